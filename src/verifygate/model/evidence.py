@@ -1,0 +1,208 @@
+"""What the runs showed. Stacks produce it; the checklist judges it."""
+
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from verifygate.model.proof import Proof
+from verifygate.model.quality import Quality
+
+
+class RowKind(StrEnum):
+    FUNCTION = "function"
+    BRANCH = "branch"
+    ERROR = "error"
+    SYMBOL = "symbol"
+    BOUNDARY = "boundary"
+    CLAIM = "claim"
+
+
+class RowStatus(StrEnum):
+    TESTED = "tested"
+    MISSING = "missing"
+    WONT_TEST = "wont-test"
+    NEEDS_INFRA = "needs-infra"
+
+
+class MutantStatus(StrEnum):
+    KILLED = "killed"
+    TIMEOUT = "timeout"
+    SURVIVED = "survived"
+    NO_COVERAGE = "no-coverage"
+    EQUIVALENT = "equivalent"
+    ERROR = "error"
+    NOT_RUN = "not-run"
+
+    @property
+    def caught(self) -> bool:
+        return self in (MutantStatus.KILLED, MutantStatus.TIMEOUT)
+
+    @property
+    def escaped(self) -> bool:
+        return self in (MutantStatus.SURVIVED, MutantStatus.NO_COVERAGE)
+
+    @property
+    def unknown(self) -> bool:
+        return self in (MutantStatus.ERROR, MutantStatus.NOT_RUN)
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    ERROR = "error"
+    MISSING_SYMBOL = "missing-symbol"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One thing that needs a test.
+
+    `label` says which (`if total >= 100: false arm`). `digest` is of the code that a waiver would
+    excuse. `tests` are the passing tests that ran it, and `mutants` the ids of its mutants.
+    `reason` is a waiver's; `note` explains the status.
+    """
+
+    id: str
+    path: str
+    line: int
+    unit: str
+    kind: RowKind
+    label: str
+    test_type: str
+    digest: str
+    status: RowStatus = RowStatus.MISSING
+    tests: tuple[str, ...] = ()
+    mutants: tuple[str, ...] = ()
+    note: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Mutant:
+    """`mutated` replaces `original`, the whole text of the lines `line` to `end_line`."""
+
+    id: str
+    path: str
+    line: int
+    end_line: int
+    operator: str
+    original: str
+    mutated: str
+    unit: str
+    digest: str
+    status: MutantStatus = MutantStatus.NOT_RUN
+    killed_by: str | None = None
+    note: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A new or changed test case, today and on the parent. `kills` is None where no mutant was tried."""
+
+    test: str
+    head: Outcome
+    parent: Outcome
+    path: str = ""
+    line: int = 1
+    new: bool = True
+    kills: bool | None = None
+    head_output: str = ""
+    parent_output: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A rule that something broke. `advisory` ones are shown and fail no item; `reason` is a waiver's."""
+
+    id: str
+    rule: str
+    subject: str
+    path: str
+    line: int
+    message: str
+    remedy: str = ""
+    digest: str = ""
+    advisory: bool = False
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A test, or a file of tests, that fails with the change as it stands."""
+
+    test: str
+    path: str
+    line: int
+    output: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    command: str = ""
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    failures: tuple[Failure, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """One run of a suite in another order, and how many new tests ran alone."""
+
+    seed: int
+    tests: int
+    alone: int
+
+
+@dataclass(frozen=True)
+class Unmutated:
+    """Changed lines that got no mutant, and why."""
+
+    path: str
+    line: int
+    end_line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Evidence that is missing. It makes the checklist item `item` inconclusive."""
+
+    item: str
+    message: str
+    remedy: str = ""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    suite: Suite = Suite()
+    rows: tuple[Row, ...] = ()
+    mutants: tuple[Mutant, ...] = ()
+    replays: tuple[Replay, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    proofs: tuple[Proof, ...] = ()
+    shuffles: tuple[Shuffle, ...] = ()
+    unmutated: tuple[Unmutated, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    notes: tuple[str, ...] = ()
+    changed_sources: tuple[str, ...] = ()
+    quality: Quality = field(default_factory=Quality)
+
+
+_T = TypeVar("_T")
+
+
+def combine(left: _T, right: _T) -> _T:
+    """Add two stacks' evidence: counts are summed, and lists and commands joined."""
+    a: Any = left
+    b: Any = right
+    both: Any
+    if is_dataclass(a) and not isinstance(a, type):
+        both = replace(a, **{f.name: combine(getattr(a, f.name), getattr(b, f.name)) for f in fields(a)})
+    elif isinstance(a, str):
+        both = " && ".join(filter(None, (a, b)))
+    else:
+        both = a + b
+    return both  # type: ignore[no-any-return]

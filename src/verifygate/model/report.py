@@ -1,0 +1,73 @@
+"""The one frozen report that every format is made from. Its field names are the JSON keys."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from verifygate.errors import ExitCode
+from verifygate.model.evidence import Finding, Gap, Mutant, Replay, Row, Shuffle, Suite, Unmutated
+from verifygate.model.options import Mode
+from verifygate.model.proof import Proof
+
+SCHEMA = 1
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+class ItemStatus(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    WAIVED = "waived"
+    NOT_APPLICABLE = "not-applicable"
+    INCONCLUSIVE = "inconclusive"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Item:
+    """`blocking` says that a failure of this item would block; `action` is what to do if it does not hold."""
+
+    id: str
+    status: ItemStatus
+    evidence: str
+    blocking: bool
+    action: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    """`tree` is a digest of the working tree that was judged; `command` the gate's own command line."""
+
+    schema: int
+    verdict: Verdict
+    done: bool
+    fix: bool
+    mode: Mode
+    base: str
+    head: str
+    suite: Suite
+    ledger: tuple[Row, ...] = ()
+    mutants: tuple[Mutant, ...] = ()
+    red_green: tuple[Replay, ...] = ()
+    checklist: tuple[Item, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    proofs: tuple[Proof, ...] = ()
+    shuffles: tuple[Shuffle, ...] = ()
+    unmutated: tuple[Unmutated, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    notes: tuple[str, ...] = ()
+    base_name: str = ""
+    tree: str = ""
+    command: str = ""
+    seconds: float = 0.0
+    interrupted: bool = False
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.interrupted:
+            return ExitCode.INTERRUPTED
+        codes = {Verdict.PASS: ExitCode.PASS, Verdict.FAIL: ExitCode.BLOCKED}
+        return codes.get(self.verdict, ExitCode.INCONCLUSIVE)

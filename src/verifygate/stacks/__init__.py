@@ -1,0 +1,1 @@
+"""One adapter a language. `base.Stack` is the interface."""
