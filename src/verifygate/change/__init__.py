@@ -1,0 +1,1 @@
+"""Git, hunks, and which code really changed. Knows nothing about tests."""

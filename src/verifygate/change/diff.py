@@ -1,0 +1,117 @@
+"""The change: the working tree against its parent."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from verifygate.change.base import default_base, head_commit, merge_base
+from verifygate.change.git import Git
+from verifygate.change.hunks import hunks_between
+from verifygate.change.tree import untracked_paths, working_paths
+from verifygate.errors import VerifygateError
+from verifygate.model.change import Change, FileChange
+
+MAX_FILE_BYTES = 16 << 20
+_ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    old_mode: str
+    new_mode: str
+    old_blob: str
+    old_path: str
+    path: str
+
+
+def read_change(git: Git, base_name: str | None) -> Change:
+    head = head_commit(git)
+    name = base_name or default_base(git)
+    base = merge_base(git, name, head)
+    untracked = untracked_paths(git)
+    entries = list(_entries(git, base, [path for path in untracked if not path.endswith("/")]))
+    blobs = git.blobs(entry.old_blob for entry in entries if entry.old_mode not in (_ABSENT, _SUBMODULE))
+    files = _with_hunks([_file(git.root, entry, blobs.get(entry.old_blob)) for entry in entries])
+    log = git.run("log", "-z", "--no-merges", "--encoding=UTF-8", "--format=%B", f"{base}..{head}", "--")
+    messages = tuple(message.strip() for message in log.decode(errors="replace").split("\0") if message.strip())
+    return Change(git.root, name, base, head, _branch(git), messages, files, working_paths(git, untracked))
+
+
+def whole_files(git: Git, names: Sequence[str]) -> Change:
+    """A change that adds every file at or below `names`, which are relative to the current folder."""
+    head, paths = head_commit(git), working_paths(git)
+    chosen: set[str] = set()
+    for name in names:
+        place = Path(name).resolve()
+        matches = [path for path in paths if (git.root / path).is_relative_to(place)]
+        if not matches:
+            raise VerifygateError(f"{name} is no file or folder of this repository.", "Name one that git tracks.")
+        chosen.update(path for path in matches if not (git.root / path).is_symlink())
+    files = [_file(git.root, _Entry(_ABSENT, "100644", "", path, path), None) for path in sorted(chosen)]
+    return Change(git.root, "HEAD", head, head, _branch(git), (), _with_hunks(files), paths)
+
+
+def _branch(git: Git) -> str:
+    from_ci = os.environ.get("GITHUB_HEAD_REF") or os.environ.get("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME") or ""
+    return git.text("symbolic-ref", "-q", "--short", "HEAD") or from_ci
+
+
+def _entries(git: Git, base: str, untracked: Sequence[str]) -> Iterator[_Entry]:
+    """Diff through a copy of the index: git refreshes the one that it reads, and untracked files must join it."""
+    with tempfile.TemporaryDirectory(prefix="verifygate-index-") as folder:
+        env = {
+            "GIT_INDEX_FILE": os.path.join(folder, "index"),
+            "GIT_OBJECT_DIRECTORY": os.path.join(folder, "objects"),
+            "GIT_LITERAL_PATHSPECS": "1",
+        }
+        Path(folder, "objects", "info").mkdir(parents=True)
+        Path(folder, "objects", "info", "alternates").write_bytes(os.fsencode(git.path("objects")))
+        if (index := git.path("index")).exists():
+            shutil.copy2(index, env["GIT_INDEX_FILE"])
+        no_hooks = ("-c", f"core.hooksPath={os.devnull}")
+
+        def feed(paths: Sequence[str], *command: str) -> None:
+            if paths:
+                git.run(*no_hooks, *command, stdin=b"\0".join(map(os.fsencode, paths)), env=env)
+
+        assumed = [name[2:] for name in git.names("ls-files", "-z", "-v") if name[0].islower()]
+        feed(assumed, "update-index", "--no-assume-unchanged", "-z", "--stdin")
+        feed(untracked, "add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
+        options = ("--raw", "-z", "--no-abbrev", "--no-relative", "--no-ext-diff", "-M", f"-O{os.devnull}")
+        refresh = ("-c", "diff.autoRefreshIndex=true")
+        fields = iter(git.names(*no_hooks, *refresh, "diff", *options, base, "--", env=env))
+    for header in fields:
+        old_mode, new_mode, old_blob, _, status = header[1:].split()
+        old_path = next(fields)
+        yield _Entry(old_mode, new_mode, old_blob, old_path, next(fields) if status[0] in "RC" else old_path)
+
+
+def _file(root: Path, entry: _Entry, old: bytes | None) -> FileChange:
+    path = root / entry.path
+    regular = {entry.old_mode, entry.new_mode}.isdisjoint((_LINK, _SUBMODULE))
+    new: bytes | None = None
+    if entry.new_mode == _SUBMODULE:
+        new = b""
+    elif entry.new_mode != _ABSENT and path.is_symlink():
+        new = os.fsencode(os.readlink(path))
+    elif entry.new_mode != _ABSENT and path.is_file():
+        with path.open("rb") as file:
+            regular = regular and path.stat().st_size <= MAX_FILE_BYTES
+            new = file.read() if regular else hashlib.file_digest(file, "sha256").digest()
+    if entry.old_mode == _SUBMODULE:
+        old = entry.old_blob.encode()
+    return FileChange(entry.path, entry.old_path, old, new, regular=regular)
+
+
+def _with_hunks(files: list[FileChange]) -> tuple[FileChange, ...]:
+    def is_text(file: FileChange) -> bool:
+        return file.regular and not any(b"\0" in side[:8000] for side in (file.old, file.new) if side)
+
+    texts = [file for file in files if is_text(file)]
+    found = hunks_between([(file.old or b"", file.new or b"") for file in texts])
+    hunks = {file.path: own for file, own in zip(texts, found, strict=True)}
+    return tuple(replace(file, hunks=hunks.get(file.path, ())) for file in files)

@@ -1,0 +1,67 @@
+"""Each run's folder, and the sweeping of those that killed runs left behind."""
+
+import contextlib
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from verifygate.errors import VerifygateError
+from verifygate.lab.snapshot import remove
+
+_SECONDS_TO_CLAIM = 60
+
+
+def _lock(file: IO[bytes]) -> bool:
+    """The system drops this lock when its holder dies, however it dies."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
+
+
+def _runs() -> Path:
+    user = os.getuid() if hasattr(os, "getuid") else None
+    folder = Path(tempfile.gettempdir()).resolve() / f"verifygate-{user}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if user is not None and (folder.is_symlink() or folder.stat().st_uid != user):
+        raise VerifygateError(f"{folder} belongs to somebody else.", "Set TMPDIR to a folder of your own.")
+    return folder
+
+
+def _sweep(runs: Path) -> None:
+    for folder in runs.iterdir():
+        with contextlib.suppress(OSError):
+            if (folder / "claimed").exists():
+                with (folder / "lock").open("ab") as lock:
+                    stale = _lock(lock)
+            else:
+                stale = time.time() - folder.stat().st_mtime > _SECONDS_TO_CLAIM
+            if stale:
+                remove(folder)
+
+
+@contextlib.contextmanager
+def run_folder() -> Iterator[Path]:
+    runs = _runs()
+    _sweep(runs)
+    folder = Path(tempfile.mkdtemp(prefix="", dir=runs))
+    try:
+        with (folder / "lock").open("ab") as lock:
+            if _lock(lock):
+                (folder / "claimed").touch()
+            yield folder
+    finally:
+        with contextlib.suppress(OSError):  # the next run sweeps what is left
+            remove(folder)

@@ -1,0 +1,1 @@
+"""Rows, waivers and claims. Knows nothing about processes."""

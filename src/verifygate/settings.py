@@ -1,0 +1,70 @@
+"""The project's settings: `verifygate.toml`, or `[tool.verifygate]` in `pyproject.toml`."""
+
+import difflib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import msgspec
+
+from verifygate.errors import VerifygateError
+from verifygate.files import decode_text, parse_toml
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Keys are written with hyphens (`memory-mb`). `exclude` and `include` are patterns as in `.gitignore`."""
+
+    exclude: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    advisory: tuple[str, ...] = ()
+    approvers: tuple[str, ...] = ()
+    pytest_args: tuple[str, ...] = ()
+    memory_mb: int = 2048
+    thorough: bool = False
+
+
+def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+    lines = list(patterns)
+    if not lines:
+        return lambda path: False
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(lines).match_file
+
+
+def load_settings(read: Callable[[str], bytes | None]) -> Settings:
+    """`read` gives a file of the repository's root, in the working tree or in a commit."""
+    if (own := read("verifygate.toml")) is not None:
+        table = parse_toml(decode_text(own, "verifygate.toml"), "verifygate.toml")
+        return _from_table(_nested(table) if "tool" in table else table, "verifygate.toml")
+    if (shared := read("pyproject.toml")) is not None:
+        table = parse_toml(decode_text(shared, "pyproject.toml"), "pyproject.toml")
+        return _from_table(_nested(table), "[tool.verifygate] of pyproject.toml")
+    return Settings()
+
+
+def _nested(table: dict[str, Any]) -> Any:
+    tool = table.get("tool")
+    return tool.get("verifygate", {}) if isinstance(tool, dict) else {}
+
+
+def _from_table(table: Any, where: str) -> Settings:
+    if not isinstance(table, dict):
+        raise VerifygateError(f"The settings in {where} are not a table.", "Write them as `key = value` lines.")
+    known = [field.name.replace("_", "-") for field in fields(Settings)]
+    values = {}
+    for key, value in table.items():
+        name = key.lower().replace("_", "-")
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            remedy = f"Did you mean `{close[0]}`?" if close else f"The settings are: {', '.join(known)}."
+            raise VerifygateError(f"Unknown setting `{key}` in {where}.", remedy)
+        values[name.replace("-", "_")] = value
+    try:
+        settings = msgspec.convert(values, Settings)
+    except msgspec.ValidationError as error:
+        raise VerifygateError(f"A setting in {where} is wrong: {error}.", "See docs/settings.md.") from error
+    if settings.memory_mb < 64:
+        raise VerifygateError(f"`memory-mb` in {where} is {settings.memory_mb}.", "Give at least 64.")
+    return settings
