@@ -1,0 +1,1 @@
+"""Evidence that comes from watching the real code run."""
