@@ -1,0 +1,61 @@
+"""The N+1 proof."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from verifygate.proofs.driving import finish, seeded
+from verifygate.proofs.outcome import Result, at_least, conclude, table
+from verifygate.proofs.seams import REMOTE, Named, Seams
+from verifygate.proofs.watching import Call, Watch
+
+_T = TypeVar("_T")
+
+
+def round_trips(
+    run: Callable[[_T], object],
+    *,
+    inputs: Callable[[int], _T],
+    n: int = 10,
+    boundaries: Iterable[Named] = (),
+    batch: int | None = None,
+    at_most: int | None = None,
+) -> dict[str, Any]:
+    """Require that `run(inputs(10 * n))` makes no more round trips than `run(inputs(n))`.
+
+    Queries, HTTP requests, processes and calls to `boundaries` are counted. `batch` allows one more
+    for each that many items; `at_most` limits the count itself.
+    """
+    __tracebackhide__ = True
+    at_least("n", n, 1)
+    if batch is not None:
+        at_least("batch", batch, 2)
+    seams = Seams(boundaries)
+
+    def calls(size: int) -> list[Call]:
+        watch = Watch(seams, lambda seam: seam.named or (seam.dependency in REMOTE and "recv" not in seam.interaction))
+        with seeded():
+            value = inputs(size)
+            with watch.operation():
+                result = finish(run(value))
+                if isinstance(result, Iterator):
+                    deque(result, maxlen=0)
+        return watch.calls
+
+    warm_up, few, many = calls(1), calls(n), calls(10 * n)  # a first connection asks questions of its own
+    if not (warm_up or few or many):
+        raise ValueError(
+            "No round trip was seen, so nothing was measured. Name the calls to count in boundaries=[...]."
+        )
+    allowed = len(few) + (-(-10 * n // batch) + (-n // batch) if batch else 0)
+    allowed = allowed if at_most is None else min(allowed, at_most)
+    holds = len(many) <= allowed
+    ladder = table([("n", "round trips"), (n, len(few)), (10 * n, len(many))])
+    message = f"{10 * n} items take {len(many)} round trips; {allowed} are allowed.\n{ladder}"
+    extra = Counter(call.stack[:1] for call in many) - Counter(call.stack[:1] for call in few)
+    cause = None
+    if not holds and extra and (stack := extra.most_common(1)[0][0]):
+        cause = stack[0]
+        message += f"\nThey grow at {cause}: {cause.text}"
+    counters: dict[str, float] = {f"n={n}": len(few), f"n={10 * n}": len(many)}
+    return conclude(Result("round-trips", holds, message, {"allowed": allowed}, "calls-1", counters, cause=cause))
