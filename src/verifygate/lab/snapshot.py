@@ -72,7 +72,11 @@ class Snapshot:
         target = self.root / path
         mode = target.stat().st_mode if target.is_file() else None
         remove(target)
-        if content is not None:
+        if content is None:
+            for parent in Path(path).parents[:-1]:
+                with contextlib.suppress(OSError):  # an empty folder would still import, as a namespace package
+                    (self.root / parent).rmdir()
+        else:
             for parent in reversed(Path(path).parents[:-1]):
                 if (folder := self.root / parent).is_symlink() or folder.is_file():
                     folder.unlink()
@@ -83,12 +87,12 @@ class Snapshot:
 
     def lay(self, files: Mapping[str, bytes | None]) -> None:
         """Replace or delete files for good."""
+        self.write_all(files)
+        self.adopt()
+
+    def write_all(self, files: Mapping[str, bytes | None]) -> None:
         for path, content in sorted(files.items(), key=lambda entry: entry[1] is not None):
             self.write(path, content)
-            for parent in Path(path).parents[:-1] if content is None else ():
-                with contextlib.suppress(OSError):  # an empty folder would still import, as a namespace package
-                    (self.root / parent).rmdir()
-        self.adopt()
 
     def adopt(self) -> None:
         """Take the tree as it is now for the state that `restore` returns to."""

@@ -1,0 +1,72 @@
+"""Describes collected test cases, so that the gate can tell a new one from one that the parent has."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+from zlib import crc32
+
+from .loading import Layout
+
+_MAX_DEPTH = 6
+
+
+class _Opaque(Exception):
+    pass
+
+
+def _words(value: Any, depth: int = 0) -> Any:
+    """Calls no code of the project's, `repr` least of all."""
+    kind = type(value)
+    if kind is int:
+        return hex(value)
+    if value is None or kind in (str, bytes, float, bool, complex):
+        return value
+    if depth < _MAX_DEPTH and kind in (list, tuple):
+        return [_words(item, depth + 1) for item in value]
+    if depth < _MAX_DEPTH and kind is dict:
+        return [(_words(key, depth + 1), _words(item, depth + 1)) for key, item in value.items()]
+    raise _Opaque
+
+
+def _parameters(item: Any) -> str | None:
+    """A digest of the case's own values; None where one of them cannot be read safely."""
+    doctest = getattr(item, "dtest", None)
+    if doctest is not None:
+        values: Any = [(example.source, example.want) for example in doctest.examples]
+    else:
+        values = getattr(getattr(item, "callspec", None), "params", {})
+    try:
+        return format(crc32(ascii(_words(values)).encode()), "x") if values else ""
+    except _Opaque:
+        return None
+
+
+def describe(item: Any, places: Layout, definitions: dict[Any, tuple[str, str, int]]) -> dict[str, Any]:
+    """`defined_in` and `function` name the definition, which for an inherited case is in the mixin."""
+    file = places.relative(str(getattr(item, "path", None) or item.fspath))
+    key = (item.parent, getattr(item, "originalname", None) or item.name)
+    if key not in definitions:
+        definitions[key] = _definition(item, places) or (file, "", 1)
+    defined_in, function, line = definitions[key]
+    facts = {"id": item.nodeid, "file": file, "defined_in": defined_in, "function": function, "line": line}
+    facts["parameters"] = _parameters(item)
+    facts["fixtures"] = list(getattr(item, "fixturenames", ()))
+    facts["markers"] = sorted({marker.name for marker in item.iter_markers()} - {"parametrize"})
+    if hasattr(item, "dtest") and file.endswith(".py"):
+        facts.update(doctest=item.dtest.docstring, line=(item.dtest.lineno or 0) + 1)
+    return facts
+
+
+def _definition(item: Any, places: Layout) -> tuple[str, str, int] | None:
+    name = getattr(item, "originalname", None) or item.name
+    holder = getattr(item, "cls", None) or getattr(item, "module", None)
+    try:
+        function = inspect.unwrap(getattr(holder, name))
+        function = getattr(getattr(function, "hypothesis", None), "inner_test", function)
+        code = function.__code__
+    except (AttributeError, ValueError):
+        return None
+    if places.holds(code.co_filename):
+        return places.relative(code.co_filename), function.__qualname__, code.co_firstlineno
+    return None

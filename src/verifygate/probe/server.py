@@ -1,0 +1,54 @@
+"""Forks for each job that the gate sends, and leaves nothing of one job running into the next."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import select
+import sys
+from typing import Any
+
+from . import procs
+
+
+class Channel:
+    """Takes over standard input and output, which tests and plugins must not reach."""
+
+    def __init__(self) -> None:
+        self._jobs = os.fdopen(os.dup(0), "rb")
+        self._replies = os.dup(1)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+
+    def reply(self, **facts: Any) -> None:
+        os.write(self._replies, b"\n" + json.dumps(facts).encode() + b"\n")
+
+    def next_job(self) -> dict[str, Any] | None:
+        """Returns in a new child with each job, and in the server, with None, when the gate has no more."""
+        procs.adopt_orphans()
+        self.reply(ready=True)
+        while (line := self._jobs.readline()).strip():
+            pid = os.fork()
+            if pid == 0:
+                os.setpgid(0, 0)
+                self._jobs.close()
+                os.close(self._replies)
+                job: dict[str, Any] = json.loads(line)
+                return job
+            self.reply(pid=pid)
+            status = self._wait(pid)
+            with contextlib.suppress(OSError):
+                os.killpg(pid, 9)
+            procs.kill_orphans()
+            self.reply(status=128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+        return None
+
+    def _wait(self, pid: int) -> int:
+        while sys.platform != "linux":  # there the keeper ends our children when the gate is gone
+            done, status = os.waitpid(pid, os.WNOHANG)
+            if done:
+                return status
+            if select.select([self._jobs], [], [], 0.002)[0]:
+                procs.kill_group(pid)
+        return os.waitpid(pid, 0)[1]

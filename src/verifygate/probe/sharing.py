@@ -1,0 +1,73 @@
+"""Keeps workers apart. The first use of a fixed port, or of a file outside the snapshot, takes a run-wide lock."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+from .events import Events
+from .loading import Layout
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+_FIRST_EPHEMERAL_PORT = 32768
+_SYSTEM = ("/dev/", "/proc/", "/sys/")
+
+
+def absolute(path: Any) -> str:
+    """Empty for a descriptor, or for anything else that is no path."""
+    try:
+        return os.path.abspath(os.fsdecode(path))
+    except (TypeError, OSError, ValueError):
+        return ""
+
+
+class Sharing:
+    def __init__(self, places: Layout, events: Events) -> None:
+        self._own = (places.run + os.sep, *_SYSTEM)
+        self._events = events
+        self._lock = os.open(os.path.join(places.run, "sharing"), os.O_WRONLY | os.O_CREAT)
+        self._owner = os.getpid()
+        self._watched = {
+            "open": self._opens,
+            "os.mkdir": self._names_a_file,
+            "sqlite3.connect": self._names_a_file,
+            "socket.bind": self._names_a_port,
+            "socket.connect": self._names_a_port,
+        }
+
+    def start(self) -> None:
+        watched = self._watched
+
+        def hook(event: str, args: tuple[Any, ...]) -> None:
+            if event in watched and watched[event](args):
+                watched.clear()
+                self._take_the_lock()
+
+        if sys.platform != "win32":
+            sys.addaudithook(hook)
+
+    def _opens(self, args: tuple[Any, ...]) -> bool:
+        return bool(args[2] & _WRITING) and self._names_a_file(args)
+
+    def _names_a_file(self, args: tuple[Any, ...]) -> bool:
+        path = absolute(args[0])
+        return bool(path) and not path.startswith(self._own)
+
+    def _names_a_port(self, args: tuple[Any, ...]) -> bool:
+        address = args[1]
+        if isinstance(address, tuple):
+            return len(address) > 1 and isinstance(address[1], int) and 0 < address[1] < _FIRST_EPHEMERAL_PORT
+        return self._names_a_file((address,))
+
+    def _take_the_lock(self) -> None:
+        import fcntl
+
+        if os.getpid() != self._owner:
+            return
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            self._events.emit("waiting", limit=None)
+            fcntl.flock(self._lock, fcntl.LOCK_EX)
+            self._events.emit("resumed")
