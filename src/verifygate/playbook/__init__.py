@@ -1,0 +1,1 @@
+"""Blind tests of the running product, written before a wide change."""
