@@ -1,0 +1,1 @@
+"""Risky ideas, tried where they can fail."""

@@ -1,0 +1,93 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from verifygate.change.diff import read_change
+from verifygate.change.git import Git
+from verifygate.spike.traces import spike_warnings
+
+CONTROL = "--- a/guard\n+++ b/guard\n@@ -1 +1 @@\n-on\n+off\n"
+# The race that the guard prevents is lost by luck on the 5th and 11th runs of the control.
+CHECK = """
+    test ! -e left-over || exit 0
+    touch left-over
+    if grep -q off guard; then echo >> "$SCRATCH/count"; fi
+    case "$LUCK:$(wc -l < "$SCRATCH/count")" in yes:5|yes:11) exit 0;; esac
+    grep -x on guard
+"""
+IDEA = (
+    "def admit(ticket):\n    seen = load_seen_tickets()\n    seen.add(ticket.number)\n    return save_tickets(seen)\n"
+)
+
+
+@pytest.fixture
+def there(repo):
+    repo.env["XDG_STATE_HOME"] = str(repo.root.parent / "state")
+    repo.commit({"guard": "absent\n", "../off.patch": CONTROL, "../count": ""})
+    path = Path(repo.run("spike", "start", "lock").stdout.splitlines()[-1])
+    assert not path.is_relative_to(repo.root)
+    assert repo.git("status", "--porcelain") == ""
+    repo.write({path / "guard": "on\n", path / "check.sh": CHECK, path / "turnstile.py": IDEA})
+    return path
+
+
+def prove(repo, repeat, *command, **how):
+    control = repo.root.parent / "off.patch"
+    return repo.run("spike", "prove", "lock", "--control", control, "--repeat", repeat, "--", *command, **how)
+
+
+def decide(repo, choice):
+    return repo.run("spike", "decide", "lock", choice, "--reason", "It was tried.")
+
+
+def test_should_refuse_the_proof_when_the_control_fails_to_bite_2_times_in_16(repo, there):
+    run = prove(repo, 16, "sh", "check.sh", env={"LUCK": "yes"})
+    assert run.exit == 1
+    assert "control: red 14 of 16 times (run 5 green, run 11 green)" in run.stdout
+    assert run.stdout.endswith("Refused: the control was not red 2 times in 16.\n")
+    assert len(list(repo.root.glob(".verifygate/spikes/lock/*/*.txt"))) == 48
+    body = json.loads((repo.root / "ledgers/evidence.jsonl").read_text())["body"]
+    assert (body["accepted"], body["harness"]) == (False, ["check.sh"])
+    assert "its last proof was refused" in decide(repo, "production").stderr
+
+
+def test_should_allow_production_only_when_the_spike_is_as_it_was_proved(repo, there):
+    assert prove(repo, 2, "sh", "check.sh", cwd=there).exit == 0
+    assert (there / "guard").read_text() == "on\n"
+    assert not (there / "ledgers").exists()
+    assert decide(repo.write({there / "more": "1"}), "production").exit == 1
+    assert decide(repo.write({there / "more": None}), "production").exit == 0
+    assert "lock  production  (proved)" in repo.run("spike", "list").stdout
+
+
+def test_should_refuse_the_proof_when_the_baseline_is_red_for_no_good_reason(repo, there):
+    repo.write({there / "always.sh": "! grep -q off guard\n", there / "run": "exec sh always.sh\n"})
+    assert "the baseline was not red" in prove(repo, 1, "sh", "always.sh").stdout
+    assert "run 1 did not run" in prove(repo, 1, "no-such-program").stdout
+    repo.write({"../off.patch": "--- a/always.sh\n+++ b/always.sh\n@@ -1 +1 @@\n-! grep -q off guard\n+false\n"})
+    assert "which is part of the test" in prove(repo, 1, "sh", "always.sh").stderr
+
+
+def test_should_list_a_failure_when_a_spike_expires_with_no_decision(repo, there):
+    assert repo.run("spike", "list").exit == 0
+    record = repo.root / ".git/verifygate-spikes/lock.json"
+    record.write_text(json.dumps({**json.loads(record.read_text()), "until": "2020-01-01"}))
+    late = repo.run("spike", "list")
+    assert late.exit == 1
+    assert "FAILED: expired on 2020-01-01 with no decision" in late.stdout
+    decide(repo, "extend")
+    assert repo.run("spike", "list").exit == 0
+
+
+def test_should_warn_when_a_change_imports_or_copies_a_spike(repo, there):
+    files = {"a.py": "import os\nimport turnstile\n", "b.py": f"x = 1\n{IDEA}", "c.py": "import os\nturnstile = 1\n"}
+    git = Git(repo.write(files).root)
+    wanted = [
+        (2, "a.py imports turnstile.py of the spike lock."),
+        (2, "b.py copies 4 lines of turnstile.py of the spike lock."),
+    ]
+    assert [(f.line, f.message) for f in spike_warnings(git, read_change(git, "base"))] == wanted
+    decide(repo, "drop")
+    repo.git("worktree", "remove", "--force", str(there))
+    assert [(f.line, f.message) for f in spike_warnings(git, read_change(git, "base")) if f.advisory] == wanted
