@@ -1,14 +1,21 @@
 """The project's settings: `verifygate.toml`, or `[tool.verifygate]` in `pyproject.toml`."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import msgspec
 
 from verifygate.errors import VerifygateError
 from verifygate.files import decode_text, parse_toml
+from verifygate.model.items import ITEMS
+
+_HARDENING_WORDS = (
+    *("auth", "authn", "authz", "oauth", "authenticate", "authentication", "authorize", "authorization", "login"),
+    *("payment", "payments", "migration", "migrations", "concurrency", "concurrent", "streaming"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,14 @@ class Settings:
     pytest_args: tuple[str, ...] = ()
     memory_mb: int = 2048
     thorough: bool = False
+    hardening_words: tuple[str, ...] = _HARDENING_WORDS
+    hot: tuple[str, ...] = ()
+    golden: tuple[str, ...] = ()
+    boundaries: tuple[str, ...] = ()
+    specs: tuple[str, ...] = ()
+    test_name_pattern: str = ""
+    branch_target: int = 80
+    negative_target: int = 50
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -57,14 +72,34 @@ def _from_table(table: Any, where: str) -> Settings:
     for key, value in table.items():
         name = key.lower().replace("_", "-")
         if name not in known:
-            close = difflib.get_close_matches(name, known, n=1)
-            remedy = f"Did you mean `{close[0]}`?" if close else f"The settings are: {', '.join(known)}."
-            raise VerifygateError(f"Unknown setting `{key}` in {where}.", remedy)
+            raise VerifygateError(f"Unknown setting `{key}` in {where}.", _suggestion(name, known, "settings"))
         values[name.replace("-", "_")] = value
     try:
         settings = msgspec.convert(values, Settings)
     except msgspec.ValidationError as error:
         raise VerifygateError(f"A setting in {where} is wrong: {error}.", "See docs/settings.md.") from error
+    return _validated(settings, where)
+
+
+def _suggestion(word: str, known: Iterable[str], what: str) -> str:
+    close = difflib.get_close_matches(word[:100], known, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"The {what} are: {', '.join(known)}."
+
+
+def _validated(settings: Settings, where: str) -> Settings:
+    advisory = tuple(item.strip().lower().replace("_", "-") for item in settings.advisory)
+    for item in advisory:
+        if item not in ITEMS:
+            raise VerifygateError(f"`advisory` in {where} names no item: `{item}`.", _suggestion(item, ITEMS, "items"))
+    for key, share in (("branch-target", settings.branch_target), ("negative-target", settings.negative_target)):
+        if not 0 <= share <= 100:
+            raise VerifygateError(f"`{key}` in {where} is {share}.", "Give a percentage from 0 to 100.")
+    try:
+        re.compile(settings.test_name_pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise VerifygateError(
+            f"`test-name-pattern` in {where} is wrong: {error}.", "Give a regular expression."
+        ) from error
     if settings.memory_mb < 64:
         raise VerifygateError(f"`memory-mb` in {where} is {settings.memory_mb}.", "Give at least 64.")
-    return settings
+    return replace(settings, advisory=advisory)

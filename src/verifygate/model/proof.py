@@ -3,11 +3,41 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+# Each kind of proof, and the checklist item that it is evidence for.
+ITEMS = {
+    "complexity": "performance",
+    "round-trips": "performance",
+    "latency": "performance",
+    "leak": "leaks",
+    "race": "concurrency",
+    "parallel": "concurrency",
+    "failpoints": "partial-completion",
+    "idempotency": "idempotency",
+}
+
 
 @dataclass(frozen=True)
 class Proof:
+    """The `ordinal`-th proof of its kind in a test. `status` is `pass`, `fail` or `inconclusive`.
+
+    `parent` and `baseline` are the counters on the parent and as pinned, where they are comparable.
+    """
+
     test: str
     kind: str
     status: str
     message: str = ""
     measurements: dict[str, Any] = field(default_factory=dict)
+    ordinal: int = 1
+    parent: dict[str, float] | None = None
+    baseline: dict[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A refactor proposal under `ledgers/`. `lacks` names its empty sections; `draft` is where a missing one waits."""
+
+    path: str
+    test: str
+    lacks: tuple[str, ...]
+    draft: str = ""

@@ -1,0 +1,24 @@
+"""The checklist's items, and the stage of a pipeline from which each is judged."""
+
+from verifygate.model.options import Stage
+
+MEASURED = ("suite", "ledger", "mutation", "red-green", "isolation", "tamper", "golden-drift", "claims")
+JUDGED = (
+    *("categories", "negative-path", "boundary-inputs", "error-contracts", "idempotency", "integration"),
+    *("failure-injection", "partial-completion", "test-names", "internal-mocks", "test-quality", "coverage"),
+    *("performance", "leaks", "concurrency", "refactor-proposal", "api-surface"),
+)
+ITEMS = (*MEASURED, *JUDGED)
+
+# Items, kinds of proof, categories and markers that wait for a later stage. All else belongs to `pr`.
+_FROM = {
+    Stage.PRE_MERGE: ("integration", "contract", "coverage", "partial-completion", "failpoints", "openapi"),
+    Stage.NIGHTLY: ("concurrency", "race", "parallel", "fuzz", "latency"),
+    Stage.PRE_RELEASE: ("golden", "leaks", "leak", "api-surface"),
+}
+
+
+def deferred(stage: Stage | None) -> dict[str, Stage]:
+    """The work that `stage` leaves to a later one. Without a stage, everything is done."""
+    later = list(Stage)[list(Stage).index(stage) + 1 :] if stage else []
+    return {name: step for step in later for name in _FROM[step]}

@@ -1,0 +1,1 @@
+"""Evidence for the judgement items, read from Python source and from what the baseline run showed."""
