@@ -1,0 +1,54 @@
+"""Finding a CI job's base, and fetching the history that a shallow checkout lacks."""
+
+from verifygate.change.git import Git
+from verifygate.errors import VerifygateError
+from verifygate.publish.job import Job, Since
+
+_DEPTHS = ("--deepen=50", "--deepen=1000", "--unshallow")
+_REMEDY = "Check out the whole history: `fetch-depth: 0` on GitHub, `GIT_DEPTH: 0` on GitLab."
+
+
+def _shallow(git: Git) -> bool:
+    return git.text("rev-parse", "--is-shallow-repository") == "true"
+
+
+def _fetch(git: Git, *args: str) -> str:
+    """Empty, or git's complaint."""
+    done = git.attempt("fetch", "-q", "--no-recurse-submodules", *args, env={"GIT_TERMINAL_PROMPT": "0"})
+    return done.stderr.decode(errors="replace").strip() or "no reason given" if done.returncode else ""
+
+
+def _enough(git: Git, base: str) -> bool:
+    """A merge base is not enough: the change's own commits say whether it is a fix, and who signed its waivers."""
+    if not (commit := git.commit(base)) or not git.text("merge-base", commit, "HEAD"):
+        return False
+    return not _shallow(git) or not git.text("rev-list", "--max-parents=0", f"{commit}..HEAD")
+
+
+def fetch_history(git: Git, base: str) -> None:
+    branch = base.removeprefix("origin/")
+    wanted = [f"+refs/heads/{branch}:refs/remotes/origin/{branch}" if branch != base else base]
+    complaint = ""
+    for depth in _DEPTHS:
+        if _enough(git, base):
+            return
+        options = ("--no-tags", *([depth] if _shallow(git) else []), "--end-of-options", "origin")
+        # HEAD may be a merge commit that no branch holds; a server that will not give it by id still deepens it.
+        complaint = _fetch(git, *options, *wanted, git.commit("HEAD") or "HEAD") and _fetch(git, *options, *wanted)
+    if complaint and not _enough(git, base):
+        raise VerifygateError(f"Cannot fetch {base}: {complaint}", _REMEDY)
+
+
+def job_base(git: Git, job: Job, fetch: bool) -> str | None:
+    """None where the job names no base."""
+    if job.commit or not job.since:
+        return job.commit or (f"origin/{job.branch}" if job.branch else None)
+    if fetch and _shallow(git) and (complaint := _fetch(git, "--unshallow", "--tags", "origin")):
+        raise VerifygateError(f"Cannot fetch the history: {complaint}", _REMEDY)
+    if _shallow(git):
+        raise VerifygateError("This shallow clone does not reach the base of this run.", f"Pass --fetch. {_REMEDY}")
+    if job.since is Since.LAST_TAG:
+        found = git.text("describe", "--tags", "--abbrev=0", "HEAD^")
+    else:
+        found = git.text("rev-list", "-1", "--first-parent", "--before=24 hours ago", "HEAD")
+    return found or git.text("rev-list", "--first-parent", "--max-parents=0", "HEAD")
