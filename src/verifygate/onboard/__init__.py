@@ -1,0 +1,1 @@
+"""Getting a project started: its settings, its pipeline, and what a run would use."""
