@@ -1,0 +1,117 @@
+"""Decides whether an intercepted operation is the project's, and stops it unless its group is allowed."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Iterable
+from types import FrameType
+from typing import Callable
+
+FILESYSTEM, CLOCK, RANDOMNESS, ENVIRONMENT = ALLOWABLE = ("filesystem", "clock", "randomness", "environment")
+NETWORK, SUBPROCESS, DATABASE = NEVER = ("network", "subprocess", "database")
+CASE_FILE = "<case>"
+# Far enough to change the year, month, weekday, hour, minute and second.
+CLOCK_SHIFT = 403 * 86400 + 13 * 3600 + 1237
+
+_HERE = os.path.dirname(__file__)
+_IMPORTING = frozenset({"_find_and_load", "_find_spec", "exec_module", "invalidate_caches", "_recalculate"})
+# What these do is the business of the test runner or the interpreter, whoever called them.
+_MACHINERY = (
+    *("_pytest.", "coverage.", "hypothesis.", "pytest_timeout.", "importlib.metadata.", "importlib_metadata."),
+    *("linecache.", "traceback.", "inspect.", "sysconfig.", "zoneinfo.", "_strptime."),
+)
+# These call whatever the test hands them, so they excuse nothing.
+_RELAYS = ("_pytest.python_api.", "_pytest.raises.", "_pytest.recwarn.", "_pytest._py.", "_pytest.legacypath.")
+# Bookkeeping that no result depends on: time-outs, the stamp on a log record, a temporary file's name.
+_BOOKKEEPING = {
+    "time.monotonic": ("threading.", "queue.", "asyncio.", "concurrent.futures._base.", "selectors."),
+    CLOCK: ("logging.",),
+    RANDOMNESS: ("tempfile.",),
+    ENVIRONMENT: ("tempfile.", "asyncio.coroutines."),
+}
+
+
+class Trip(BaseException):
+    """Stops the operation. It is on record before it is raised, so catching it hides nothing."""
+
+
+class OutOfBounds(BaseException):
+    """A generated input led an allowed file operation out of its fence."""
+
+
+class Guard:
+    """`report` is told the group, the operation and the place of each trip."""
+
+    def __init__(self, root: str, allow: Iterable[str], report: Callable[[str, str, str], None]) -> None:
+        self.root = os.path.join(os.path.realpath(root), "")
+        self.allow = frozenset(allow) & frozenset(ALLOWABLE)
+        self.report = report
+        self.testing = False  # while true, not even a plugin's fixture may use a group that is never allowed
+        self.clock_shift = 0.0
+        self.fence: str | None = None  # the one folder that may be written to
+        self.readable: tuple[str, ...] = ()
+        self.strayed = False
+        self.touched: set[str] = set()
+        self.variables: set[str] = set()
+        self._main = threading.get_ident()
+        self._busy = threading.local()
+
+    def owns(self, filename: str) -> bool:
+        return filename == CASE_FILE or (filename.startswith(self.root) and "site-packages" not in filename)
+
+    def check(self, group: str, what: str, subjects: tuple[object, ...] = (), writes: bool = False) -> bool:
+        """Raises if the operation may not go on; otherwise says whether it is the project's."""
+        if getattr(self._busy, "on", False):
+            return False
+        self._busy.on = True
+        try:
+            place = self._blame(group, what, sys._getframe(1))
+            if place is None:
+                return False
+            if group not in self.allow:
+                self.report(group, what, place)
+                raise Trip(f"{group} is not allowed: {what} at {place}")
+            self.touched.add(group)
+            if group == ENVIRONMENT:
+                self.variables.update(name for name in subjects if isinstance(name, str))
+            elif group == FILESYSTEM and self.fence:
+                self._keep_in((self.fence,) if writes else (self.fence, self.root, *self.readable), subjects)
+            return True
+        finally:
+            self._busy.on = False
+
+    def _keep_in(self, folders: tuple[str, ...], paths: tuple[object, ...]) -> None:
+        for path in paths:
+            if isinstance(path, (str, bytes, os.PathLike)):
+                real = os.path.join(os.path.realpath(os.fsdecode(path)), "")
+                if not real.startswith(folders):
+                    self.strayed = True
+                    raise OutOfBounds(real)
+
+    def _blame(self, group: str, what: str, frame: FrameType | None) -> str | None:
+        """The project's line that asked for this, or None where the project did not."""
+        excused = _BOOKKEEPING.get(what, ()) + _BOOKKEEPING.get(group, ())
+        has_caller = False
+        while frame is not None:
+            filename = frame.f_code.co_filename
+            if self.owns(filename):
+                return f"{filename.replace(self.root, '', 1)}:{frame.f_lineno}"
+            has_caller = has_caller or not filename.startswith(_HERE) or frame.f_code.co_name == "<module>"
+            importing = filename.startswith("<frozen importlib") and frame.f_code.co_name in _IMPORTING
+            if importing and what == "socket.bind":
+                # HTTP libraries bind a socket as they load, to learn whether IPv6 works.
+                raise PermissionError("no network under the guard")
+            if group in ALLOWABLE:
+                module = f"{frame.f_globals.get('__name__')}."
+                if importing or module.startswith(excused):
+                    return None
+                if module.startswith(_MACHINERY) and not module.startswith(_RELAYS):
+                    return None
+            frame = frame.f_back
+        if threading.get_ident() != self._main:
+            return "another thread"
+        if not has_caller:
+            return "an exit handler"
+        return "a plugin" if self.testing and group in NEVER else None

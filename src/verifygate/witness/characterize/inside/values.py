@@ -1,0 +1,162 @@
+"""Argument values as source text: from hints, from calls already seen, from the code's constants and their edges."""
+
+from __future__ import annotations
+
+import ast
+import enum
+import inspect
+import random
+import re
+import string
+from collections import defaultdict
+from typing import Any
+
+from .literals import source
+
+_BY_KIND = {
+    "int": ["0", "1", "2", "3", "4", "5", "7", "10", "-1", "-2", "100"],
+    "float": ["0.0", "0.5", "1.0", "1.5", "-1.5", "2.25", "100.0", "0.001", "float('inf')", "float('-inf')"],
+    "str": ["''", "'a'", "'abc'", "'Hello World'", "' a b '", "'a,b'", "'1'", "'42'", "'é'", "'a\\nb'", "'a_b-c'"],
+    "bytes": ["b''", "b'a'", "b'abc'", "b'\\xff'"],
+    "bool": ["True", "False"],
+    "None": ["None"],
+    "list": ["[]", "[1]", "[1, 2]", "[3, 1, 2]", "[0, 1, 2, 3, 4, 5]", "[1, 1, 2, 2, 1]", "['a', 'b', 'c']"],
+    "nested": ["[[1, 2], [3, 4]]", "[[1], [], [2, 3]]", "[('a', 1), ('b', 2)]", "['ab', 'cd']"],
+    "tuple": ["()", "(1,)", "(1, 2)", "('a', 'b')", "(3, 1, 2)"],
+    "set": ["set()", "{1}", "{1, 2, 3}"],
+    "dict": ["{}", "{'a': 1}", "{'a': 1, 'b': 2}", "{1: 'x'}", "{'a': {'b': 1}}"],
+    "callable": [
+        *("lambda x: x", "lambda x: -x", "lambda x: x % 2", "lambda x: x > 1", "lambda x, y: x + y"),
+        *("lambda *args: args", "lambda: 1", "str", "len", "sum", "bool"),
+    ],
+    # In the past, so that no result changes on the day that one of them comes.
+    "datetime": ["datetime.datetime(2020, 1, 2, 3, 4, 5)", "datetime.datetime(2019, 12, 31)"],
+    "date": ["datetime.date(2020, 2, 29)", "datetime.date(2019, 1, 1)"],
+    "timedelta": [f"datetime.timedelta({part})" for part in ("0", "seconds=90", "days=2", "hours=-5", "days=400")],
+    "decimal": ["decimal.Decimal('0')", "decimal.Decimal('1.50')", "decimal.Decimal('-19.995')"],
+    "path": ["'input.txt'", "'output.txt'", "pathlib.Path('input.txt')"],
+}
+_BY_KIND["float"].append("float('nan')")
+_ANNOTATION_WORDS = {
+    **{kind.lower(): kind for kind in _BY_KIND},
+    **dict.fromkeys(("sequence", "iterable", "iterator", "collection"), "list"),
+    "mapping": "dict",
+    "mutablemapping": "dict",
+    "optional": "None",
+    "frozenset": "set",
+    "pathlike": "path",
+}
+_NAME_WORDS = {
+    "list": "iterable iterables it iterator seq sequence items values xs data numbers elements rows lines lst args",
+    "int": "n k r i j x y a b size count index start stop step length limit width num number maxsize total value age"
+    " amount price quantity qty percent precision depth times level offset year month day",
+    "callable": "func function fn f key pred predicate callback keyfunc",
+    "str": "s text string name word prefix suffix sep message msg line label title key code value format pattern",
+    "dict": "mapping config options kwargs settings record obj data",
+    "bool": "strict reverse flag enabled is has",
+    "path": "path file filename filepath",
+}
+
+
+def parse(text: str) -> ast.expr:
+    return ast.parse(text, mode="eval").body
+
+
+class Values:
+    """`imports` gathers what the values handed out need."""
+
+    def __init__(self, chance: random.Random, constants: list[str], hints: dict[str, list[str]]) -> None:
+        self.chance = chance
+        self.hints = hints
+        self.seen: dict[str, list[str]] = defaultdict(list)
+        self.imports: set[str] = set()
+        self.strained = False
+        own = [ast.literal_eval(text) for text in constants]
+        self.numbers = [value for value in own if type(value) in (int, float)]
+        self.strings = [value for value in own if type(value) is str]
+
+    def remember(self, name: str, text: str) -> None:
+        if text not in self.seen[name] and len(self.seen[name]) < 60:
+            self.seen[name].append(text)
+
+    def of_kind(self, kind: str) -> str:
+        pick = self.chance.choice
+        if self.chance.random() < 0.5:
+            if kind in ("int", "float") and self.numbers:
+                number = self.number(pick(self.numbers)) if self.chance.random() < 0.5 else pick(self.numbers)
+                return repr(int(number) if kind == "int" else number)
+            if kind == "str" and self.strings:
+                return repr(pick(self.strings))
+            if kind == "dict" and self.strings:
+                keys = self.chance.sample(self.strings, min(len(self.strings), pick((1, 2, 3, 5, 8))))
+                return (
+                    "{" + ", ".join(f"{k!r}: {self.of_kind(pick(('int', 'int', 'str', 'bool')))}" for k in keys) + "}"
+                )
+            if kind == "list":
+                inner = pick(("int", "int", "int", "str", "dict", "tuple"))
+                return "[" + ", ".join(self.of_kind(inner) for _ in range(pick((1, 2, 3)))) + "]"
+        return pick(_BY_KIND[kind])
+
+    def anything(self) -> str:
+        self.strained = True
+        return self.of_kind(self.chance.choice([*_BY_KIND, "int", "int", "str", "str", "list", "list", "None"]))
+
+    def for_parameter(self, parameter: inspect.Parameter) -> str:
+        pick = self.chance.choice
+        words = re.findall(r"\w+", str(parameter.annotation).lower()) * (parameter.annotation is not parameter.empty)
+        kinds = [_ANNOTATION_WORDS[word] for word in words if word in _ANNOTATION_WORDS]
+        kinds = kinds[:1] if kinds[:1] in (["list"], ["dict"], ["callable"], ["set"], ["tuple"]) else kinds
+        named = [kind for kind, names in _NAME_WORDS.items() if {*parameter.name.split("_")} & {*names.split()}]
+        default = None if parameter.default is parameter.empty else source(parameter.default, self.imports)
+        if not kinds:
+            of_default = type(parameter.default).__name__
+            kinds = [of_default] if of_default in _BY_KIND else named + ["nested"] * ("list" in named)
+        elif "path" in named:
+            kinds.append("path")
+        options = [pool for pool in (self.hints.get(parameter.name), self.seen.get(parameter.name)) if pool] * 2
+        options += [[self.of_kind(pick(kinds))]] * 3 if kinds else []
+        options += [[default]] if default and default != "None" else []
+        if not options or self.chance.random() < 0.12:
+            return self.anything()
+        return pick(pick(options))
+
+    def member(self, kind: type[enum.Enum]) -> str | None:
+        return source(self.chance.choice(list(kind)), self.imports) if len(kind) else None
+
+    def number(self, value: float) -> float:
+        pick = self.chance.choice
+        edge = pick(self.numbers or [1])
+        options = [value + 1, value - 1, -value, value * 2, value // 2, 0, 1, 2, edge, edge + 1, edge - 1]
+        options += [value + pick((2, 3, 5, 10)), self.chance.randint(-3, 12), value * pick((10, edge))]
+        options += [edge * pick(self.numbers or [1]) + pick((0, 0, -1, 1))]
+        if isinstance(value, float) or self.chance.random() < 0.15:
+            options += [value + 0.5, edge - 0.5, edge + 0.5, value / 10, edge - 0.001, float(edge), value * 0.9999]
+        chosen: float = pick(options)
+        return round(chosen, 9) if abs(chosen) < 1e150 else 1
+
+    def text(self, value: str) -> str:
+        pick = self.chance.choice
+        piece = pick(self.strings) if self.strings and self.chance.random() < 0.6 else pick(_PIECES)
+        at = self.chance.randint(0, len(value))
+        tokens = re.findall(r"\w+|\s+|.", value, re.DOTALL) or [""]
+        spot = self.chance.randrange(len(tokens))
+
+        def spliced(*middle: str) -> str:
+            return "".join([*tokens[:spot], *middle, *tokens[spot + 1 :]])
+
+        longer = "a" * max(0, min(int(self.number(len(value))), 130))
+        options = [piece, value + piece, piece + value, value[:at] + piece + value[at:], value[:at], value[at:], ""]
+        options += [spliced(), spliced(piece), spliced(tokens[spot], " ", piece, " "), spliced(tokens[spot] * 2)]
+        return pick([*options, value.upper(), value.lower(), value * 2, longer, spliced(pick(tokens))])[:400]
+
+    def tweak(self, value: Any) -> Any:
+        if isinstance(value, bool):
+            return not value
+        if isinstance(value, (int, float)):
+            return self.number(value)
+        if isinstance(value, bytes):
+            return self.text(value.decode("latin-1")).encode("latin-1", "replace")
+        return self.text(value) if isinstance(value, str) else value
+
+
+_PIECES = [*string.punctuation, *"aZ019é \n\t", " ", "XX", "ab", "  ", "\r\n"]
