@@ -17,8 +17,19 @@ from .values import Values
 
 Parameter = inspect.Parameter
 _OPERATORS = {
-    **{"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "and": "&", "or": "|"},
-    **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "mod": "%"},
+    "eq": "==",
+    "ne": "!=",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "and": "&",
+    "or": "|",
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "truediv": "/",
+    "mod": "%",
 }
 _SYNTAX = {
     **{f"__{name}__": f"{{0}} {sign} ({{1}})" for name, sign in _OPERATORS.items()},
