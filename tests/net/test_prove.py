@@ -92,7 +92,8 @@ NODE = """
       quietly(() => save("OUT/alias", ""));
       quietly(() => connect(PORT, "127.0.0.1").unref());
       quietly(() => execFileSync("touch", ["OUT/child"]));
-      await new Promise((done) => new Worker(new URL("./worker.cjs", import.meta.url)).on("error", done).on("exit", done));
+      const worker = new Worker(new URL("./worker.cjs", import.meta.url));
+      await new Promise((done) => worker.on("error", done).on("exit", done));
     });
 """
 

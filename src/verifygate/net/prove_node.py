@@ -83,7 +83,9 @@ def prove_node(lab: Lab, path: str, name: str, allow: Sequence[str]) -> GuardedR
         selection = [f"--testNamePattern={pattern}"] * bool(name)
         command = [str(program), *own[runner], file, f"--outputFile={report}", *selection]
     env = lab.environment_in(snapshot)
-    env["VERIFYGATE_GUARD"] = json.dumps({"root": str(snapshot.root), "log": str(log), "allow": list(allow)})
+    # Jest and Vitest rewrite each file, so the line numbers that the guard sees are not the author's.
+    job = {"root": str(snapshot.root), "log": str(log), "allow": list(allow), "lines": runner == "node"}
+    env["VERIFYGATE_GUARD"] = json.dumps(job)
     guard = json.dumps(os.fspath(_INSIDE / "guard.cjs"), ensure_ascii=False)
     env["NODE_OPTIONS"] = f"--require {guard} {env.get('NODE_OPTIONS', '')}"
     done = lab.run([node, *command], snapshot.root / home, env, Limits(wall_seconds=_WALL_SECONDS))

@@ -14,7 +14,7 @@ const root = job.root + path.sep;
 const rootUrl = require("node:url").pathToFileURL(root).href;
 const NEVER = ["network", "subprocess", "database"];
 
-const RUNNERS = "@?vitest|vite|vite-node|@?jest[\\w-]*|babel-jest|ts-jest|expect|tsx|tinypool|tinyspy|chai";
+const RUNNERS = "@?vitest|vite|vite-node|@?jest[\\w-]*|babel-jest|ts-jest|expect|tsx|esbuild|tinypool|tinyspy|chai";
 const RUNNER = new RegExp(`/node_modules/(${RUNNERS}|@babel|@?source-map[\\w-]*|@cspotcode|supports-color)/`);
 const NODE_ITSELF = /^node:(assert|internal\/(assert|console|errors|modules|source_map|test_runner|util|tty))/;
 const SETTINGS = /[./]config\.[cm]?[jt]s/;
@@ -30,16 +30,19 @@ function callers() {
 
 // The project's line that asked for an operation, or null where the runner or the module loader did.
 function blame(group) {
+  let library = null;
   for (const site of callers()) {
     const file = (site.getFileName() || site.getScriptNameOrSourceURL() || "").replace(rootUrl, root);
     if (file.startsWith(root) && !file.includes("/node_modules/")) {
-      return SETTINGS.test(file) ? null : `${file.slice(root.length)}:${site.getLineNumber()}`;
+      return SETTINGS.test(file) ? null : file.slice(root.length) + (job.lines ? `:${site.getLineNumber()}` : "");
     }
     if (RUNNER.test(file) && !/spy|mock|expect|chai/.test(file)) return null;
     if (!NEVER.includes(group) && (RUNNER.test(file) || NODE_ITSELF.test(file))) return null;
     if (group === "environment" && file.startsWith("node:")) return null;
+    if (!RUNNER.test(file)) library ??= file.match(/.*\/(node_modules\/.*)/)?.[1];
   }
-  return null;
+  // A library that goes on in a callback has left the project's frames behind.
+  return NEVER.includes(group) ? library : null;
 }
 
 let trial = null;
