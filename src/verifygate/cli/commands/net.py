@@ -2,14 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-
-if TYPE_CHECKING:
-    from verifygate.change.git import Git
-    from verifygate.settings import Settings
 
 _python = click.option("--python", metavar="P", help="The project's interpreter. Default: as for `check`.")
 _allow = click.option(
@@ -32,34 +27,6 @@ def _ranking_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-def _project() -> tuple["Git", "Settings"]:
-    from verifygate.change.git import Git
-    from verifygate.settings import load_settings
-
-    git = Git.find(Path.cwd())
-    return git, load_settings(lambda name: (git.root / name).read_bytes() if (git.root / name).is_file() else None)
-
-
-def _show(lines: Iterable[str], json_path: str | None = None) -> None:
-    from verifygate.cli.say import say
-
-    say("\n".join(lines), err=json_path == "-")
-
-
-def _write_json(report: object, json_path: str | None) -> None:
-    import json
-
-    import msgspec
-
-    from verifygate.files import write_atomic
-
-    text = json.dumps(msgspec.to_builtins(report), indent=2) + "\n"
-    if json_path == "-":
-        click.echo(text, nl=False)
-    elif json_path:
-        write_atomic(Path(json_path), text)
-
-
 def _groups(tier: int, allow: Iterable[str]) -> tuple[str, ...]:
     from verifygate.errors import VerifygateError
     from verifygate.witness.characterize.groups import parse_groups
@@ -79,11 +46,12 @@ def command() -> None:
 @_ranking_options
 def rank(since: str, top: int, json_path: str | None) -> None:
     """Rank units by churn and inbound references. Runs none of the code."""
+    from verifygate.cli.characterizing import open_project, show, write_json
     from verifygate.net import rank, report
 
-    ranking = rank.rank(*_project(), since, top)
-    _write_json(ranking, json_path)
-    _show(report.ranking_lines(ranking), json_path)
+    ranking = rank.rank(*open_project(), since, top)
+    write_json(ranking, json_path)
+    show(report.ranking_lines(ranking), json_path)
 
 
 @command.command()
@@ -94,15 +62,16 @@ def rank(since: str, top: int, json_path: str | None) -> None:
 @_python
 def pin(since: str, top: int, json_path: str | None, yes: bool, retry: bool, inputs: int, python: str | None) -> None:
     """Write and prove characterization tests for the top units."""
+    from verifygate.cli.characterizing import open_project, show, write_json
     from verifygate.errors import ExitCode, VerifygateError
     from verifygate.net import pin, rank, report
     from verifygate.stacks.laboratory import open_lab
     from verifygate.stacks.python.interpreter import find_interpreter
     from verifygate.witness.characterize.explore import Effort
 
-    git, settings = _project()
+    git, settings = open_project()
     ranking = rank.rank(git, settings, since, top, only="python", retry=retry)
-    _show(report.top_lines(ranking), json_path)
+    show(report.top_lines(ranking), json_path)
     outcome = pin.Outcome((), (), ())
     if ranking.ranked:
         interpreter = find_interpreter(git.root, python)
@@ -116,8 +85,8 @@ def pin(since: str, top: int, json_path: str | None, yes: bool, retry: bool, inp
             outcome = pin.pin(lab, interpreter, settings, ranking.ranked, Effort(inputs, smallest=False))
     elif ranking.remainder:
         raise VerifygateError("`net pin` writes tests for Python only.", "Write them yourself, then run `net prove`.")
-    _write_json({**vars(ranking), **vars(outcome)}, json_path)
-    _show(report.pin_lines(outcome, ranking), json_path)
+    write_json({**vars(ranking), **vars(outcome)}, json_path)
+    show(report.pin_lines(outcome, ranking), json_path)
     if ranking.ranked and not outcome.proved:
         sys.exit(ExitCode.INCONCLUSIVE)
 
@@ -132,11 +101,12 @@ def prove(test: str, tier: int, allow: tuple[str, ...], python: str | None) -> N
 
     Exit status: 0 green, 1 red, 2 not armed, 3 guard trip, 4 no test, 5 no build.
     """
+    from verifygate.cli.characterizing import open_project, show
     from verifygate.net import prove, report
 
     groups = _groups(tier, allow)
-    run = prove.prove(*_project(), test, groups, python)
-    _show(report.proof_lines(run, groups))
+    run = prove.prove(*open_project(), test, groups, python)
+    show(report.proof_lines(run, groups))
     sys.exit(run.status)
 
 
@@ -149,11 +119,12 @@ def tier(unit: str, tier: int, reason: str, allow: tuple[str, ...]) -> None:
     """Override the tier of UNIT (PATH::NAME), and record why."""
     import difflib
 
+    from verifygate.cli.characterizing import open_project, show
     from verifygate.errors import VerifygateError
     from verifygate.net import rank, records
     from verifygate.net.model import Tier
 
-    git, settings = _project()
+    git, settings = open_project()
     override = records.check_override(records.Override(unit, Tier(tier), reason, _groups(tier, allow)))
     known = [each.id for each in rank.discover(git, settings)[1]]
     if unit not in known:
@@ -161,4 +132,4 @@ def tier(unit: str, tier: int, reason: str, allow: tuple[str, ...]) -> None:
         remedy = f"Did you mean {close[0]}?" if close else "`verifygate net rank --json -` lists them."
         raise VerifygateError(f"There is no unit {unit}.", remedy)
     records.save_override(git.root, override)
-    _show([f"{unit} is now tier {tier}. Commit {records.TIERS}. The guard still has the last word."])
+    show([f"{unit} is now tier {tier}. Commit {records.TIERS}. The guard still has the last word."])

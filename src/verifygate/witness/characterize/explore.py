@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -129,17 +129,15 @@ def _describe(target: Target, hints: Hints) -> dict[str, Any]:
     }
 
 
-def explore(
-    bench: Bench, targets: Sequence[Target], effort: Effort, seeds: Mapping[str, Sequence[object]]
-) -> list[Found]:
-    """One answer for each target. `seeds` are cases to start from, by the path of the file that they may reach."""
+def explore(bench: Bench, targets: Sequence[Target], effort: Effort, seeds: Sequence[object] = ()) -> list[Found]:
+    """One answer for each target. `seeds` are cases to start from."""
     if not bench.interpreter.can_fork:
         raise VerifygateError("The search for inputs needs fork(), which this system lacks.", "Run it under WSL.")
     hints = Hints(bench.new_path())
     batches: dict[object, list[Target]] = defaultdict(list)
     for number, target in enumerate(targets):
         # Seeds are run once a process, so units that have some share one.
-        batches[target.source.path, target.allow, bool(seeds) or number].append(target)
+        batches[target.source.path, target.allow, -1 if seeds else number].append(target)
 
     def run(batch: list[Target]) -> list[tuple[Target, Found]]:
         source, out = batch[0].source, bench.new_path()
@@ -149,7 +147,7 @@ def explore(
             "allow": batch[0].allow,
             "scratch": str(bench.new_path()),
             "out": str(out),
-            "seeds": seeds.get(source.path, ()),
+            "seeds": seeds,
             "targets": [_describe(target, hints) for target in batch],
             **msgspec.to_builtins(effort),
         }

@@ -97,8 +97,8 @@ class Hints:
                 try:
                     strategy = _strategy(annotation, aliases)
                     if not strategy.is_empty:
-                        draw: Any = given(strategy)(keep)
-                        quick(draw)()
+                        decorate: Any = given(strategy)
+                        quick(decorate(keep))()
                 except (SyntaxError, ValueError, TypeError, errors.HypothesisException):
                     found.clear()  # an annotation that means nothing to us leaves the other sources of values
                 self._drawn[key] = [text for text in found if text]
