@@ -6,7 +6,8 @@ from verifygate.stacks.python.quality.pairing import pair_tests
 HEADER = "import sys, unittest, pytest\nfrom shop.basket import check_stock, subtotal\nfrom verifygate import proofs\n"
 SUM = "assert subtotal([2, 3]) == 5"
 RAISES = "with pytest.raises({}):\n        subtotal(None)"
-TABLE = "@pytest.mark.parametrize('prices, total', [{}])\ndef test_sums(prices, total):\n    assert subtotal(prices) == total"
+TABLE = "@pytest.mark.parametrize('prices, total', [{}])\n"
+TABLE += "def test_sums(prices, total):\n    assert subtotal(prices) == total"
 
 
 def one(body, name="test_sums", above=""):
