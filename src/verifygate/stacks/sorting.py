@@ -60,8 +60,8 @@ _OUTSIDE_SOURCE = {
     "build or CI tooling": ("ci", "scripts", "tools", "hack", "packaging", "docker", "debian"),
     "build output": ("dist",),
 }
-_SOURCE_FOLDERS = {"src", "lib", "app", "pkg", "internal", "cmd", "packages", "crates", "apps", "services"}
-_TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__", "spec", "e2e"}
+_SOURCE_FOLDERS = {"src", "lib", "libexec", "bin", "app", "apps", "pkg", "internal", "cmd", "packages", "crates"}
+_TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__"}
 _NAMES = (
     (r".*\.min\.[cm]?js|.*\.pb(\.gw)?\.go|.*[._](gen|generated)\.\w+", "generated code"),
     (r".*\.d\.[cm]?ts", "type declarations, which do not run"),
@@ -83,7 +83,12 @@ def language_of(file: FileChange) -> str | None:
 
 
 def in_test_folder(path: str) -> bool:
-    return not _TEST_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
+    folders = path.lower().split("/")[:-1]
+    return not _TEST_FOLDERS.isdisjoint(folders) or (not in_source_folder(path) and "e2e" in folders)
+
+
+def in_source_folder(path: str) -> bool:
+    return not _SOURCE_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
 
 
 def aside_by_name(file: FileChange) -> str | None:

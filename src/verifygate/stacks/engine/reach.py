@@ -1,0 +1,90 @@
+"""Which tests run each site. Probes say who did; traps confirm that nobody did."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from verifygate.model.evidence import Outcome
+from verifygate.stacks.engine.bench import Bench, Overlay
+from verifygate.stacks.engine.runner import Case, Hit
+from verifygate.stacks.engine.work import Work
+from verifygate.stacks.syntax.grammar import Edit
+from verifygate.stacks.syntax.outline import Site
+from verifygate.stacks.syntax.source import Source, apply
+
+MAX_TRAP_RUNS = 40
+
+
+@dataclass(frozen=True)
+class Reach:
+    """`units` hold every test that ran the site, or are empty if that is not known.
+
+    A site is `unreached` only when its probe was silent and its trap failed no test.
+    """
+
+    tests: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    unreached: bool = False
+
+
+def find_reach(work: Work, sites: Sequence[Site]) -> dict[Site, Reach]:
+    """A site about which nothing could be learnt is left out."""
+    if not sites:
+        return {}
+    probed = [site for site in sites if site.probed]
+    with work.benches.one() as bench:
+        result = bench.run(_overlay(bench, probed, trap=False), seconds=3 * work.seconds)
+        hits: dict[Site, set[Hit]] = defaultdict(set)
+        for hit in work.runner.hits(bench, result):
+            if hit.site < len(probed):
+                hits[probed[hit.site]].add(hit)
+    # If the probes disturbed the suite, what they saw is true but may not be all.
+    whole = result.complete and set(result.having(Outcome.PASSED)) >= {case.id for case in work.passing}
+    work.paces.extend([result.seconds] if whole else [])
+    found = {site: _credited(work.passing, own, whole and not site.shared) for site, own in hits.items()}
+    if work.baseline.green:
+        found |= _trapped(work, [site for site in sites if site not in found], trusted=whole)
+    return found
+
+
+def _overlay(bench: Bench, sites: Sequence[Site], *, trap: bool) -> Overlay:
+    edits: dict[Source, list[Edit]] = defaultdict(list)
+    for number, site in enumerate(sites):
+        grammar = site.source.grammar
+        edits[site.source] += site.filled(grammar.trap if trap else grammar.probe(site.source, number, bench.reach_log))
+    files: dict[str, bytes] = {}
+    for source, own in edits.items():
+        files |= source.grammar.with_probes(source, apply(source.content, own), bench.reach_log)
+    return files
+
+
+def _credited(passing: list[Case], hits: set[Hit], exact: bool) -> Reach:
+    """What ran outside any test, in a hook or on a thread of its own, is credited to all tests of its unit."""
+    tests: set[str] = set()
+    for hit in hits:
+        unit = [case for case in passing if not hit.unit or case.unit == hit.unit] or passing
+        tests.update(case.id for case in [case for case in unit if hit.alias and case.alias == hit.alias] or unit)
+    units = {hit.unit for hit in hits}
+    known = exact and units <= {case.unit for case in passing} - {""}
+    return Reach(tuple(sorted(tests)), tuple(sorted(units)) if known else ())
+
+
+def _trapped(work: Work, sites: list[Site], *, trusted: bool) -> dict[Site, Reach]:
+    """All at once, which is one run where the probes were right, and by halves where they were not."""
+    found: dict[Site, Reach] = {}
+    pending = [sites] if sites else []
+    for _ in range(MAX_TRAP_RUNS):
+        if not pending or work.request.lab.out_of_time:
+            break
+        group = pending.pop()
+        with work.benches.one() as bench:
+            result = bench.run(_overlay(bench, group, trap=True), seconds=3 * work.seconds)
+        if result.green:
+            found |= {site: Reach(unreached=trusted and site.probed) for site in group}
+        elif len(group) > 1:
+            pending += [group[: len(group) // 2], group[len(group) // 2 :]]
+        elif failed := result.having(Outcome.FAILED):
+            found[group[0]] = Reach(tuple(failed))
+        elif result.crashes or any("reached" in problem.message for problem in result.broken):  # at load or comptime
+            found[group[0]] = Reach(tuple(case.id for case in work.passing))
+    return found

@@ -1,0 +1,1 @@
+"""Go, under `go test`."""

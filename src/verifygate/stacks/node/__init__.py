@@ -1,0 +1,1 @@
+"""TypeScript, JavaScript and React, under vitest, jest or node:test."""

@@ -1,0 +1,1 @@
+"""Rust, under `cargo test`."""

@@ -1,0 +1,1 @@
+"""Zig, under `zig test` or `zig build test`."""

@@ -1,0 +1,78 @@
+"""The `leaks` item for Zig: only the testing allocator notices a leak, and only failed allocations reach `errdefer`."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from verifygate.model.evidence import Evidence, Finding
+from verifygate.model.ids import make_id
+from verifygate.stacks.engine.work import Work
+from verifygate.stacks.syntax.changed import Changed
+from verifygate.stacks.syntax.grammar import child, parts, text, walk
+from verifygate.stacks.syntax.source import Source
+
+RULE = "leak-unchecked"
+_BLIND = ("page_allocator", "c_allocator", "raw_c_allocator", "smp_allocator")
+_ALLOCATES = re.compile(
+    r"\btry\b[^;]*(?:\.(?:alloc\w*|alignedAlloc|create|dupeZ?|realloc|append\w*|put\w*|getOrPut\w*|insert\w*"
+    r"|ensure\w+Capacity|toOwnedSlice\w*)\(|\b(?:allocator|gpa|arena)\b)|\breturn\b[^;]*\.(?:alloc\w*|create|dupeZ?)\("
+)
+_HAS_ALLOCATOR = re.compile(r"[aA]llocator|\b(?:gpa|arena)\b|ArrayList|HashMap")
+
+
+def check_leaks(work: Work, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
+    findings = [finding for changed in work.files for finding in _blind_allocators(changed)]
+    for changed in work.files:
+        source = changed.new
+        for function in changed.functions:
+            code, unit = source.code_of(function), source.unit_of(function)
+            fallible = "!" in text(function).removesuffix(text(child(function, "body")))
+            if not (fallible and _ALLOCATES.search(code) and _HAS_ALLOCATOR.search(text(source.root))):
+                continue
+            if not any(_fails_allocations(work, test) for test in ran.get(f"{source.path}::{unit}", ())):
+                findings.append(
+                    Finding(
+                        make_id("f", RULE, source.path, unit),
+                        RULE,
+                        unit,
+                        source.path,
+                        source.line_at(function.start_byte),
+                        f"{unit} allocates and can fail, and no test runs it under checkAllAllocationFailures.",
+                        "Call it from a function given to std.testing.checkAllAllocationFailures.",
+                        source.digest_of(function),
+                    )
+                )
+    return Evidence(findings=tuple(findings))
+
+
+def _blind_allocators(changed: Changed) -> Iterator[Finding]:
+    """A comment on the line, or on the one above it, is a reason."""
+    source = changed.new
+    comments = {source.line_at(node.start_byte) for node in walk(source.root) if node.type == "comment"}
+    seen = set()
+    for node in walk(source.root):
+        name = text(parts(node)[-1]) if node.type == "field_expression" and parts(node) else ""
+        line, in_test = source.line_at(node.start_byte), source.is_test_code(node.start_byte)
+        if name not in (_BLIND if in_test else _BLIND[:1]) or line not in changed.file.changed_lines:
+            continue
+        test = next((test for test in source.tests if test.holds(node.start_byte)), None)
+        subject = f"{source.path}::{test.name}" if test else source.unit_of(node)
+        if comments.isdisjoint((line, line - 1)) and (subject, name) not in seen:
+            seen.add((subject, name))
+            use = "Use std.testing.allocator" if in_test else "Take an Allocator from the caller"
+            yield Finding(
+                make_id("f", RULE, source.path, subject, name),
+                RULE,
+                subject,
+                source.path,
+                line,
+                f"{test.name if test else subject} uses {name}, which cannot notice a leak.",
+                f"{use}, or give the reason in a comment on that line.",
+                source.digest_of(node.parent or node),
+            )
+
+
+def _fails_allocations(work: Work, test: str) -> bool:
+    case = work.baseline.by_id[test]
+    file = work.request.lab.master / case.path
+    source = Source(case.path, file.read_bytes() if file.is_file() else b"", work.files[0].new.grammar)
+    return any(t.parts == case.parts and "checkAllAllocationFailures" in source.words(t.body) for t in source.tests)
