@@ -62,10 +62,14 @@ class Lab:
         with self._copying:
             if not master.exists():
                 copy_files(self.tree.root, master, (*self.tree.paths, *self.tree.products))
-                for path, content in self.tree.extra.items():
-                    (master / path).parent.mkdir(parents=True, exist_ok=True)
-                    (master / path).write_bytes(content)
+                self.add_extra_files()
         return master
+
+    def add_extra_files(self) -> None:
+        for path, content in self.tree.extra.items():
+            target = self.folder / "master" / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
 
     def snapshot(self, overlay: Mapping[str, bytes | None] | None = None, keep: Collection[str] = ()) -> Snapshot:
         """A fresh copy of the tree, with the files in `overlay` replaced, or deleted where None."""
@@ -125,6 +129,10 @@ class Lab:
             self._stopped = True
             for child in self._children:
                 child.release()
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopped
 
     def raise_if_stopped(self) -> None:
         if self._stopped:

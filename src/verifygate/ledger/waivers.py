@@ -7,6 +7,7 @@ from pathlib import Path
 
 from verifygate.errors import VerifygateError
 from verifygate.files import parse_toml, read_text, write_atomic
+from verifygate.model.evidence import Finding, Mutant, Row
 
 FOLDER = "ledgers/waivers"
 VERSION = 1
@@ -73,3 +74,16 @@ def save_waiver(root: Path, waiver: Waiver) -> Path:
     path = root / FOLDER / f"{waiver.id}.toml"
     write_atomic(path, tomlkit.dumps({"version": VERSION, **table}))
     return path
+
+
+def waiver_for(subject: Row | Mutant | Finding, kind: WaiverKind, reason: str) -> Waiver:
+    if kind is WaiverKind.EQUIVALENT and not isinstance(subject, Mutant):
+        other = WaiverKind.WONT_TEST if isinstance(subject, Row) else WaiverKind.EXPLAINED
+        raise VerifygateError(f"{subject.id} is not a mutant, so it cannot be equivalent.", f"Use --as {other}.")
+    if isinstance(subject, Finding):
+        unit, what = "", f"{subject.rule}: {subject.subject}"
+    elif isinstance(subject, Row):
+        unit, what = subject.unit, subject.label
+    else:
+        unit, what = subject.unit, f"{subject.original.strip()}  ->  {subject.mutated.strip()}"
+    return Waiver(subject.id, kind, reason, subject.digest, subject.path, unit, what)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from verifygate.errors import ExitCode
-from verifygate.model.evidence import Finding, Gap, Mutant, Replay, Row, Shuffle, Suite, Unmutated
-from verifygate.model.options import Mode
+from verifygate.model.evidence import Evidence, Finding, Gap, Mutant, Replay, Row, Shuffle, Suite, Unmutated
+from verifygate.model.options import Mode, Stage, Step
 from verifygate.model.proof import Proof
 
 SCHEMA = 1
@@ -38,6 +38,29 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Rules:
+    """How evidence is to be judged."""
+
+    mode: Mode
+    fix: bool
+    steps: tuple[Step, ...]
+    strict: bool = False
+    stage: Stage | None = None
+    advisory: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shard:
+    """What `merge` needs to judge again: one shard's evidence before waivers, and the waivers as JSON."""
+
+    index: int
+    count: int
+    rules: Rules
+    evidence: Evidence
+    waivers: tuple[dict[str, str], ...]
+
+
+@dataclass(frozen=True)
 class Report:
     """`tree` is a digest of the working tree that was judged; `command` the gate's own command line."""
 
@@ -64,6 +87,7 @@ class Report:
     command: str = ""
     seconds: float = 0.0
     interrupted: bool = False
+    shard: Shard | None = None
 
     @property
     def exit_code(self) -> ExitCode:

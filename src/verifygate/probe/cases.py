@@ -15,21 +15,23 @@ class _Opaque(Exception):
     pass
 
 
-def _words(value: Any, depth: int = 0) -> Any:
+def _words(value: Any, root: str, depth: int = 0) -> Any:
     """Calls no code of the project's, `repr` least of all."""
     kind = type(value)
     if kind is int:
         return hex(value)
-    if value is None or kind in (str, bytes, float, bool, complex):
+    if kind is str:
+        return value.replace(root, "")
+    if value is None or kind in (bytes, float, bool, complex):
         return value
     if depth < _MAX_DEPTH and kind in (list, tuple):
-        return [_words(item, depth + 1) for item in value]
+        return [_words(item, root, depth + 1) for item in value]
     if depth < _MAX_DEPTH and kind is dict:
-        return [(_words(key, depth + 1), _words(item, depth + 1)) for key, item in value.items()]
+        return [(_words(key, root, depth + 1), _words(item, root, depth + 1)) for key, item in value.items()]
     raise _Opaque
 
 
-def _parameters(item: Any) -> str | None:
+def _parameters(item: Any, root: str) -> str | None:
     """A digest of the case's own values; None where one of them cannot be read safely."""
     doctest = getattr(item, "dtest", None)
     if doctest is not None:
@@ -37,7 +39,7 @@ def _parameters(item: Any) -> str | None:
     else:
         values = getattr(getattr(item, "callspec", None), "params", {})
     try:
-        return format(crc32(ascii(_words(values)).encode()), "x") if values else ""
+        return format(crc32(ascii(_words(values, root)).encode()), "x") if values else ""
     except _Opaque:
         return None
 
@@ -50,7 +52,7 @@ def describe(item: Any, places: Layout, definitions: dict[Any, tuple[str, str, i
         definitions[key] = _definition(item, places) or (file, "", 1)
     defined_in, function, line = definitions[key]
     facts = {"id": item.nodeid, "file": file, "defined_in": defined_in, "function": function, "line": line}
-    facts["parameters"] = _parameters(item)
+    facts["parameters"] = _parameters(item, places.root)
     facts["fixtures"] = list(getattr(item, "fixturenames", ()))
     facts["markers"] = sorted({marker.name for marker in item.iter_markers()} - {"parametrize"})
     if hasattr(item, "dtest") and file.endswith(".py"):

@@ -49,7 +49,7 @@ class Session:
             self._runner.watch = Watch(places)
             self.plugins.append(self._runner.watch)
             if not channel:
-                self._runner.watch.follow_forks()
+                self._runner.watch.begin()
         if "added" in job:
             self._runner.parent = Parent(places, job["added"])
 
@@ -72,6 +72,7 @@ class Session:
         config.option.maxfail = 0
         config.option.usepdb = False
         config.option.tbstyle = "short"
+        config.addinivalue_line("markers", "verifygate(category, ...): the test's categories, for verifygate")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
@@ -131,7 +132,7 @@ class Session:
             events = Events(job["events"])
             procs.set_limits(job.get("memory"))
             if watch and job.get("watch"):
-                watch.follow_forks()
+                watch.begin()
             elif watch:
                 watch.stop()
                 self._runner.watch = None

@@ -35,7 +35,7 @@ class Watch:
     def __init__(self, places: loading.Layout) -> None:
         self._places = places
         self._log = os.path.join(places.home, "signals")
-        self._log_at = 0
+        self._log_at = os.path.getsize(self._log) if os.path.exists(self._log) else 0
         self._fixtures: dict[str, set[int]] = defaultdict(set)
         self._reads: set[str] = set()
         self._unseen: set[str] = set()
@@ -51,7 +51,9 @@ class Watch:
         setattr(builtins, signals.ENTER, self.observer.entered)
         sys.addaudithook(self._hook())
 
-    def follow_forks(self) -> None:
+    def begin(self) -> None:
+        """In the process that runs the tests. What is in the log already belongs to earlier jobs."""
+        self._log_at = os.path.getsize(self._log) if os.path.exists(self._log) else 0
         signals.log_in_forks(self._log)
 
     def stop(self) -> None:

@@ -25,16 +25,18 @@ class Installs:
     checkouts: tuple[str, ...]
 
 
-def find_installs(root: Path, paths: Sequence[str], sources: Iterable[str], interpreter: Interpreter) -> Installs:
-    """`sources` are the files whose snapshot version must win, whatever is installed."""
+def find_installs(
+    root: Path, copy: Path, paths: Sequence[str], sources: Iterable[str], interpreter: Interpreter
+) -> Installs:
+    """`copy` is a snapshot of the checkout `root`, and `sources` are the files that must come from it."""
     known = set(paths)
     roots = dict.fromkeys(found for path in sources if (found := _import_root(path, known)) is not None)
     if "src/__init__.py" not in known and any(path.startswith("src/") and path.endswith(".py") for path in paths):
         roots["src"] = None
-    copies = dict(_same_names(root, roots, interpreter))
+    copies = dict(_same_names(copy, roots, interpreter))
     checkouts = [str(root)]
     for record, origin, editable in _local_distributions(interpreter):
-        ours = origin.is_relative_to(root) or _is_named(record, root)
+        ours = origin.is_relative_to(root) or _is_named(record, copy)
         if ours and not editable:
             copies.update(_installed_packages(record, paths))
         elif ours and not origin.is_relative_to(root):  # a linked worktree that uses another one's environment

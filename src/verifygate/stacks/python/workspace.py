@@ -54,7 +54,7 @@ class Workspace:
         self.snapshot = lab.snapshot(overlay)
         home, root, tree = self.snapshot.home, self.snapshot.root, lab.tree
         wanted = [path for path in tree.paths if path.endswith("__init__.py")] if sources is None else sources
-        installs = find_installs(tree.root, tree.paths, wanted, interpreter)
+        installs = find_installs(tree.root, root, tree.paths, wanted, interpreter)
         places = (interpreter.prefix, interpreter.base_prefix, *interpreter.sites, str(lab.folder))
         layout = {
             "root": str(root),

@@ -1,0 +1,1 @@
+"""Pure functions from evidence to items and findings. Knows nothing of processes or files."""

@@ -1,0 +1,90 @@
+"""The items that runs decide."""
+
+from verifygate.ledger.status import is_undecided
+from verifygate.model.evidence import Evidence, MutantStatus, Outcome, RowKind, RowStatus
+from verifygate.model.report import ItemStatus, Rules
+from verifygate.replay.red_green import reds
+
+# An item's status, its evidence, and what to do if it does not hold.
+Decision = tuple[ItemStatus, str, str]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def suite(evidence: Evidence, rules: Rules) -> Decision:
+    ran = evidence.suite
+    counts = f"{ran.passed} passed, {ran.failed} failed, {ran.skipped} skipped"
+    if ran.failed:
+        return ItemStatus.FAIL, counts, "Make the suite green."
+    if ran.passed:
+        return ItemStatus.PASS, counts, ""
+    if ran.skipped:
+        return ItemStatus.INCONCLUSIVE, counts, "Every test was skipped: provide what they need."
+    return ItemStatus.NOT_APPLICABLE, "no suite concerns this change", ""
+
+
+def ledger(evidence: Evidence, rules: Rules) -> Decision:
+    rows = [row for row in evidence.rows if row.kind not in (RowKind.CLAIM, RowKind.BOUNDARY)]
+    if not rows:
+        return ItemStatus.NOT_APPLICABLE, "no changed function, branch, error or symbol", ""
+    statuses = {mutant.id: mutant.status for mutant in evidence.mutants}
+    missing = [row for row in rows if row.status is RowStatus.MISSING]
+    tested = sum(row.status is RowStatus.TESTED for row in rows)
+    waived = len(rows) - tested - len(missing)
+    counts = f"{tested} of {count(len(rows), 'row')} tested" + (f", {waived} waived" if waived else "")
+    if not all(is_undecided(row, statuses) for row in missing):
+        return ItemStatus.FAIL, counts, "Write a test for each missing row, or waive it."
+    if missing:
+        return ItemStatus.INCONCLUSIVE, counts, "Some rows wait for their mutants to be run."
+    return ItemStatus.WAIVED if waived else ItemStatus.PASS, counts, ""
+
+
+def mutation(evidence: Evidence, rules: Rules) -> Decision:
+    mutants = evidence.mutants
+    if not mutants:
+        return ItemStatus.NOT_APPLICABLE, "no changed line can be mutated", ""
+    parts = {
+        "survived": sum(m.status is MutantStatus.SURVIVED and not m.reason for m in mutants),
+        "never reached": sum(m.status is MutantStatus.NO_COVERAGE and not m.reason for m in mutants),
+        "waived": sum(bool(m.reason) for m in mutants),
+        "not run": sum(m.status is MutantStatus.NOT_RUN for m in mutants),
+        "in error": sum(m.status is MutantStatus.ERROR for m in mutants),
+    }
+    killed = f"{sum(m.status.caught for m in mutants)} of {count(len(mutants), 'mutant')} killed"
+    counts = ", ".join([killed, *(f"{number} {what}" for what, number in parts.items() if number)])
+    if parts["survived"] or parts["never reached"]:
+        return ItemStatus.FAIL, counts, "Write a test that fails on each survivor, or waive it."
+    if unknown := next((m for m in mutants if m.status.unknown), None):
+        return ItemStatus.INCONCLUSIVE, counts, f"Some have no verdict: {unknown.note}."
+    return ItemStatus.WAIVED if parts["waived"] else ItemStatus.PASS, counts, ""
+
+
+def red_green(evidence: Evidence, rules: Rules) -> Decision:
+    replays, red = evidence.replays, reds(evidence.replays)
+    counts = f"{len(red)} of {count(len(replays), 'new or changed case')} red on the parent"
+    if lacking := sum(replay.parent is Outcome.MISSING_SYMBOL for replay in replays):
+        counts += f", {lacking} only for a missing name"
+    if not rules.fix:
+        return ItemStatus.NOT_APPLICABLE, f"not a fix; {counts}" if replays else "not a fix", ""
+    if not evidence.changed_sources and not red:
+        return ItemStatus.NOT_APPLICABLE, "the fix changes no product code", ""
+    findings = [finding for finding in evidence.findings if finding.rule in ("green-on-parent", "no-red")]
+    if any(not finding.reason for finding in findings):
+        return ItemStatus.FAIL, counts, "Add a test that fails without the fix. If this is no fix, pass --no-fix."
+    return ItemStatus.WAIVED if findings else ItemStatus.PASS, counts, ""
+
+
+def isolation(evidence: Evidence, rules: Rules) -> Decision:
+    findings = [f for f in evidence.findings if f.rule in ("order-dependent", "flaky") and not f.advisory]
+    if still_open := [finding for finding in findings if not finding.reason]:
+        return (
+            ItemStatus.FAIL,
+            f"{count(len(still_open), 'test')} depending on order or chance",
+            "Make each stand alone.",
+        )
+    if not evidence.shuffles:
+        return ItemStatus.NOT_APPLICABLE, "no code or test changed", ""
+    runs = (f"{count(s.tests, 'test')} shuffled with seed {s.seed}, {s.alone} run alone" for s in evidence.shuffles)
+    return ItemStatus.WAIVED if findings else ItemStatus.PASS, "; ".join(runs), ""

@@ -1,0 +1,40 @@
+"""`verifygate show`."""
+
+from pathlib import Path
+
+import click
+
+from verifygate.cli.running import PYTEST_ARGS, PassesToPytest
+from verifygate.errors import VerifygateError
+
+
+@click.command("show", cls=PassesToPytest)
+@click.argument("name", metavar="[ID]", required=False)
+@click.option("--run", is_flag=True, help="Apply the mutant in a snapshot and run plain pytest there.")
+@click.option("--python", metavar="P", help="The project's interpreter or environment, for --run.")
+@click.pass_context
+def command(ctx: click.Context, /, name: str | None, run: bool, python: str | None) -> int:
+    """Show a row, mutant, finding or replayed test in full; without ID, all that is open."""
+    from verifygate.change.git import Git
+    from verifygate.cli.last import find_subject, load_last
+    from verifygate.cli.say import say
+    from verifygate.cli.screen import show
+    from verifygate.model.evidence import Mutant
+    from verifygate.model.options import Options
+    from verifygate.reports.detail import render_detail, render_listing
+
+    git = Git.find(Path.cwd())
+    report = load_last(git.root)
+    subject = name and (next((r for r in report.red_green if r.test == name), None) or find_subject(report, name))
+    if not run:
+        show(render_detail(report, subject) if subject else render_listing(report))
+        return 0
+    if not isinstance(subject, Mutant) or not subject.path.endswith(".py"):
+        raise VerifygateError("--run needs the id of a Python mutant.", "Make other edits by hand, from `show ID`.")
+    from verifygate.stacks.python.reproduce import reproduce
+
+    finished = reproduce(git, subject, Options(python=python, pytest_args=ctx.meta[PYTEST_ARGS]))
+    say(
+        finished.stdout + finished.stderr, "The tests notice the mutant." if finished.status else "The mutant survives."
+    )
+    return 0

@@ -1,0 +1,1 @@
+"""The way through: from a change, by each stack, to a report."""

@@ -1,0 +1,127 @@
+"""`verifygate check`, as a function."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from verifygate.change.diff import read_change, whole_files
+from verifygate.change.fix import is_fix
+from verifygate.change.git import Git
+from verifygate.checklist.judge import judge
+from verifygate.errors import VerifygateError
+from verifygate.gate.enrich import enrich
+from verifygate.gate.modes import choose_mode, for_stage
+from verifygate.lab.progress import Progress
+from verifygate.lab.session import Lab, Stopped
+from verifygate.ledger.waivers import Waiver, load_waivers
+from verifygate.model.change import Change, FileChange
+from verifygate.model.evidence import Evidence, Gap, Unmutated, combine
+from verifygate.model.options import Mode, Options, Step
+from verifygate.model.report import Report, Rules, Shard, Verdict
+from verifygate.settings import Settings, load_settings, matcher
+from verifygate.stacks.base import Request, Stack
+from verifygate.stacks.laboratory import working_tree
+from verifygate.stacks.python.stack import PythonStack
+from verifygate.stacks.registry import other_stacks
+
+# A caller's last word on the evidence and the waivers, before they are judged.
+Amend = Callable[[Request, Evidence, Sequence[Waiver]], tuple[Evidence, Sequence[Waiver]]]
+
+_INTERRUPTED = Evidence(
+    gaps=tuple(
+        Gap(item, "The run was interrupted.") for item in ("suite", "ledger", "mutation", "red-green", "isolation")
+    )
+)
+
+
+def run_check(options: Options, progress: Progress | None = None, amend: Amend | None = None) -> Report:
+    """Judge the repository around the current folder. KeyboardInterrupt ends it early, with what is known."""
+    started = time.monotonic()
+    try:
+        report = _check(for_stage(options), progress or Progress(), amend)
+    except KeyboardInterrupt:
+        rules = Rules(options.mode or Mode.CHANGE_SET, bool(options.fix), tuple(Step))
+        report = _as_interrupted(judge(_INTERRUPTED, (), rules))
+    return replace(report, seconds=round(time.monotonic() - started, 2))
+
+
+def _check(options: Options, progress: Progress, amend: Amend | None) -> Report:
+    git = Git.find(Path.cwd())
+    current = load_settings(lambda name: (git.root / name).read_bytes() if (git.root / name).is_file() else None)
+    waivers: Sequence[Waiver] = load_waivers(git.root)
+    change = whole_files(git, options.audit) if options.audit else read_change(git, options.base)
+    settings = current if options.audit else _parents_settings(change, current)
+    fix = is_fix(change, options.pr_text) if options.fix is None else options.fix
+    with Lab.open(working_tree(git, change.paths), options, progress) as lab:
+        request = Request(change, options, settings, choose_mode(change, options, settings), fix, lab)
+        tree = lab.tree.digest  # now, before the user can edit a file during the run
+        evidence = _examine(request)
+        interrupted = lab.stopped
+        if not interrupted:
+            evidence = enrich(git, request, current, evidence)
+            evidence, waivers = amend(request, evidence, waivers) if amend else (evidence, waivers)
+    rules = Rules(request.mode, fix, tuple(sorted(options.steps)), options.strict, options.stage, settings.advisory)
+    report = replace(
+        judge(evidence, waivers, rules), base=change.base, head=change.head, base_name=change.base_name, tree=tree
+    )
+    if options.shard:
+        report = replace(report, shard=Shard(*options.shard, rules, evidence, tuple(map(asdict, waivers))))
+    return _as_interrupted(report) if interrupted else report
+
+
+def _as_interrupted(report: Report) -> Report:
+    return replace(report, verdict=Verdict.INCONCLUSIVE, done=False, interrupted=True)
+
+
+def _parents_settings(change: Change, current: Settings) -> Settings:
+    """A change is judged by the settings that it found. It may mend broken ones, and say how its tests run."""
+    changed = {file.old_path: file.old for file in change.files}
+    added = {file.path for file in change.files if file.path != file.old_path}
+
+    def read(name: str) -> bytes | None:
+        if name in changed or name in added:
+            return changed.get(name)
+        return (change.root / name).read_bytes() if (change.root / name).is_file() else None
+
+    try:
+        parents = load_settings(read)
+    except VerifygateError:
+        parents = Settings()
+    return replace(
+        parents, memory_mb=max(parents.memory_mb, current.memory_mb), thorough=parents.thorough or current.thorough
+    )
+
+
+def _examine(request: Request) -> Evidence:
+    python = PythonStack()
+    stacks: list[Stack] = [python, *other_stacks()]
+    excluded = matcher(request.settings.exclude)
+    claimed: dict[int, list[FileChange]] = {0: []}
+    set_aside = []
+    for file in request.change.files:
+        owner = next((at for at, stack in enumerate(stacks) if stack.claims(file)), None)
+        if owner is not None and not excluded(file.path):
+            claimed.setdefault(owner, []).append(file)
+        elif owner is not None and (lines := file.changed_lines):
+            set_aside.append(Unmutated(file.path, min(lines), max(lines), "excluded by the settings"))
+    evidence = Evidence(unmutated=tuple(set_aside), notes=_notes(request))
+    try:
+        for at, files in sorted(claimed.items()):
+            evidence = combine(evidence, stacks[at].examine(request, files))
+            if request.lab.stopped:
+                break
+    except (KeyboardInterrupt, Stopped):
+        request.lab.stop()
+        evidence = combine(evidence, _INTERRUPTED)
+    return evidence
+
+
+def _notes(request: Request) -> tuple[str, ...]:
+    change = request.change
+    notes = [f"{folder} is ignored by git and too large for a snapshot." for folder in request.lab.tree.left_out]
+    moved = (file.path for file in change.files if not file.regular and (change.root / file.path / ".git").exists())
+    notes += [
+        f"The submodule {path} has changed. Its code is judged in its own repository, not here." for path in moved
+    ]
+    return (*notes, *([] if change.files else [f"Nothing differs from {change.base_name}."]))

@@ -1,0 +1,1 @@
+"""Operators, mutants, and which tests to try first. Knows nothing about git or reports."""

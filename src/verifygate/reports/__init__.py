@@ -1,0 +1,1 @@
+"""One module a format, all from one frozen report. Knows nothing of how evidence was got."""

@@ -1,0 +1,46 @@
+"""Evidence for the checklist's judgement items, drawn from what the engine has read and run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from verifygate.change.code import ChangedCode
+from verifygate.model.evidence import Evidence
+from verifygate.stacks.base import Request
+from verifygate.stacks.python.baseline import Baseline
+from verifygate.stacks.python.interpreter import Interpreter
+from verifygate.stacks.python.reading import Reader
+from verifygate.stacks.python.results import Collected, Result
+from verifygate.stacks.python.roles import Roles
+from verifygate.stacks.python.sites import Sites
+
+
+class RunPlain(Protocol):
+    def __call__(
+        self, tests: Sequence[str], side: str = "head", env: Mapping[str, str] | None = None
+    ) -> dict[str, Result]:
+        """Run tests uninstrumented, with no other worker busy. The side "parent" has today's tests and its own code."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """`changed_tests` maps each new (True) or changed (False) case.
+
+    `parent_tests` is the parent's own collection of the files that `parent_files` names (None: all of them).
+    """
+
+    request: Request
+    interpreter: Interpreter
+    roles: Roles
+    reader: Reader
+    codes: Sequence[ChangedCode]
+    sites: Sites
+    baseline: Baseline
+    changed_tests: Mapping[str, bool]
+    parent_tests: Collected
+    parent_files: Sequence[str] | None
+    run_plain: RunPlain
+
+
+def inspect(context: Context, evidence: Evidence) -> Evidence:
+    return evidence

@@ -1,0 +1,95 @@
+"""Workers, each on a thread of its own, and the means to run a job while all others wait."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from verifygate.lab.session import Lab
+from verifygate.stacks.python.results import Route, Run
+from verifygate.stacks.python.worker import Bench, Edits, Job, Worker
+
+_T = TypeVar("_T")
+
+
+class Pool:
+    """`run` is for tasks given to `submit`. Once `serial` is set, jobs run one at a time."""
+
+    def __init__(self, lab: Lab, bench: Bench, size: int) -> None:
+        self.lab, self.bench = lab, bench
+        self.serial = False
+        self._threads = ThreadPoolExecutor(size, "verifygate")
+        self._local = threading.local()
+        self._workers: list[Worker] = []
+        self._turn = threading.Condition()
+        self._running = self._started = self._waiting_to_be_alone = 0
+        self._alone = False
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is not None and not issubclass(kind, Exception):
+            self.lab.stop()
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        if kind is not None:
+            for worker in self._workers:
+                worker.abandon()
+        self._threads.shutdown()
+        with ThreadPoolExecutor(len(self._workers) or 1) as closers:
+            list(closers.map(Worker.close, self._workers))
+
+    def submit(self, task: Callable[..., _T], *arguments: Any) -> "Future[_T]":
+        return self._threads.submit(task, *arguments)
+
+    @property
+    def worker(self) -> Worker:
+        """The calling thread's."""
+        if not hasattr(self._local, "worker"):
+            self._local.worker = Worker(self.lab, self.bench)
+            self._workers.append(self._local.worker)
+        own: Worker = self._local.worker
+        return own
+
+    def run(self, route: Route, job: Job, edits: Edits | None = None, alone: bool = False) -> Run:
+        worker = self.worker
+        with self._taking_a_turn(alone or self.serial):
+            started, company = self._started, self._running > 1
+            run = worker.run(route, job, edits)
+            run.crowded = company or self._started != started
+        if run.waited and run.failure and run.crowded:  # waiting for another worker's port or file may be the cause
+            return self.run(route, job, edits, alone=True)
+        return run
+
+    @contextlib.contextmanager
+    def _taking_a_turn(self, alone: bool) -> Iterator[None]:
+        with self._turn:
+            self._waiting_to_be_alone += alone
+            self._turn.wait_for(lambda: not (self._running if alone else self._alone or self._waiting_to_be_alone))
+            self._waiting_to_be_alone -= alone
+            self._running += 1
+            self._started += 1
+            self._alone = alone
+        try:
+            yield
+        finally:
+            with self._turn:
+                self._running -= 1
+                self._alone = False
+                self._turn.notify_all()
+
+
+def run_to_the_end(pool: Pool, route: Route, job: Job, edits: Edits | None = None, alone: bool = False) -> Run:
+    """When a test takes its process down, go on with the tests after it."""
+    run = last = pool.run(route, job, edits, alone)
+    while last.provenance is None and last.results and not last.fault:
+        done = set(run.tests)
+        rest = {**job, "skip": [*job.get("skip", ()), *done], "describe": False}
+        if job.get("tests") is not None:
+            rest["tests"] = [test for test in job["tests"] if test[0] not in done]
+        rest["doctests"] = {name: text for name, text in job.get("doctests", {}).items() if name not in done}
+        last = pool.run(route, rest, edits, alone)
+        run.results += last.results
+        run.provenance, run.crowded = last.provenance, run.crowded or last.crowded
+    return run

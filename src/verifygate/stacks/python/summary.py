@@ -1,0 +1,55 @@
+"""The baseline run in the report's terms: the suite's counts, and the tests of each row."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from verifygate.model.evidence import Failure, Mutant, Outcome, Row, Suite
+from verifygate.stacks.python.baseline import Baseline
+from verifygate.stacks.python.reading import Reader
+from verifygate.stacks.python.rows import Draft
+from verifygate.stacks.python.worker import Bench
+
+
+def suite_of(baseline: Baseline | None, bench: Bench, unreadable: Sequence[Failure]) -> Suite:
+    command = shlex.join(["python", "-m", "pytest", *bench.args])
+    command = f"(cd {shlex.quote(bench.folder)} && {command})" if bench.folder else command
+    if baseline is None:
+        return Suite(command, failed=len(unreadable), failures=tuple(unreadable))
+    failures = list(unreadable)
+    for error in baseline.collected.errors:
+        path = "/".join(filter(None, (bench.folder, error["id"].partition("::")[0])))
+        failures.append(Failure(error["id"], path, 1, error["output"]))
+    for name in filter(baseline.failing.__contains__, baseline.results):
+        case = baseline.cases[name]
+        failures.append(Failure(name, case.defined_in, case.line, baseline.results[name].output))
+    outcomes = [result.outcome for result in baseline.results.values()]
+    skipped = outcomes.count(Outcome.SKIPPED) + len(baseline.collected.skipped)
+    return Suite(command, outcomes.count(Outcome.PASSED), len(failures), skipped, tuple(failures))
+
+
+def with_tests(draft: Draft, baseline: Baseline | None, mutants: Mapping[str, Mutant], reader: Reader) -> Row:
+    row = replace(draft.row, mutants=tuple(name for name in draft.row.mutants if name in mutants))
+    if baseline is None:
+        return row
+    tests = [test for signal in draft.signals for test in baseline.reaching(signal)]
+    killers = [killer for name in row.mutants if (killer := mutants[name].killed_by)]
+    at_import = not baseline.collected.signals.isdisjoint(draft.signals)
+    if row.path in baseline.collected.unseen or baseline.reaching(row.path):
+        tests += killers  # no test is seen to run it, so those that notice its mutants stand for it
+    if at_import and not tests:
+        tests = _tests_of_import_time_code(draft, baseline, reader)
+    passing = {test for test in tests if test in baseline.results and baseline.results[test].outcome is Outcome.PASSED}
+    return replace(row, tests=tuple(sorted(passing - baseline.flaky.keys())))
+
+
+def _tests_of_import_time_code(draft: Draft, baseline: Baseline, reader: Reader) -> list[str]:
+    """Every test has run it. Name the first of each file that mentions it, or else the suite's first."""
+    word = re.compile(rf"\b{re.escape(draft.class_name or draft.row.unit.rpartition('.')[2])}\b".encode())
+    firsts: dict[str, str] = {}
+    for name, result in baseline.results.items():
+        if result.outcome is Outcome.PASSED:
+            firsts.setdefault(baseline.cases[name].defined_in, name)
+    naming = [name for path, name in firsts.items() if word.search(reader.content(path) or b"")]
+    return naming or list(firsts.values())[:1]
