@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from verifygate.change.code import compare
 from verifygate.lab.session import Lab
+from verifygate.model.change import FileChange, Hunk
 from verifygate.model.evidence import Mutant
+from verifygate.mutation.mutants import make_mutants
 from verifygate.net.model import Tier, Unit, explain
 from verifygate.net.python_units import MARKER
 from verifygate.net.records import Attempt, load_attempts, save_attempts
@@ -18,7 +21,7 @@ from verifygate.witness.characterize.source import Source
 from verifygate.witness.characterize.writing import Files, NewTest, destination
 
 HEADER = "Characterization tests: they pin what the code does today, which may not be what it should do."
-_PROVING = "Proving the tests"
+_PROVING = "proofs"
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,24 @@ class Outcome:
     tripped: tuple[Unit, ...]
 
 
-def _mutants(source: Source, unit: Unit) -> tuple[Mutant, ...]:
-    return ()
+def unit_mutants(source: Source, first: int, last: int) -> tuple[Mutant, ...]:
+    """Those that `check` would make if these lines were new."""
+    added = Hunk(range(1, 1), range(first, last + 1))
+    (code,) = compare([(FileChange(source.path, source.path, None, source.content, (added,)), None, source.parsed)])
+    code.statements = [statement for statement in code.statements if first <= statement.first_line <= last]
+    return tuple(each.mutant for each in make_mutants(code).planned)
 
 
 def _target(source: Source, unit: Unit) -> Target:
     definition = source.at(unit.line)
     cover = tuple(each.span for each in (definition, *source.helpers(definition))) if definition else ()
-    return Target(source, definition, _mutants(source, unit), cover, tuple(g for g in unit.groups if g in ALLOWABLE))
+    return Target(
+        source,
+        definition,
+        unit_mutants(source, unit.line, unit.end_line),
+        cover,
+        tuple(g for g in unit.groups if g in ALLOWABLE),
+    )
 
 
 def _pinned(unit: Unit, target: Target, tests: Sequence[NewTest], refusals: Sequence[Refusal]) -> Pinned:
@@ -79,7 +92,7 @@ def _pinned(unit: Unit, target: Target, tests: Sequence[NewTest], refusals: Sequ
 def _why_not(found: Found, refusals: Sequence[Refusal]) -> str:
     if found.problem or refusals:
         return found.problem or refusals[0].reason
-    return f"none of {found.inputs} inputs gave a test: {found.declined or 'no valid call to it was found'}"
+    return f"none of {found.inputs} inputs gave a test: {found.declined or 'no valid call reached its lines'}"
 
 
 def pin(lab: Lab, interpreter: Interpreter, settings: Settings, units: Sequence[Unit], effort: Effort) -> Outcome:

@@ -137,7 +137,9 @@ class Graph:
                 found = self.resolve(source, dotted) if dotted and head not in local else ""
             if found in self._names:
                 self._edges[name][found] = None
-                self.inbound[found] += count and found != name
+                self.inbound[found] += (
+                    count and found != name and not (head in ("self", "cls") and found in self._bases)
+                )
             elif not (found == "random.Random" and id(node) in seeded):
                 self._direct[name].update(dict.fromkeys(groups_of(found), found))
             if isinstance(node, ast.Attribute) and not found.endswith(f".{node.attr}"):

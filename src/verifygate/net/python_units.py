@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Mapping
 
+from verifygate.change.source import Unreadable
 from verifygate.model.ids import digest
 from verifygate.net.model import Tier, Unit, Unread, explain, tier_for
 from verifygate.net.python_graph import Graph
@@ -62,7 +63,7 @@ def python_units(
         for path, content in contents.items():
             try:
                 yield Source(path, content, known)
-            except (SyntaxError, ValueError) as error:
+            except Unreadable as error:
                 unread.append(Unread(path, str(error)))
 
     sources, tests = list(read(files)), list(read(test_files))

@@ -97,6 +97,7 @@ def pin_lines(outcome: Outcome, ranking: Ranking) -> Iterator[str]:
     ]
     unproved = [f"{unit.id}: {unit.reason.removeprefix('could not be proved: ')}" for unit in outcome.unproved]
     yield from _section("Could not be proved", [*unproved, *discarded], None)
+    yield from ["  Later runs skip a unit with no test until its code changes, or you pass --retry."] * bool(unproved)
     seams = [*outcome.tripped, *(unit for unit in ranking.not_netted if unit.tier is Tier.SEAM)]
     yield from _section("Needs a seam: tier 3", _reasons(seams), _SHOWN + len(outcome.tripped))
     yield from _promotions(ranking)

@@ -1,5 +1,6 @@
 """`verifygate net`: a safety net for code that has no meaningful tests."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -63,6 +64,7 @@ def rank(since: str, top: int, json_path: str | None) -> None:
 def pin(since: str, top: int, json_path: str | None, yes: bool, retry: bool, inputs: int, python: str | None) -> None:
     """Write and prove characterization tests for the top units."""
     from verifygate.cli.characterizing import open_project, show, write_json
+    from verifygate.cli.screen import Meter
     from verifygate.errors import ExitCode, VerifygateError
     from verifygate.net import pin, rank, report
     from verifygate.stacks.laboratory import open_lab
@@ -81,7 +83,7 @@ def pin(since: str, top: int, json_path: str | None, yes: bool, retry: bool, inp
             )
         if not yes and not click.confirm("\nWrite tests for these units?", err=True):
             return
-        with open_lab(git) as lab:
+        with contextlib.closing(Meter()) as meter, open_lab(git, progress=meter) as lab:
             outcome = pin.pin(lab, interpreter, settings, ranking.ranked, Effort(inputs, smallest=False))
     elif ranking.remainder:
         raise VerifygateError("`net pin` writes tests for Python only.", "Write them yourself, then run `net prove`.")

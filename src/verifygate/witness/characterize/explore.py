@@ -16,7 +16,7 @@ from verifygate.witness.characterize.hints import Hints
 from verifygate.witness.characterize.outcome import read_lines
 from verifygate.witness.characterize.source import Definition, Source, mentioned
 
-TASK = "Searching for inputs"
+TASK = "input searches"
 _MAX_ENTRIES = 8
 
 

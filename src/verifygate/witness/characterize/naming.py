@@ -50,16 +50,18 @@ def _condition(draft: Draft, name: str) -> str:
     own = [call for call in calls if ast.unparse(call.func).rpartition(".")[2] == name]
     wrappers = ("list", "tuple", "itertools.islice", "asyncio.run", "len", "str", "repr")
     for call in (*own, *(call for call in calls if ast.unparse(call.func) not in wrappers)):
-        given = [*map(_value, call.args), *(f"{word.arg or 'keywords'}_{_value(word.value)}" for word in call.keywords)]
+        given = [_value(argument) for argument in call.args if not isinstance(argument, ast.Name)]
+        given += [f"{word.arg or 'keywords'}_{_value(word.value)}" for word in call.keywords]
         if given:
             while len(given) > 1 and len("_and_".join(given)) > 48:
                 del given[-2 if len(given) > 2 else -1]
             return "given_" + _words(" and ".join(given), 60)
-    return "given_nothing"
+    return "called"
 
 
 def name_for(unit: str, draft: Draft, taken: Collection[str]) -> str:
     subject = _words(unit.replace(".__init__", ""), 40) or "code"
-    name = f"test_{subject}_{_behaviour(draft)}_when_{_condition(draft, unit.rpartition('.')[2])}"
+    callee = unit.removesuffix(".__init__").rpartition(".")[2]
+    name = f"test_{subject}_{_behaviour(draft)}_when_{_condition(draft, callee)}"
     numbered = (name, *(f"{name}_variant_{number}" for number in range(2, len(taken) + 3)))
     return next(each for each in numbered if each not in taken)

@@ -63,9 +63,7 @@ class Prover:
     def red_on(self, mutant: Mutant, test: NewTest) -> bool:
         """With the mutant written into its file. A trip or a hang is not a red."""
         self._lay([test])
-        lines = test.target.source.text.split("\n")
-        lines[mutant.line - 1 : mutant.end_line] = [mutant.mutated]
-        self.bench.snapshot.write(mutant.path, "\n".join(lines).encode(test.target.source.encoding))
+        self.bench.snapshot.write(mutant.path, test.target.source.with_mutant(mutant))
         run = self.bench.pytest([*self.options, test.id], test.target.allow, seconds=_ONE_TEST_SECONDS)
         return run.armed and not run.trips and (bool(run.unbuilt) or [r.outcome for r in run.results] == ["failed"])
 

@@ -1,14 +1,13 @@
 """What the search needs to know of a Python file, read without running it."""
 
 import ast
-import importlib.util
-import io
-import tokenize
-import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
+
+from verifygate.change.source import Unreadable, read_source
+from verifygate.model.evidence import Mutant
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 MAX_SOURCE_BYTES = 2 << 20
@@ -70,22 +69,23 @@ def import_name(path: str, known: Collection[str]) -> tuple[str, str]:
 
 
 class Source:
-    """Raises SyntaxError or ValueError for a file that is not Python as this interpreter reads it."""
+    """Raises `Unreadable` for a file that is not Python as this interpreter reads it."""
 
     def __init__(self, path: str, content: bytes, known: Collection[str]) -> None:
         if len(content) > MAX_SOURCE_BYTES:
-            raise ValueError(f"it is larger than {MAX_SOURCE_BYTES >> 20} MiB")
+            raise Unreadable(f"it is larger than {MAX_SOURCE_BYTES >> 20} MiB")
         self.path = path
         self.content = content
         self.root, self.module = import_name(path, known)
-        self.encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0]
-        self.text = importlib.util.decode_source(content)
         try:
-            with warnings.catch_warnings(action="ignore"):
-                self.tree = ast.parse(self.text)
+            self.parsed = read_source(path, content)
         except (RecursionError, MemoryError) as error:
-            raise ValueError("it is nested too deeply") from error
+            raise Unreadable("it is nested too deeply") from error
+        self.text, self.tree = self.parsed.text, self.parsed.tree
         self.definitions = list(_definitions(self.tree, ""))
+
+    def with_mutant(self, mutant: Mutant) -> bytes:
+        return self.parsed.with_lines(mutant.line, mutant.end_line, mutant.mutated).encode(self.parsed.encoding)
 
     def at(self, line: int) -> Definition | None:
         return next((each for each in self.definitions if each.span[0] <= line <= each.span[1]), None)

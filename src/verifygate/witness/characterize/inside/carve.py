@@ -28,6 +28,13 @@ def one_name_imports(statement: ast.Import | ast.ImportFrom) -> list[str]:
     return [f"{start} {alias.name}" + (f" as {alias.asname}" if alias.asname else "") for alias in names]
 
 
+def _inner(statement: ast.AST) -> set[str]:
+    """Names that belong to a function or a comprehension within it."""
+    nodes = list(ast.walk(statement))
+    targets = (part for node in nodes if isinstance(node, ast.comprehension) for part in ast.walk(node.target))
+    return {node.arg for node in nodes if isinstance(node, ast.arg)} | {getattr(part, "id", "") for part in targets}
+
+
 def _bound(statement: ast.stmt) -> set[str]:
     if isinstance(statement, _DEFINITIONS):
         return {statement.name}
@@ -35,11 +42,15 @@ def _bound(statement: ast.stmt) -> set[str]:
         return {(alias.asname or alias.name).split(".")[0] for alias in statement.names}
     nodes = list(ast.walk(statement))
     stored = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return stored | {node.name for node in nodes if isinstance(node, _DEFINITIONS)}
+    return (stored - _inner(statement)) | {node.name for node in nodes if isinstance(node, _DEFINITIONS)}
 
 
 def _read(statement: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    changed = (
+        {statement.target.id} if isinstance(statement, ast.AugAssign) and type(statement.target) is ast.Name else set()
+    )
+    return (names | changed) - _inner(statement)
 
 
 def free_names(statements: list[ast.stmt]) -> set[str]:

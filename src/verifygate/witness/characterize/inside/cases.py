@@ -75,6 +75,7 @@ class Pin:
     quiet: bool = False
     controls: tuple[str, ...] = ()
     accident: str = ""
+    suspicious: bool = False
     contradicts: bool = False
     groups: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()

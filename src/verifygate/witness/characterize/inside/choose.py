@@ -10,11 +10,12 @@ from .cases import Pin, needed
 from .observe import PASSED, TRIPPED
 from .search import HUNG, Search, trimmed
 
-SUSPICIOUS = ("ZeroDivisionError", "IndexError", "KeyError", "UnboundLocalError", "NameError", "StopIteration")
+_SHORT = 90
 
 
-def _short(search: Search, pin: Pin, outcomes: list[int], leading: int) -> Pin:
-    short = trimmed(pin, outcomes, leading)
+def _short(search: Search, pin: Pin, outcomes: list[int], smallest: bool) -> Pin:
+    telling = bool(pin.checks) and pin.checks[0].actual == "result" and pin.checks[0].expected != "None"
+    short = trimmed(pin, outcomes, 1 if pin.raises or pin.warns else 0 if smallest else 1 if telling else 3)
     short = replace(short, quiet=short.quiet and pin.quiet)
     return short if search.failures(None, [short]) == [PASSED] else pin
 
@@ -22,7 +23,7 @@ def _short(search: Search, pin: Pin, outcomes: list[int], leading: int) -> Pin:
 def _suspicion(pin: Pin) -> str:
     if pin.contradicts:
         return f"its docstring shows {pin.case.documented}"
-    if pin.accident in SUSPICIOUS and not pin.case.strain:
+    if pin.suspicious and not pin.case.strain:
         return f"it ends in {pin.accident}, which no raise statement of the project made"
     return ""
 
@@ -48,7 +49,9 @@ def _describe(search: Search, pin: Pin, kills: set[str], hangs: set[str]) -> dic
 def choose(search: Search, smallest: bool) -> list[dict[str, Any]]:
     """With `smallest`, each test is shrunk for its mutant and asserts only what tells them apart."""
     shrunk: list[Pin] = []
-    for key in sorted(search.killers, key=lambda key: search.killers[key][0].cost) if smallest else ():
+    for key in sorted(search.killers, key=lambda key: search.killers[key][0].cost):
+        if not smallest and (len(search.killers[key][0].case.text) < _SHORT or search.killers[key][1] == HUNG):
+            continue
         reused = [pin for pin in shrunk if pin.cost <= search.killers[key][0].cost]
         outcomes = search.failures(key, reused)
         if outcomes and outcomes[-1] not in (PASSED, TRIPPED, HUNG):
@@ -64,7 +67,7 @@ def choose(search: Search, smallest: bool) -> list[dict[str, Any]]:
     arcs = {arc for arc in search.by_arc if any(a <= line <= b for a, b in spans for line in arc[1:])}
     suspects = [] if smallest else [pin for pin in search.suspects.values() if _suspicion(pin)]
     full = dict.fromkeys([*failed, *(search.by_arc[arc] for arc in sorted(arcs)), *suspects])
-    short = {pin: _short(search, pin, failed[pin], bool(pin.raises or pin.warns) if smallest else 3) for pin in full}
+    short = {pin: _short(search, pin, failed[pin], smallest) for pin in full}
     pins = sorted(dict.fromkeys(short.values()), key=lambda pin: pin.cost)
 
     kills: dict[Pin, set[str]] = defaultdict(set)
@@ -80,7 +83,7 @@ def choose(search: Search, smallest: bool) -> list[dict[str, Any]]:
     covered = set().union(*(worth[pin] for pin in chosen))
     for doubt in sorted({pin.cost[0] for pin in pins}):  # a doubtful test is kept only for what no better one does
         peers = [pin for pin in pins if pin.cost[0] == doubt]
-        while worth[best := max(peers, key=lambda pin: len(worth[pin] - covered))] - covered:
-            chosen.append(best)
-            covered |= worth[best]
+        while any(worth[pin] - covered for pin in peers):
+            chosen.append(max(peers, key=lambda pin: len(worth[pin] - covered)))
+            covered |= worth[chosen[-1]]
     return [_describe(search, pin, kills[pin], hangs[pin]) for pin in sorted(set(chosen), key=lambda pin: pin.cost)]

@@ -32,8 +32,14 @@ def _import_for(name: str, module: ModuleType) -> str | None:
     return f"from {home[0] if home and home[1] == name and home[0][0] != '_' else module.__name__} import {name}"
 
 
-def documented_cases(module: ModuleType, tree: ast.Module) -> Iterator[tuple[int, Case]]:
-    """Each with the line of the definition whose docstring shows it."""
+def _case(steps: list[ast.stmt], imports: list[str], module: ModuleType, documented: str) -> Case:
+    texts = tuple(map(ast.unparse, steps))
+    unbound = sorted(free_names(steps) - {bound_name(line) for line in imports})
+    found = [*imports, *filter(None, (_import_for(name, module) for name in unbound))]
+    return Case(needed(found, "\n".join(texts)), texts, documented=documented)
+
+
+def documented_cases(module: ModuleType, tree: ast.Module) -> Iterator[Case]:
     for node in ast.walk(tree):
         if not isinstance(node, (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)):
             continue
@@ -48,11 +54,9 @@ def documented_cases(module: ModuleType, tree: ast.Module) -> Iterator[tuple[int
             if isinstance(statement, (ast.Import, ast.ImportFrom)):
                 imports += one_name_imports(statement)
                 continue
-            steps = sliced(earlier, statement)
-            earlier.append(statement)
-            texts = tuple(map(ast.unparse, steps))
-            unbound = sorted(free_names(steps) - {bound_name(line) for line in imports})
-            found = [*imports, *filter(None, (_import_for(name, module) for name in unbound))]
-            shown = is_expression(texts[-1]) and not example.options and _is_literal(example.want.strip())
-            documented = example.want.strip() if shown and not texts[-1].startswith("print(") else ""
-            yield getattr(node, "lineno", 0), Case(needed(found, "\n".join(texts)), texts, documented=documented)
+            act, want = ast.unparse(statement), example.want.strip()
+            yield _case(sliced(earlier, statement), imports, module, "")
+            # Only with all that came before it can an example be held to the result that it shows.
+            if is_expression(act) and not act.startswith("print(") and not example.options and _is_literal(want):
+                yield _case([*earlier, statement], imports, module, want)
+            earlier += [] if example.exc_msg else [statement]

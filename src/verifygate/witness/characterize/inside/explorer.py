@@ -72,7 +72,7 @@ def _explore(job: dict[str, Any], observer: Observer, project: Project) -> None:
     with tokenize.open(job["file"]) as file:
         tree = ast.parse(file.read())
     words = {entry[1].split(".")[0] for target in job["targets"] for entry in target["entries"]}
-    shown = (case for _, case in documented_cases(sys.modules[job["module"]], tree))
+    shown = documented_cases(sys.modules[job["module"]], tree)
     cases = [case for case in shown if any(word in case.text for word in words)]
     cases += [Case(tuple(seed["imports"]), tuple(seed["steps"])) for seed in job["seeds"]]
     cases = _preload(list(dict.fromkeys(cases)), observer, project)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import resource
 import signal
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, Callable, TypeVar
@@ -13,13 +14,31 @@ R = TypeVar("R")
 
 CPU_SECONDS = 0.25
 PREPARE_CPU_SECONDS = 20.0
-WALL_SECONDS = 4.0
+_TICK_SECONDS = 0.25
+_IDLE_TICKS = 3
 
 
-def _limit(cpu: float) -> None:
-    # The signals' default action ends the process even inside a loop written in C.
-    signal.setitimer(signal.ITIMER_PROF, cpu)
-    signal.setitimer(signal.ITIMER_REAL, WALL_SECONDS + 4 * cpu)
+class _Limits:
+    """Ends this process when it computes for too long or waits for ever. A busy machine causes neither."""
+
+    def __init__(self) -> None:
+        self._idle = 0
+        self._usage = resource.getrusage(resource.RUSAGE_SELF)
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)  # which ends it even inside a loop written in C
+        signal.signal(signal.SIGALRM, self._tick)
+
+    def start(self, cpu: float) -> None:
+        self._idle = 0
+        self._patience = max(_IDLE_TICKS, cpu / _TICK_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, cpu)
+        signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
+
+    def _tick(self, number: int, frame: object) -> None:
+        before, self._usage = self._usage, resource.getrusage(resource.RUSAGE_SELF)
+        # A process that waits gives up the processor by its own will; one that is kept waiting does not.
+        self._idle += self._usage.ru_nvcsw > before.ru_nvcsw
+        if self._idle >= self._patience:
+            os._exit(1)
 
 
 def _serve(
@@ -30,15 +49,15 @@ def _serve(
     last: Callable[[R], bool],
     cpu: float,
 ) -> None:
-    for number in (signal.SIGPROF, signal.SIGALRM):
-        signal.signal(number, signal.SIG_DFL)
-    _limit(PREPARE_CPU_SECONDS)
+    limits = _Limits()
+    limits.start(PREPARE_CPU_SECONDS)
     prepare()
     pickle.dump(True, out)
     out.flush()
     for item in items:
-        _limit(cpu)
+        limits.start(cpu)
         result = work(item)
+        limits.start(PREPARE_CPU_SECONDS)
         pickle.dump(result, out)
         out.flush()
         if last(result):

@@ -38,7 +38,7 @@ class Trip(BaseException):
 
 
 class OutOfBounds(BaseException):
-    """A generated input led an allowed file operation out of its fence."""
+    """A generated input led an allowed file operation out of its fence, or to a sleep."""
 
 
 class Guard:
@@ -76,6 +76,9 @@ class Guard:
             self.touched.add(group)
             if group == ENVIRONMENT:
                 self.variables.update(name for name in subjects if isinstance(name, str))
+            elif what == "time.sleep" and self.fence and subjects != (0,):
+                self.strayed = True
+                raise OutOfBounds("sleep")
             elif group == FILESYSTEM and self.fence:
                 self._keep_in((self.fence,) if writes else (self.fence, self.root, *self.readable), subjects)
             return True

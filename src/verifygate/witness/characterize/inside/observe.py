@@ -13,6 +13,7 @@ import random
 import shutil
 import sys
 import textwrap
+import traceback
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -148,7 +149,7 @@ class Observer:
             if self.trips:
                 return Declined(self.trips[0][1], self.trips[0][0], frozenset(self._arcs))
             if self.guard.strayed:
-                return Declined("it reaches for a file outside its folder")
+                return Declined("it sleeps, or reaches for a file outside its folder")
         if not isinstance(seen, Pin):
             return seen if isinstance(seen, Declined) else Declined("its result has no literal")
         self.guard.clock_shift = CLOCK_SHIFT * (CLOCK in seen.groups)
@@ -175,11 +176,12 @@ class Observer:
                         variables = test()
                 except Exception as error:
                     step = _failed_step(error, statements)
-                    return replace(case, steps=case.steps[: step + 1]) if 0 <= step < len(setup) else Declined("")
+                    shorter = replace(case, steps=case.steps[: step + 1], documented="")
+                    return shorter if 0 <= step < len(setup) else Declined("")
                 if valued and watch.error is None:
                     consumed = _consuming(act, variables["result"])
                     if consumed != act:
-                        return replace(case, steps=(*setup, consumed))
+                        return replace(case, steps=(*setup, consumed), documented="")
                 return self._pin(case, watch, {**names, "itertools": itertools, "pathlib": pathlib}, variables)
             finally:
                 sys.settrace(None)
@@ -191,7 +193,8 @@ class Observer:
         if watch.error is not None:
             if isinstance(watch.error, (MemoryError, RecursionError, ImportError)):
                 return Declined(f"the call ended in {type(watch.error).__name__}")
-            if isinstance(watch.error, NameError) and not self._arcs:
+            files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(watch.error.__traceback__)]
+            if isinstance(watch.error, NameError) and files[-1] == CASE_FILE:
                 return Declined("")
             raises = _nameable(type(watch.error), imports)
             if self._deliberate(watch.error):
@@ -199,7 +202,9 @@ class Observer:
                 viewer.view("raised.value")
                 viewer.exact("type(raised.value.__cause__).__name__")
             else:
-                accident = type(watch.error).__name__
+                # An error in the case's own lines, as in a lambda that it passes, is a misuse like any TypeError.
+                own_line = files[-1] == CASE_FILE or not any(file.startswith(self.guard.root) for file in files)
+                accident = "TypeError" if own_line else type(watch.error).__name__
         elif is_expression(case.steps[-1]):
             viewer.view("result", 3)
         if watch.warned:
@@ -234,7 +239,8 @@ class Observer:
             quiet=not warns,
             controls=tuple(controls),
             accident=accident,
-            contradicts=_contradicts(case.documented, variables, watch),
+            suspicious=accident not in ("", "TypeError") and _is_suspicious(watch.error),
+            contradicts=not groups and _contradicts(case.documented, variables, watch),
             groups=groups,
             variables=environment,
             arcs=frozenset(self._arcs),
@@ -249,12 +255,24 @@ class Observer:
 
     def _deliberate(self, error: BaseException) -> bool:
         """Whether the project wrote this error's message. Python's own wording changes between versions."""
-        trace = error.__traceback__
-        while trace and trace.tb_next:
-            trace = trace.tb_next
-        if trace is None or not self.guard.owns(trace.tb_frame.f_code.co_filename):
+        trace = _innermost(error)
+        if not self.guard.owns(trace.tb_frame.f_code.co_filename):
             return False
-        return dis.opname[trace.tb_frame.f_code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
+        return bool(trace.tb_frame.f_code.co_code[trace.tb_lasti] == dis.opmap["RAISE_VARARGS"])
+
+
+def _innermost(error: Any) -> Any:
+    trace = error.__traceback__
+    while trace.tb_next:
+        trace = trace.tb_next
+    return trace
+
+
+def _is_suspicious(error: BaseException | None) -> bool:
+    """A failed look-up is how an operator says no; elsewhere it suggests a check that somebody forgot."""
+    if isinstance(error, LookupError):
+        return not any(frame.f_code.co_name.endswith("item__") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return isinstance(error, (ZeroDivisionError, NameError))
 
 
 def _nameable(kind: type, imports: set[str]) -> str:

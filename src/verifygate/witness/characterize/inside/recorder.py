@@ -45,7 +45,8 @@ class _Calls:
             sys.setprofile(None)
         elif event == "call" and frame.f_back and frame.f_back.f_code.co_filename == self.test_file:
             path = frame.f_code.co_filename
-            if path.startswith(_ROOT) and path != self.test_file:
+            written = not frame.f_code.co_name.endswith("__") or frame.f_code.co_name in ("__init__", "__call__")
+            if written and path.startswith(_ROOT) and path != self.test_file:
                 with contextlib.suppress(Exception):
                     self._record(frame)
 
@@ -81,7 +82,7 @@ class _Calls:
             callee = reference(function, self.imports) if is_function else f"{self._text(receiver)}.{name}"
         if callee is None:
             return
-        call = f"{callee}({', '.join(given)})"
+        call = f"{callee.removesuffix('.__call__')}({', '.join(given)})"
         history = self.steps if any(variable in call for _, variable in self.objects.values()) else []
         steps = (*history, call)
         self.cases.append(Case(needed(self.imports, "\n".join(steps)), steps))
@@ -95,7 +96,8 @@ class _Calls:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    wanted = set(_JOB["tests"])
+    here = {test.rpartition("/")[2] for test in _JOB["tests"] if "/" not in test.partition("::")[2]}
+    wanted = {*_JOB["tests"], *(item.nodeid for item in items if item.nodeid.rpartition("/")[2] in here)}
     chosen = [item for item in items if item.nodeid in wanted]
     others = list({item.nodeid.partition("[")[0]: item for item in items if item.nodeid not in wanted}.values())
     items[:] = chosen + (others[:: len(others) // _JOB["others"] + 1] if _JOB["others"] else [])

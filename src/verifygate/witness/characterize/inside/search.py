@@ -94,7 +94,7 @@ class Search:
             self._take(observe_all(self.observer, cases))
             spent, size = spent + size, min(2 * size, _LARGEST_ROUND)
             stale = stale + 1 if before == (len(self.by_arc), len(self.killers)) else 0
-            if not self._open() and (stale or not self.target["cover"]):
+            if not self._open() and ((stale and self.by_arc) or not self.target["cover"]):
                 return
 
     def _open(self) -> list[str]:
@@ -136,7 +136,7 @@ class Search:
         for arc in own:
             if not pin.misuse and (arc not in self.by_arc or pin.cost < self.by_arc[arc].cost):
                 self.by_arc[arc] = pin
-        oddity = pin.case.text if pin.contradicts else "" if pin.misuse or pin.case.strain else pin.accident
+        oddity = pin.case.text if pin.contradicts else pin.accident if pin.suspicious and not pin.case.strain else ""
         if oddity and (oddity not in self.suspects or pin.cost < self.suspects[oddity].cost):
             self.suspects[oddity] = pin
         features = {(pin.misuse, feature) for feature in (*pin.arcs, pin.raises, *[frozenset(own)] * (not pin.misuse))}

@@ -37,6 +37,7 @@ _BY_KIND = {
     "path": ["'input.txt'", "'output.txt'", "pathlib.Path('input.txt')"],
 }
 _BY_KIND["float"].append("float('nan')")
+_BY_KIND["list"] += ["range(7)", "iter([1, 2, 3])", "(x for x in [1, 2, 3])"]
 _ANNOTATION_WORDS = {
     **{kind.lower(): kind for kind in _BY_KIND},
     **dict.fromkeys(("sequence", "iterable", "iterator", "collection"), "list"),

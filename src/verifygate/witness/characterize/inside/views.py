@@ -11,7 +11,7 @@ from typing import Any
 from .cases import Check
 from .literals import literal, source
 
-MAX_CHECKS = 60
+MAX_CHECKS = 80
 _WIDTH = 4
 _STABLE_REPR = ("datetime", "decimal", "fractions", "uuid", "pathlib", "collections")
 
@@ -77,13 +77,15 @@ class Viewer:
         self._contents(expression, value, depth)
         if kind in (list, tuple, dict):
             return
-        for name in public_attributes(value)[:24] if depth else ():
-            self.view(f"{expression}.{name}", depth - 1)
+        attributes = [f"{expression}.{name}" for name in public_attributes(value)[:24]] if depth else []
+        deeper = [attribute for attribute in attributes if not self.exact(attribute)]
         for show in ("repr", "str"):
             method = getattr(kind, f"__{show}__")
             if inspect.isfunction(method):
                 self.exact(f"{show}({expression})")
         self.exact(f"type({expression}).__name__")
+        for attribute in deeper:
+            self.view(attribute, depth - 1)
 
     def _contents(self, expression: str, value: Any, depth: int) -> None:
         for family, convert in ((Mapping, "dict"), (Sequence, "list"), (Set, "set")):

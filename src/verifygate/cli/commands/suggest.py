@@ -1,0 +1,79 @@
+"""`verifygate suggest`: tests that kill the survivors."""
+
+import contextlib
+import sys
+
+import click
+
+from verifygate.model.options import Options, Step
+
+
+@click.command()
+@click.argument("base", required=False)
+@click.option("--write", is_flag=True, help="Add the tests to the suite.")
+@click.option("--json", "json_path", metavar="F", help="Write the result as JSON; - is standard output.")
+@click.option(
+    "--allow",
+    multiple=True,
+    default=["clock,randomness,environment"],
+    show_default=True,
+    metavar="GROUPS",
+    help="What the code may touch: any of filesystem, clock, randomness, environment, or `none`.",
+)
+@click.option("--inputs", type=click.IntRange(1), default=3000, show_default=True, help="Inputs to try for each unit.")
+@click.option(
+    "--budget", type=click.FloatRange(1, 86400), default=120, show_default=True, help="Seconds to search each unit."
+)
+@click.option("--python", metavar="P", help="The project's interpreter. Default: as for `check`.")
+@click.option("--workers", type=click.IntRange(1), help="Default: one for each core.")
+def command(
+    base: str | None,
+    write: bool,
+    json_path: str | None,
+    allow: tuple[str, ...],
+    inputs: int,
+    budget: float,
+    python: str | None,
+    workers: int | None,
+) -> None:
+    """Find and prove tests for the survivors and missing rows of the change against BASE."""
+    from verifygate.cli.characterizing import open_project, show, write_json
+    from verifygate.cli.running import run_gate
+    from verifygate.cli.screen import Meter
+    from verifygate.errors import ExitCode, VerifygateError
+    from verifygate.stacks.laboratory import open_lab
+    from verifygate.stacks.python.project import find_project, project_folder
+    from verifygate.suggest import closing, report
+    from verifygate.witness.characterize.explore import Effort
+    from verifygate.witness.characterize.groups import parse_groups
+    from verifygate.witness.characterize.writing import Files
+
+    groups = parse_groups(allow)
+    git, settings = open_project()
+    options = Options(base=base, steps=frozenset({Step.LEDGER, Step.MUTATION}), python=python, workers=workers)
+    checked = run_gate(options)
+    if checked.interrupted:
+        raise click.Abort
+    if checked.suite.failed or checked.suite.failures:
+        raise VerifygateError(
+            "The suite is red, so no test can be proved.",
+            "Mend it first; `verifygate check` names the failures.",
+            exit_code=ExitCode.INCONCLUSIVE,
+        )
+    result = closing.Closing((), (), Files(git.root, closing.HEADER))
+    text = ["The change has no survivor and no missing row."] * (not checked.gaps)
+    if closing.survivors(checked) or closing.missing_rows(checked):
+        with contextlib.closing(Meter()) as meter, open_lab(git, options, meter) as lab:
+            folder = project_folder(
+                (closing.survivors(checked) or closing.missing_rows(checked))[0].path, lab.tree.paths
+            )
+            project = find_project(git.root, folder, options, settings)
+            effort, args = Effort(inputs, smallest=True, seconds=budget), [*project.args, *filter(None, [folder])]
+            result = closing.close(lab, project.interpreter, settings, checked, groups, effort, args)
+        if write:
+            result.files.save([each.test for each in result.suggestions])
+        text = list(report.lines(result, checked, write))
+    write_json(report.as_json(result, checked, write), json_path)
+    show([*text, *(f"Evidence is missing: {gap.message} {gap.remedy}" for gap in checked.gaps)], json_path)
+    if checked.gaps:
+        sys.exit(ExitCode.INCONCLUSIVE)

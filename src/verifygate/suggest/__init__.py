@@ -1,0 +1,1 @@
+"""Tests that kill the survivors of a change."""

@@ -1,0 +1,161 @@
+import json
+
+import pytest
+from support import Repo
+
+BEFORE = {
+    "pyproject.toml": "[tool.pytest.ini_options]\npythonpath = ['.']\n",
+    "shop.py": "",
+    "tests/conftest.py": """
+        import pytest
+        from shop import Basket, Prices
+
+        class ByLength(Prices):
+            def of(self, name):
+                return len(name)
+
+        @pytest.fixture
+        def basket():
+            yield Basket(ByLength())
+    """,
+}
+SHOP = """
+    import os
+
+    MODE = {"strict": False}
+
+
+    def _rate(total):
+        return 10 if total >= 12345 else 0
+
+
+    def discount(total):
+        return _rate(total)
+
+
+    def largest(a: int, b: int) -> int:
+        return a if a > b else b
+
+
+    def label(size: int):
+        if size == 77:
+            raise ValueError("no such size")
+        return "ok"
+
+
+    def archive(name: str):
+        os.mkdir(OUTSIDE)
+        return len(name) + 1
+
+
+    def tighten():
+        MODE["strict"] = True
+        return 5
+
+
+    class Prices:
+        pass
+
+
+    class Basket:
+        def __init__(self, prices):
+            self._prices = prices
+            self.total = 0
+
+        def add(self, name):
+            self.total += self._prices.of(name)
+"""
+TESTS = """
+    import shop
+
+    def test_discount_is_given_on_large_orders():
+        assert [shop.discount(total) for total in (5, 99999)] == [0, 10]
+
+    def test_largest_takes_the_greater():
+        assert (shop.largest(1, 2), shop.largest(2, 1)) == (2, 2)
+
+    def test_label_accepts_a_size():
+        assert shop.label(1) == "ok"
+
+    def test_basket_takes_an_item(basket):
+        assert basket.add("tea") is None
+
+    def test_mode_starts_lenient():
+        assert shop.MODE == {"strict": False}
+"""
+WRITTEN = "tests/test_shop_suggested.py"
+
+
+@pytest.fixture(scope="module")
+def closed(tmp_path_factory):
+    repo = Repo(tmp_path_factory.mktemp("suggest") / "shop")
+    shop = SHOP.replace("OUTSIDE", repr(str(repo.root.parent / "made")))
+    repo.change(BEFORE, {"shop.py": shop, "tests/test_shop.py": TESTS})
+    run = repo.run("suggest", "base", "--write", "--inputs", "180", "--json", "-")
+    assert run.exit == 0, run.output
+    run.report = json.loads(run.stdout)
+    return repo, run, (repo.root / WRITTEN).read_text()
+
+
+def reasons(run, *lines):
+    return " ".join(each["reason"] for each in run.report["open"] if each["line"] in lines)
+
+
+def test_should_leave_the_suite_green_and_kill_what_it_claims_when_the_tests_are_written(closed):
+    repo, run, _ = closed
+    assert repo.git("status", "--porcelain", "-uall") == f"?? {WRITTEN}"
+    after = repo.check("--only", "ledger,mutation").report
+    claimed = {key for test in run.report["tests"] for key in test["kills"]}
+    assert after["suite"]["failed"] == 0
+    assert {m["status"] for m in after["mutants"] if m["id"] in claimed} == {"killed"}
+    assert len(claimed) == run.report["killed"] > 5
+
+
+def test_should_go_through_the_public_caller_when_the_survivor_is_in_private_code(closed):
+    assert "assert shop.discount(12345) == 10" in closed[2]
+    assert "_rate(" not in closed[2]
+
+
+def test_should_check_type_and_message_when_an_error_row_is_missing(closed):
+    assert "def test_label_raises_value_error_when_given_77():" in closed[2]
+    assert "assert str(raised.value) == 'no such size'" in closed[2]
+
+
+def test_should_build_objects_as_the_suites_fixture_does_when_only_their_state_differs(closed):
+    assert "class ByLength(Prices):" in closed[2]
+    assert "assert basket.total == " in closed[2]
+
+
+def test_should_offer_the_waiver_and_not_say_equivalent_when_no_input_differs(closed):
+    run = closed[1]
+    assert "no difference in " in reasons(run, 15)
+    assert ("verifygate waive m-" in run.stderr, "equivalent" in run.output) == (True, False)
+    assert "pin today's behaviour" in run.stderr
+
+
+def test_should_report_a_trip_and_do_no_io_when_the_code_touches_files(closed):
+    repo, run, written = closed
+    assert "the guard tripped (filesystem: os.mkdir" in reasons(run, 25, 26)
+    assert "archive" not in written
+    assert not (repo.root.parent / "made").exists()
+
+
+def test_should_discard_a_test_when_it_would_break_another(closed):
+    assert "leaves state behind that breaks tests/test_shop.py::test_mode_starts_lenient" in reasons(closed[1], 30, 31)
+    assert "tighten" not in closed[2]
+
+
+def small(repo, expected):
+    test = f"from shop import adult\n\ndef test_adult_at_forty():\n    assert adult(40) is {expected}\n"
+    return repo.change({"shop.py": ""}, {"shop.py": "def adult(age):\n    return age >= 18\n", "test_shop.py": test})
+
+
+def test_should_only_show_the_test_when_write_is_not_given(repo):
+    run = small(repo, True).run("suggest", "base", "--inputs", "60")
+    assert (run.exit, "adult(18) is True" in run.stdout, "--write" in run.stdout) == (0, True, True)
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_should_suggest_nothing_when_the_suite_is_red(repo):
+    run = small(repo, False).run("suggest", "base", "--write")
+    assert (run.exit, "The suite is red" in run.stderr, repo.git("status", "--porcelain")) == (3, True, "")
