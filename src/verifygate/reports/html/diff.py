@@ -79,7 +79,7 @@ def _finding(finding: Finding) -> Markup:
 
 
 def _cells(number: int | None, sign: str, text: str) -> list[Markup]:
-    return [tag("span", number, class_="n"), tag("span", sign, class_="sign"), tag("code", clip(text, _WIDEST))]
+    return [tag("span", number or None, class_="n"), tag("span", sign, class_="sign"), tag("code", clip(text, _WIDEST))]
 
 
 def _line(number: int | None, sign: str, text: str, notes: _Notes | None = None) -> Markup:

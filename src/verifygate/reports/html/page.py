@@ -47,7 +47,7 @@ def _tiles(report: Report) -> Iterator[Markup]:
 
 
 def _link(problem: Problem) -> Markup:
-    place = f"{problem.path}:{problem.line}" if problem.path else problem.title
+    place = f"{problem.path}:{problem.line}" if problem.path else problem.id
     target = {"test-fails": "suite", "proof-fails": "proofs"}.get(problem.rule, anchor(problem.id))
     said = prose(clip(problem.message.partition("\n")[0], 420))
     return tag("li", tag("a", place, href=f"#{target}"), f" {problem.title}. ", said)
