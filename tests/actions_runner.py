@@ -13,7 +13,7 @@ import yaml
 
 def expand(value, context):
     text = str(value).lower() if isinstance(value, bool) else str(value)
-    return re.sub(r"\$\{\{\s*(\S+)\s*\}\}", lambda found: context[found[1]], text)
+    return re.sub(r"\$\{\{\s*(\S+)\s*\}\}", lambda found: context.get(found[1], ""), text)
 
 
 def wanted(condition, context, failed):

@@ -91,3 +91,17 @@ def huge_report(count):
     mutants = tuple(replace(MUTANT, id=f"m-{at:08x}", line=at + 1, end_line=at + 1) for at in range(count))
     rows = tuple(Row(f"r-{at:08x}", PATH, at + 1, "fee", RowKind.BRANCH, LINE * 3, "unit", "d") for at in range(count))
     return replace(awkward_report(), mutants=mutants, ledger=rows)
+
+
+FEE = "def fee(total):\n    if total >= 100:\n        return 0\n    return 5\n"
+START = {
+    "shop.py": "NAME = 'shop'\n",
+    "tests/test_shop.py": "def test_should_import():\n    import shop\n    assert shop.NAME\n",
+}
+
+
+def fee_change(*totals):
+    """A change to START. Its tests leave a survivor unless `totals` has 99 and 100."""
+    body = "".join(f"    assert fee({total}) == {0 if total >= 100 else 5}\n" for total in totals)
+    test = f"from fees import fee\n\n\ndef test_should_waive_the_fee_when_the_order_is_large():\n{body}"
+    return {"fees.py": FEE, "tests/test_fees.py": test}

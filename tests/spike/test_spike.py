@@ -88,6 +88,12 @@ def test_should_warn_when_a_change_imports_or_copies_a_spike(repo, there):
         (2, "b.py copies 4 lines of turnstile.py of the spike lock."),
     ]
     assert [(f.line, f.message) for f in spike_warnings(git, read_change(git, "base"))] == wanted
+    checked = (
+        repo.write({"verifygate.toml": 'exclude = ["*.py"]'}).commit().commit({"notes.txt": IDEA}).check(base="HEAD^")
+    )
+    assert (checked.exit, [finding["path"] for finding in checked.found("spike-code")]) == (0, ["notes.txt"])
+    repo.git("reset", "-q", "HEAD~2")
+    repo.write({"notes.txt": None})
     decide(repo, "drop")
     repo.git("worktree", "remove", "--force", str(there))
     assert [(f.line, f.message) for f in spike_warnings(git, read_change(git, "base")) if f.advisory] == wanted

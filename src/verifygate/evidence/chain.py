@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from filelock import FileLock
 
 from verifygate.errors import ExitCode, VerifygateError
 from verifygate.files import read_text, state_folder, write_atomic
@@ -120,6 +119,12 @@ def _text(path: Path) -> str:
     return read_text(path, MAX_CHAIN_BYTES) if path.exists() else ""
 
 
+def entries_of(root: Path, *kinds: str) -> Chain:
+    """A quick look that proves nothing: other entries are not even parsed."""
+    lines = (line for line in _text(root / EVIDENCE).split("\n") if any(f'"{kind}"' in line for kind in kinds))
+    return Chain(parse_chain("\n".join(lines), EVIDENCE).entries)
+
+
 def load_chain(root: Path, name: str = EVIDENCE) -> Chain:
     return parse_chain(_text(root / name), name)
 
@@ -138,6 +143,8 @@ def sound_chain(root: Path, name: str = EVIDENCE) -> Chain:
 
 def append(root: Path, kind: str, body: Any, name: str = EVIDENCE) -> Entry:
     """`body` is a dataclass."""
+    from filelock import FileLock  # slow to import, and every check reads the chain
+
     with FileLock(state_folder(root) / "chain.lock"):
         entry = Entry(VERSION, kind, now(), sound_chain(root, name).tips, json.loads(json.dumps(asdict(body))), "")
         entry = replace(entry, digest=_seal(asdict(entry)))

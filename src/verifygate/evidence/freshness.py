@@ -1,15 +1,23 @@
 """Whether the working tree is still the one that a run judged."""
 
+import contextlib
+import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import TypeVar
+
+import msgspec
 
 from verifygate.change.git import Git
 from verifygate.change.tree import untracked_paths, working_paths
+from verifygate.errors import VerifygateError
+from verifygate.files import state_folder, write_atomic
 from verifygate.lab.tree import Tree, file_digest
 from verifygate.ledger.waivers import load_waivers
 from verifygate.model.ids import digest
 
+_T = TypeVar("_T")
 _PAPER = ("", ".md", ".txt", ".json", ".html", ".xml", ".sarif")
 _MOST_PAPERS = 50
 
@@ -57,7 +65,9 @@ class Today:
 
     def _digest_before(self, paths: Sequence[str], then: Surroundings) -> str:
         digests = {path: found for path, found in self._digests.items() if path not in paths}
-        digests |= {path: then.papers[path] for path in paths if path in then.papers and not path.startswith("ledgers/")}
+        digests |= {
+            path: then.papers[path] for path in paths if path in then.papers and not path.startswith("ledgers/")
+        }
         tree = Tree(self._root, tuple(sorted(digests)))
         vars(tree)["digests"] = digests
         return tree.digest
@@ -67,3 +77,44 @@ class Today:
         if all(self._digest_before(own, then) != tree for own in (then.outputs, (*then.outputs, *self._documents))):
             return "the tree has changed"
         return "the waivers have changed" if then.waivers and then.waivers != self._waivers else ""
+
+
+@dataclass(frozen=True)
+class _Tip:
+    head: str = ""
+    entry: str = ""
+
+
+def _save(git: Git, name: str, value: Surroundings | _Tip) -> None:
+    """These only sharpen a later warning, so a checkout that cannot be written to does without."""
+    with contextlib.suppress(VerifygateError):
+        write_atomic(state_folder(git.root) / name, json.dumps({"version": 1, **asdict(value)}))
+
+
+def _load(git: Git, name: str, shape: type[_T]) -> _T:
+    try:
+        return msgspec.convert(json.loads((git.root / ".verifygate" / name).read_bytes()), shape)
+    except (OSError, ValueError, msgspec.ValidationError):
+        return shape()
+
+
+def save_surroundings(git: Git, before: Surroundings) -> None:
+    _save(git, "last-surroundings.json", before)
+
+
+def load_surroundings(git: Git) -> Surroundings:
+    return _load(git, "last-surroundings.json", Surroundings)
+
+
+def _position(git: Git) -> str:
+    return git.text("rev-parse", "HEAD", "--symbolic-full-name", "HEAD") or ""
+
+
+def save_tip(git: Git, entry: str) -> None:
+    """Until it is committed, nothing else shows that the chain's last entry was ever there."""
+    _save(git, "last-entry.json", _Tip(_position(git), entry))
+
+
+def load_tip(git: Git) -> str:
+    tip = _load(git, "last-entry.json", _Tip)
+    return tip.entry if tip.head == _position(git) else ""

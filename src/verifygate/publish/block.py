@@ -7,6 +7,7 @@ from verifygate.errors import VerifygateError
 START, END = "<!-- verifygate:start -->", "<!-- verifygate:end -->"
 # Whole lines only: a report never has other people's text alone on a line.
 _START, _END = (re.compile(rf"^\ufeff?[ \t]*{re.escape(mark)}[ \t]*\r?$", re.M) for mark in (START, END))
+MAX_TEXT = 65_536
 _ROOM_FOR_NOTICE = 400
 
 
@@ -39,6 +40,14 @@ def replace_block(text: str, block: str) -> str:
         )
     gap = "" if not text.strip() else newline if text.endswith("\n") else newline * 2
     return text + gap + block + newline
+
+
+def with_report(text: str, markdown: str) -> str:
+    """A pull request's text with this report as its block, cut so that the whole still fits."""
+    room = MAX_TEXT - len(replace_block(text, marked("")).encode())
+    # Each line may gain a carriage return.
+    fitted = cut(markdown, room)
+    return replace_block(text, marked(cut(markdown, room - fitted.count("\n")) if "\r\n" in text else fitted))
 
 
 def cut(markdown: str, most_bytes: int) -> str:

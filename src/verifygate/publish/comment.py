@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from verifygate.publish.block import cut
+from verifygate.publish.block import MAX_TEXT, cut
 
-MAX_COMMENT = 65_536
 _MOST_PAGES = 100
 _SECONDS = 20
 
@@ -88,7 +87,7 @@ class Api:
 def post_comment(api: Api, number: int, markdown: str, key: str = "") -> None:
     """`key` tells apart the comments of several jobs on one pull request."""
     mark = f"<!-- verifygate:comment {re.sub(r'[^A-Za-z0-9_.]+', '_', key)[:100]} -->\n"
-    body = {"body": mark + cut(markdown, MAX_COMMENT - len(mark))}
+    body = {"body": mark + cut(markdown, MAX_TEXT - len(mark))}
     issues = f"{api.url}/repos/{api.repository}/issues"
     for comment in api.comments(number):
         if str(comment.get("body")).startswith(mark.strip()) and api.is_ours(comment):

@@ -1,15 +1,14 @@
 """The text of changed files, for the formats that show it."""
 
-import io
 import re
-import tokenize
+
+from verifygate.change.source import decode_source
 
 
 def source_lines(content: bytes | None) -> list[str]:
     """As Python counts lines, without their ends or a byte-order mark."""
     try:
-        encoding = tokenize.detect_encoding(io.BytesIO(content or b"").readline)[0]
-        text = (content or b"").decode(encoding, "replace")
+        text = decode_source(content or b"")[0]
     except (SyntaxError, LookupError, UnicodeError):
         text = (content or b"").decode("utf-8-sig", "replace")
     lines = re.split(r"\r\n|\r|\n", text)

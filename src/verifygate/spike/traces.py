@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 
 from verifygate.change.diff import read_change
 from verifygate.change.git import Git
-from verifygate.evidence.chain import load_chain
+from verifygate.evidence.chain import entries_of
 from verifygate.model.change import Change, FileChange
 from verifygate.model.evidence import Finding
 from verifygate.model.ids import digest, make_id
-from verifygate.spike.records import Spike, Trace, home_of, known_spikes, worktree
+from verifygate.spike.records import DECISION, PROOF, Spike, Trace, home_of, known_spikes, worktree
 
 # Short lines and imports are common to all code, and say nothing of where it came from.
 _SHORTEST_LINE = 12
@@ -75,11 +75,12 @@ def _uses(file: FileChange, spike: Spike, traces: Sequence[Trace], own: set[str]
 
 def spike_warnings(git: Git, change: Change) -> tuple[Finding, ...]:
     """Advisory: a spike's code was written to be thrown away, but it is for people to say."""
-    if home_of(git) != git:
+    spikes = known_spikes(git, entries_of(git.root, PROOF, DECISION)).values()
+    if not spikes or home_of(git) != git:
         return ()
     own = {_module(path) for path in change.paths}
     findings = []
-    for spike in known_spikes(git, load_chain(git.root)).values():
+    for spike in spikes:
         traces = current_traces(spike)
         for file in change.files:
             if (
