@@ -33,6 +33,7 @@ def pin_of(proof: Proof) -> Pin | None:
 def judged(proofs: Sequence[Proof], on_parent: Sequence[Proof], pins: Sequence[Pin]) -> tuple[Proof, ...]:
     """Of two pins with one key, the later counts."""
     pinned = {pin.key: pin for pin in pins}
+    elsewhere = {pin.proof for pin in pins}
     before = {pin.key: pin for pin in map(pin_of, on_parent) if pin}
 
     def judge(proof: Proof) -> Proof:
@@ -41,14 +42,14 @@ def judged(proofs: Sequence[Proof], on_parent: Sequence[Proof], pins: Sequence[P
             return proof
         pin, parent = pinned.get(today.key), before.get(today.key)
         status, why = baselines.judge(today, proof.measurements, pin, parent)
-        if pin is None and not why and any(other.proof == today.proof for other in pins):
+        if pin is None and not why and today.proof in elsewhere:
             why = f"Its baseline is for another counter or Python, and was not compared. Pin it on {today.python} too."
+        beside = {name: dict(other.counters) for name, other in (("parent", parent), ("baseline", pin)) if other}
         return replace(
             proof,
             status=status if proof.status == "pass" else proof.status,
             message=f"{why}\n{proof.message}" if why else proof.message,
-            parent=dict(parent.counters) if parent else None,
-            baseline=dict(pin.counters) if pin else None,
+            measurements={**proof.measurements, **beside},
         )
 
     return tuple(map(judge, proofs))

@@ -60,3 +60,11 @@ def survey(root: Path, proofs: Sequence[Proof], changed: Sequence[str]) -> tuple
             write_atomic(root / DRAFTS / name_for(proof), draft(proof))
             found.append(Proposal(path, proof.test, tuple(_PROMPTS), f"{DRAFTS}/{name_for(proof)}"))
     return tuple(found)
+
+
+def file_new(root: Path, name: str, text: str) -> str:
+    """Write a proposal unless it is there already, and say what happened."""
+    if (root / FOLDER / name).exists():
+        return f"Kept {FOLDER}/{name}."
+    write_atomic(root / FOLDER / name, text)
+    return f"Wrote {FOLDER}/{name}. Fill in: {', '.join(_PROMPTS)}."

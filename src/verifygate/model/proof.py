@@ -20,7 +20,7 @@ ITEMS = {
 class Proof:
     """The `ordinal`-th proof of its kind in a test. `status` is `pass`, `fail` or `inconclusive`.
 
-    `parent` and `baseline` are the counters on the parent and as pinned, where they are comparable.
+    Beside its `counters`, `measurements` has those of the `parent` and of the `baseline`, where they are comparable.
     """
 
     test: str
@@ -29,8 +29,6 @@ class Proof:
     message: str = ""
     measurements: dict[str, Any] = field(default_factory=dict)
     ordinal: int = 1
-    parent: dict[str, float] | None = None
-    baseline: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)

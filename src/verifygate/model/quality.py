@@ -82,7 +82,8 @@ class Quality:
 
     `present` are the categories of the passing tests that run changed code, and `occasions` those that
     the changed code gives an occasion for. `expecting` are the test cases that expect an error.
-    `apis` are the public modules and OpenAPI files that were compared with the parent's.
+    `apis` are the public modules and OpenAPI files that were compared with the parent's. `stateful` and
+    `outside` are the changed functions, by path and name, that store state and that reach another system.
     """
 
     tests: tuple[ListedTest, ...] = ()
@@ -94,4 +95,6 @@ class Quality:
     proposals: tuple[Proposal, ...] = ()
     waivers: tuple[AddedWaiver, ...] = ()
     apis: tuple[str, ...] = ()
+    stateful: tuple[tuple[str, str], ...] = ()
+    outside: tuple[tuple[str, str], ...] = ()
     test_files: int = 0

@@ -54,7 +54,7 @@ def short(path: str) -> str:
         homes = [home for home in sys.path if home and path.startswith(home + os.sep)]
         return path[len(max(homes, key=len)) + 1 :] if homes else path
     for root in (os.getcwd(), repository(os.path.dirname(path))):
-        if path.startswith(root + os.sep):
+        if path.startswith(root + os.sep) and (root == os.getcwd() or os.path.exists(os.path.join(root, ".git"))):
             return os.path.relpath(path, repository(root)).replace(os.sep, "/")
     return path
 

@@ -1,0 +1,94 @@
+"""What the change calls for and lacks, as findings: each then has a place, and an id to waive."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from verifygate.checklist import categories
+from verifygate.checklist.figures import code_rows, figures, is_met
+from verifygate.model.evidence import Evidence, Finding, Row, RowKind
+from verifygate.model.ids import digest, make_id
+from verifygate.model.items import deferred
+from verifygate.model.options import Mode, Options, Step
+from verifygate.settings import Settings
+
+# For each triggered item: the rule, what is lacking, and what would supply it.
+UNPROVED = {
+    "idempotency": (
+        "idempotency-unproved",
+        "no test shows that many calls have one effect",
+        "Run it in `proofs.idempotent(...)`, or in a test marked `idempotency`.",
+    ),
+    "failure-injection": (
+        "retry-untested",
+        "no test makes an attempt fail",
+        "Make the first attempt fail in a test marked `failure`, or run it in `proofs.failpoints(...)`.",
+    ),
+    "concurrency": (
+        "concurrency-unproved",
+        "no proof runs it under 100 clients",
+        "Run it in `proofs.race(...)` for one effect, and `proofs.parallel(...)` for real overlap.",
+    ),
+    "performance": (
+        "performance-unproved",
+        "no proof bounds its cost",
+        'Run it in `proofs.complexity(run, inputs=..., bound="n")`, then `verifygate pin`.',
+    ),
+    "leaks": (
+        "leak-unchecked",
+        "nothing shows that it is given back on every path",
+        "Use `with`, or run it in `proofs.no_leak(run)`.",
+    ),
+    "integration": (
+        "integration-mocked",
+        "each of its tests mocks the project's own code or runs none of the change",
+        "Test it through the real stack, on loopback.",
+    ),
+}
+
+
+def needs(evidence: Evidence, settings: Settings, options: Options, mode: Mode, *, fix: bool) -> Iterator[Finding]:
+    """`evidence` has its waivers applied: a function that is waived as a whole needs nothing more."""
+    excused = {(row.path, row.unit) for row in evidence.rows if row.kind is RowKind.FUNCTION and row.reason}
+    for trigger in evidence.quality.triggers:
+        if not (trigger.tests or trigger.item in deferred(options.stage) or (trigger.path, trigger.unit) in excused):
+            rule, lack, remedy = UNPROVED[trigger.item]
+            identity, message = make_id("f", rule, trigger.path, trigger.unit), f"It {trigger.why}, and {lack}."
+            yield Finding(identity, rule, trigger.unit, trigger.path, trigger.line, message, remedy, trigger.digest)
+
+    lacking = (each for each in evidence.quality.inputs if each.missing and (each.path, each.unit) not in excused)
+    for (path, unit, line), group in groupby(lacking, key=lambda each: (each.path, each.unit, each.line)):
+        said = "; ".join(f"`{each.parameter}`: {', '.join(each.missing)}" for each in group)
+        message = f"No test gives it these values, where bugs gather. {said}."
+        remedy = "Add them as cases, with what should happen to each."
+        yield Finding(
+            make_id("f", "inputs-missing", path, unit),
+            "inputs-missing",
+            unit,
+            path,
+            line,
+            message,
+            remedy,
+            digest(said),
+        )
+
+    rows = [row for row in code_rows(evidence) if not row.reason]
+    errors = [row for row in rows if row.kind is RowKind.ERROR]
+    negative = figures(evidence, settings)[2]
+    if errors and (not negative.after[1] or not is_met(negative)):
+        message = "{} of the {} tests of the code that can fail take a failure path.".format(*negative.after)
+        remedy = f"Add a test for each way in which it can refuse or fail, until {negative.target}% do."
+        yield _about("few-failure-tests", "failure paths", errors, message, remedy)
+
+    replayed = fix and Step.RED_GREEN in options.steps
+    for category in categories.required(evidence, mode, options.stage, fix=replayed):
+        if category not in categories.present(evidence):
+            message = f"The {mode} mode requires a {category} test, and none runs the changed code."
+            remedy = f"Add {categories.HOW[category]}, or mark one `{category}`."
+            yield _about("category-missing", f"{category} tests", rows, message, remedy)
+
+
+def _about(rule: str, subject: str, rows: list[Row], message: str, remedy: str) -> Finding:
+    """A finding about the change as a whole. Its id is this change's own, so that two branches' waivers never meet."""
+    identity = make_id("f", rule, subject, *sorted({(row.path, row.unit) for row in rows}))
+    basis = digest(*sorted(row.digest for row in rows))
+    return Finding(identity, rule, subject, rows[0].path, rows[0].line, message, remedy, basis)
