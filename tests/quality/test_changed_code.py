@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from verifygate.model.evidence import Row, RowKind
 from verifygate.probe.observers import classes
 from verifygate.stacks.python.quality import agents, api, inputs, systems, triggers
 from verifygate.stacks.python.quality.units import changed_units
@@ -19,8 +18,7 @@ def unit(sides):
 
         old, new, files = sides(file(before) if before else {}, file(body))
         line = 3 + above.count("\n")
-        row = Row("r", "src/shop/work.py", line, "work", RowKind.FUNCTION, "", "", "", tests=tests)
-        return new, changed_units(old, new, files, [row])[0]
+        return new, changed_units(old, new, files, [], {("src/shop/work.py", line): set(tests)}, set(tests))[0]
 
     return build
 

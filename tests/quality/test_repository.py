@@ -54,11 +54,11 @@ def test_should_make_a_row_of_each_claim_when_its_table_has_one_of_the_headings(
     rows = claims.claim_rows(claims.read_claims(SPEC, "spec.md"), PASSING, lambda dim: [])
 
     assert [(row.unit, row.status, row.test_type) for row in rows] == [
-        ("dim 1.1", "tested", "behaviour"),
-        ("dim 1.2", "tested", "behaviour"),
-        ("dim 1.3", "needs-infra", "behaviour"),
-        ("dim 1.4", "missing", "behaviour"),
-        ("Failure modes", "tested", "integration"),
+        ("dim 1.1", "tested", "Behaviour"),
+        ("dim 1.2", "tested", "Behaviour"),
+        ("dim 1.3", "needs-infra", "Behaviour"),
+        ("dim 1.4", "missing", "Behaviour"),
+        ("Failure modes", "tested", "Integration"),
     ]
     assert (rows[0].label, SPEC.split("\n")[rows[0].line - 1][:3]) == ("Refused | logged", "1.1")
 

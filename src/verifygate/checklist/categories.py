@@ -3,8 +3,9 @@
 from verifygate.checklist.figures import code_rows
 from verifygate.model.evidence import Evidence, Outcome, RowKind
 from verifygate.model.items import deferred
-from verifygate.model.options import Mode, Stage
+from verifygate.model.options import Mode, Step
 from verifygate.model.quality import Category
+from verifygate.model.report import Rules
 
 _CHANGE_SET = (Category.BEHAVIOUR, Category.FAILURE, Category.INTEGRATION, Category.REGRESSION)
 _REQUIRED = {
@@ -36,10 +37,14 @@ def present(evidence: Evidence) -> list[Category]:
     return [category for category in Category if category in found]
 
 
-def required(evidence: Evidence, mode: Mode, stage: Stage | None, *, fix: bool) -> list[Category]:
+def required(evidence: Evidence, rules: Rules) -> list[Category]:
     """Only those for which the change gives an occasion. Code that is waived gives none."""
     rows = [row for row in code_rows(evidence) if not row.reason]
     occasions = {*evidence.quality.occasions, Category.BEHAVIOUR} if rows else set()
     occasions |= {Category.FAILURE} if any(row.kind is RowKind.ERROR for row in rows) else set()
-    occasions |= {Category.REGRESSION} if fix and rows else set()
-    return [category for category in _REQUIRED[mode] if category in occasions and category not in deferred(stage)]
+    occasions |= {Category.REGRESSION} if rules.fix and Step.RED_GREEN in rules.steps and rows else set()
+    return [
+        category
+        for category in _REQUIRED[rules.mode]
+        if category in occasions and category not in deferred(rules.stage)
+    ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from verifygate.model.evidence import Evidence, Row, RowKind
 from verifygate.model.quality import Figure
-from verifygate.settings import Settings
+from verifygate.model.report import Rules
 
 
 def fresh_tests(evidence: Evidence) -> set[str]:
@@ -13,7 +13,7 @@ def fresh_tests(evidence: Evidence) -> set[str]:
     return {*listed, *(replay.test for replay in evidence.replays)}
 
 
-def figures(evidence: Evidence, settings: Settings) -> tuple[Figure, Figure, Figure]:
+def figures(evidence: Evidence, rules: Rules) -> tuple[Figure, Figure, Figure]:
     fresh = fresh_tests(evidence)
     new = {case for test in evidence.quality.tests if test.new for case in test.cases}
     new |= {replay.test for replay in evidence.replays if replay.new}
@@ -33,9 +33,9 @@ def figures(evidence: Evidence, settings: Settings) -> tuple[Figure, Figure, Fig
 
     # Old tests that merely pass through a changed function are old debt, where the change has tests of its own.
     return (
-        rows("Branches", RowKind.BRANCH, settings.branch_target),
+        rows("Branches", RowKind.BRANCH, rules.branch_target),
         rows("Error paths", RowKind.ERROR, 100),
-        Figure("Negative-path tests", share(tests - new), share(tests & fresh or tests), settings.negative_target),
+        Figure("Negative-path tests", share(tests - new), share(tests & fresh or tests), rules.negative_target),
     )
 
 

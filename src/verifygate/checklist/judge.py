@@ -3,30 +3,47 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from verifygate.checklist import measured
+from verifygate.checklist import categories, judged, measured
+from verifygate.checklist.figures import figures
+from verifygate.checklist.listing import listed_tests
 from verifygate.checklist.measured import Decision
+from verifygate.checklist.needs import needs
+from verifygate.checklist.risk import by_risk
 from verifygate.ledger.excuse import apply_waivers
 from verifygate.ledger.waivers import Waiver
 from verifygate.model.evidence import Evidence, Finding
 from verifygate.model.ids import digest, make_id
-from verifygate.model.options import Step
+from verifygate.model.items import JUDGED, deferred
+from verifygate.model.options import Mode, Step
+from verifygate.model.proof import ITEMS as PROOF_ITEMS
 from verifygate.model.report import SCHEMA, Item, ItemStatus, Report, Rules, Verdict
 from verifygate.replay.red_green import false_tests, reds
 
-_ITEMS: dict[str, tuple[Step | None, Callable[[Evidence, Rules], Decision]]] = {
-    "suite": (None, measured.suite),
-    "ledger": (Step.LEDGER, measured.ledger),
-    "mutation": (Step.MUTATION, measured.mutation),
-    "red-green": (Step.RED_GREEN, measured.red_green),
-    "isolation": (Step.ORDER, measured.isolation),
+# Each measured item, and the steps of which any one has it judged.
+_ITEMS: dict[str, tuple[tuple[Step, ...], Callable[[Evidence, Rules], Decision]]] = {
+    "suite": (tuple(Step), measured.suite),
+    "ledger": ((Step.LEDGER,), measured.ledger),
+    "mutation": ((Step.MUTATION,), measured.mutation),
+    "red-green": ((Step.RED_GREEN,), measured.red_green),
+    "isolation": ((Step.ORDER,), measured.isolation),
+    "tamper": ((Step.CHECKLIST,), measured.tamper),
+    "golden-drift": ((Step.CHECKLIST,), measured.golden_drift),
+    "claims": ((Step.LEDGER, Step.CHECKLIST), measured.claims),
 }
 _HOLDS = (ItemStatus.PASS, ItemStatus.WAIVED, ItemStatus.NOT_APPLICABLE)
 
 
 def judge(evidence: Evidence, waivers: Sequence[Waiver], rules: Rules) -> Report:
     """The caller fills in which commits were judged."""
-    evidence = apply_waivers(replace(evidence, findings=evidence.findings + _of_the_fix(evidence, rules)), waivers)
-    items = tuple(_item(name, evidence, rules) for name in _ITEMS)
+    found = evidence.findings + _of_the_fix(evidence, rules)
+    if Step.CHECKLIST in rules.steps:
+        found += tuple(needs(apply_waivers(evidence, waivers), rules))
+    evidence = apply_waivers(replace(evidence, findings=found), waivers)
+    judgements = judged.judge(evidence, rules)
+    items = (
+        *(_item(name, evidence, rules) for name in _ITEMS),
+        *(_judged_item(name, judgements[name], evidence, rules) for name in JUDGED),
+    )
     blocking = {item.status for item in items if item.blocking}
     verdict = Verdict.PASS
     if ItemStatus.FAIL in blocking:
@@ -42,7 +59,7 @@ def judge(evidence: Evidence, waivers: Sequence[Waiver], rules: Rules) -> Report
         base="",
         head="",
         suite=evidence.suite,
-        ledger=evidence.rows,
+        ledger=by_risk(evidence),
         mutants=evidence.mutants,
         red_green=evidence.replays,
         checklist=items,
@@ -52,6 +69,13 @@ def judge(evidence: Evidence, waivers: Sequence[Waiver], rules: Rules) -> Report
         unmutated=evidence.unmutated,
         gaps=evidence.gaps,
         notes=evidence.notes,
+        stage=rules.stage,
+        figures=figures(evidence, rules),
+        categories=tuple(categories.present(evidence)),
+        tests=listed_tests(evidence),
+        inputs=evidence.quality.inputs,
+        proposals=evidence.quality.proposals,
+        added_waivers=evidence.quality.waivers,
     )
 
 
@@ -77,12 +101,29 @@ def _of_the_fix(evidence: Evidence, rules: Rules) -> tuple[Finding, ...]:
 
 
 def _item(name: str, evidence: Evidence, rules: Rules) -> Item:
-    step, decide = _ITEMS[name]
+    steps, decide = _ITEMS[name]
     blocking = name not in rules.advisory
-    if step and step not in rules.steps:
+    if set(steps).isdisjoint(rules.steps):
         return Item(name, ItemStatus.SKIPPED, "not asked for", blocking)
     status, said, action = decide(evidence, rules)
     gap = next((gap for gap in evidence.gaps if gap.item == name), None)
     if gap and status is not ItemStatus.FAIL:
         return Item(name, ItemStatus.INCONCLUSIVE, gap.message, blocking, gap.remedy)
     return Item(name, status, said, blocking, action)
+
+
+def _judged_item(name: str, judgement: judged.Judgement, evidence: Evidence, rules: Rules) -> Item:
+    strict = rules.strict or rules.mode is not Mode.CHANGE_SET
+    blocking = (strict or judgement.measured) and name not in rules.advisory
+    # Whatever was asked for, a proof that ran is judged, and so is the OpenAPI file that was compared.
+    has_proof = any(PROOF_ITEMS.get(proof.kind) == name for proof in evidence.proofs)
+    has_evidence = has_proof or (name == "api-surface" and judgement.status is not ItemStatus.NOT_APPLICABLE)
+    of_proofs = name == "refactor-proposal" and Step.PROOFS in rules.steps
+    if not (Step.CHECKLIST in rules.steps or has_evidence or of_proofs):
+        return Item(name, ItemStatus.SKIPPED, "not asked for", blocking)
+    if (stage := deferred(rules.stage).get(name)) and not has_evidence:
+        return Item(name, ItemStatus.SKIPPED, f"left to the {stage} stage", blocking)
+    gap = next((gap for gap in evidence.gaps if gap.item == "suite"), None)
+    if gap and judgement.status is not ItemStatus.FAIL:
+        return Item(name, ItemStatus.SKIPPED, "the suite did not run to its end", blocking)
+    return Item(name, judgement.status, judgement.evidence, blocking, judgement.action)

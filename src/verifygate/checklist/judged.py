@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from verifygate.checklist import categories
 from verifygate.checklist.figures import figures, is_met
+from verifygate.checklist.measured import count
 from verifygate.checklist.needs import UNPROVED
 from verifygate.model.evidence import Evidence, Finding, MutantStatus, Row, RowKind, RowStatus
-from verifygate.model.options import Mode, Stage
 from verifygate.model.proof import ITEMS as PROOF_ITEMS
-from verifygate.model.report import ItemStatus
-from verifygate.settings import Settings
+from verifygate.model.report import ItemStatus, Rules
 
 RULES = {
     "categories": ("category-missing",),
@@ -45,22 +44,16 @@ class _Point:
     measured: bool = False
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def judge(
-    evidence: Evidence, settings: Settings, mode: Mode, stage: Stage | None, *, fix: bool
-) -> dict[str, Judgement]:
+def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
     quality = evidence.quality
-    branches, errors, negative = figures(evidence, settings)
+    branches, errors, negative = figures(evidence, rules)
     error_rows = [row for row in evidence.rows if row.kind is RowKind.ERROR]
     raises = [row for row in error_rows if not row.label.startswith("except")]
     arms = [row for row in error_rows if row.label.startswith("except")]
     steps = [row for row in evidence.rows if row.kind is RowKind.BOUNDARY]
     tests = len(quality.tests) or len({replay.test.partition("[")[0] for replay in evidence.replays})
     fresh = {case for test in quality.tests for case in test.cases}
-    wanted = categories.required(evidence, mode, stage, fix=fix)
+    wanted = categories.required(evidence, rules)
 
     def item(name: str, holds: str, none: str, applies: object = False, more: Sequence[_Point] = ()) -> Judgement:
         points = [*_proofs(evidence, name), *_findings(evidence.findings, RULES.get(name, ())), *more]
@@ -101,7 +94,7 @@ def judge(
         "boundary-inputs": item(
             "boundary-inputs",
             f"{count(len(quality.inputs), 'changed input')} met every class of value",
-            "no public input changed",
+            "no public input of Python code changed",
             quality.inputs,
             [_Point(ItemStatus.WAIVED) for each in quality.inputs if each.missing],
         ),
@@ -135,7 +128,7 @@ def judge(
                 _rows(steps, resolved, "was never made to fail", "Run the operation in `proofs.failpoints(...)`.")
             ),
         ),
-        "test-names": item("test-names", f"{count(tests, 'name')} say what is checked", no_tests, tests),
+        "test-names": item("test-names", f"no empty name in {count(tests, 'test')}", no_tests, tests),
         "internal-mocks": item("internal-mocks", "no mock stands inside the project", no_tests, quality.tests),
         "test-quality": item("test-quality", "each test asserts on public behaviour", no_tests, tests),
         "coverage": item(
@@ -164,7 +157,7 @@ _TEST_ROWS = "Add a test for each missing row of the ledger, or waive it."
 
 
 def _is_wire_claim(row: Row) -> bool:
-    return row.kind is RowKind.CLAIM and row.test_type == "integration"
+    return row.kind is RowKind.CLAIM and row.test_type == "Integration"
 
 
 def _sum_up(points: Sequence[_Point], holds: str) -> Judgement:

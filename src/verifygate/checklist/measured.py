@@ -88,3 +88,36 @@ def isolation(evidence: Evidence, rules: Rules) -> Decision:
         return ItemStatus.NOT_APPLICABLE, "no code or test changed", ""
     runs = (f"{count(s.tests, 'test')} shuffled with seed {s.seed}, {s.alone} run alone" for s in evidence.shuffles)
     return ItemStatus.WAIVED if findings else ItemStatus.PASS, "; ".join(runs), ""
+
+
+def _explained(evidence: Evidence, names: tuple[str, ...], action: str) -> Decision | None:
+    findings = [f for f in evidence.findings if f.rule in names and not f.advisory]
+    if still_open := [finding for finding in findings if not finding.reason]:
+        subjects = ", ".join(finding.subject.rpartition("::")[2] for finding in still_open[:3])
+        return ItemStatus.FAIL, f"{len(still_open)} unexplained: {subjects}", action
+    return (ItemStatus.WAIVED, f"{len(findings)} explained", "") if findings else None
+
+
+def tamper(evidence: Evidence, rules: Rules) -> Decision:
+    action = "Restore each weakened test, setting or baseline, or waive it as explained."
+    if decided := _explained(evidence, ("test-weakened", "gate-loosened"), action):
+        return decided
+    if evidence.quality.test_files:
+        return ItemStatus.PASS, f"nothing weakened in {count(evidence.quality.test_files, 'test file')}", ""
+    return ItemStatus.NOT_APPLICABLE, "no test changed, and no setting or baseline was loosened", ""
+
+
+def golden_drift(evidence: Evidence, rules: Rules) -> Decision:
+    decided = _explained(evidence, ("golden-drift",), "Read each golden file's diff, then waive it as explained.")
+    return decided or (ItemStatus.NOT_APPLICABLE, "no golden or snapshot file changed", "")
+
+
+def claims(evidence: Evidence, rules: Rules) -> Decision:
+    statuses = [row.status for row in evidence.rows if row.kind is RowKind.CLAIM]
+    if not statuses:
+        return ItemStatus.NOT_APPLICABLE, "no claim is made", ""
+    tested = statuses.count(RowStatus.TESTED)
+    counts = f"{tested} of {count(len(statuses), 'claim')} tested"
+    if RowStatus.MISSING in statuses:
+        return ItemStatus.FAIL, counts, "Give each missing claim a passing test, or mark it needs-infra."
+    return ItemStatus.PASS if tested == len(statuses) else ItemStatus.WAIVED, counts, ""

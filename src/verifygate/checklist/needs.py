@@ -8,8 +8,7 @@ from verifygate.checklist.figures import code_rows, figures, is_met
 from verifygate.model.evidence import Evidence, Finding, Row, RowKind
 from verifygate.model.ids import digest, make_id
 from verifygate.model.items import deferred
-from verifygate.model.options import Mode, Options, Step
-from verifygate.settings import Settings
+from verifygate.model.report import Rules
 
 # For each triggered item: the rule, what is lacking, and what would supply it.
 UNPROVED = {
@@ -46,11 +45,11 @@ UNPROVED = {
 }
 
 
-def needs(evidence: Evidence, settings: Settings, options: Options, mode: Mode, *, fix: bool) -> Iterator[Finding]:
+def needs(evidence: Evidence, rules: Rules) -> Iterator[Finding]:
     """`evidence` has its waivers applied: a function that is waived as a whole needs nothing more."""
     excused = {(row.path, row.unit) for row in evidence.rows if row.kind is RowKind.FUNCTION and row.reason}
     for trigger in evidence.quality.triggers:
-        if not (trigger.tests or trigger.item in deferred(options.stage) or (trigger.path, trigger.unit) in excused):
+        if not (trigger.tests or trigger.item in deferred(rules.stage) or (trigger.path, trigger.unit) in excused):
             rule, lack, remedy = UNPROVED[trigger.item]
             identity, message = make_id("f", rule, trigger.path, trigger.unit), f"It {trigger.why}, and {lack}."
             yield Finding(identity, rule, trigger.unit, trigger.path, trigger.line, message, remedy, trigger.digest)
@@ -73,16 +72,15 @@ def needs(evidence: Evidence, settings: Settings, options: Options, mode: Mode, 
 
     rows = [row for row in code_rows(evidence) if not row.reason]
     errors = [row for row in rows if row.kind is RowKind.ERROR]
-    negative = figures(evidence, settings)[2]
+    negative = figures(evidence, rules)[2]
     if errors and (not negative.after[1] or not is_met(negative)):
         message = "{} of the {} tests of the code that can fail take a failure path.".format(*negative.after)
         remedy = f"Add a test for each way in which it can refuse or fail, until {negative.target}% do."
         yield _about("few-failure-tests", "failure paths", errors, message, remedy)
 
-    replayed = fix and Step.RED_GREEN in options.steps
-    for category in categories.required(evidence, mode, options.stage, fix=replayed):
+    for category in categories.required(evidence, rules):
         if category not in categories.present(evidence):
-            message = f"The {mode} mode requires a {category} test, and none runs the changed code."
+            message = f"The {rules.mode} mode requires a {category} test, and none runs the changed code."
             remedy = f"Add {categories.HOW[category]}, or mark one `{category}`."
             yield _about("category-missing", f"{category} tests", rows, message, remedy)
 

@@ -10,8 +10,8 @@ from verifygate.change.fix import is_fix
 from verifygate.change.git import Git
 from verifygate.checklist.judge import judge
 from verifygate.errors import VerifygateError
-from verifygate.gate.enrich import enrich
-from verifygate.gate.modes import choose_mode, for_stage
+from verifygate.gate.enrich import enrich, read_specs
+from verifygate.gate.modes import choose_mode, stage_environment
 from verifygate.lab.progress import Progress
 from verifygate.lab.session import Lab, Stopped
 from verifygate.ledger.waivers import Waiver, load_waivers
@@ -39,7 +39,7 @@ def run_check(options: Options, progress: Progress | None = None, amend: Amend |
     """Judge the repository around the current folder. KeyboardInterrupt ends it early, with what is known."""
     started = time.monotonic()
     try:
-        report = _check(for_stage(options), progress or Progress(), amend)
+        report = _check(options, progress or Progress(), amend)
     except KeyboardInterrupt:
         rules = Rules(options.mode or Mode.CHANGE_SET, bool(options.fix), tuple(Step))
         report = _as_interrupted(judge(_INTERRUPTED, (), rules))
@@ -55,13 +55,16 @@ def _check(options: Options, progress: Progress, amend: Amend | None) -> Report:
     fix = is_fix(change, options.pr_text) if options.fix is None else options.fix
     with Lab.open(working_tree(git, change.paths), options, progress) as lab:
         request = Request(change, options, settings, choose_mode(change, options, settings), fix, lab)
+        claims = read_specs(request)
+        lab.environment.update(stage_environment(change, options, lab.environment))
         tree = lab.tree.digest  # now, before the user can edit a file during the run
         evidence = _examine(request)
         interrupted = lab.stopped
         if not interrupted:
-            evidence = enrich(git, request, current, evidence)
+            evidence = enrich(request, current, claims, evidence)
             evidence, waivers = amend(request, evidence, waivers) if amend else (evidence, waivers)
     rules = Rules(request.mode, fix, tuple(sorted(options.steps)), options.strict, options.stage, settings.advisory)
+    rules = replace(rules, branch_target=settings.branch_target, negative_target=settings.negative_target)
     report = replace(
         judge(evidence, waivers, rules), base=change.base, head=change.head, base_name=change.base_name, tree=tree
     )

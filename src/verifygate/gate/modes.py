@@ -1,13 +1,63 @@
 """Choosing the mode, and the work that a stage asks for."""
 
-from verifygate.model.change import Change
+import json
+import re
+from collections.abc import Iterator, Mapping
+
+from verifygate.model.change import Change, FileChange
+from verifygate.model.items import deferred
 from verifygate.model.options import Mode, Options
-from verifygate.settings import Settings
+from verifygate.settings import Settings, matcher
+from verifygate.stacks import sorting
+from verifygate.stacks.python.workspace import PROBE_PACKAGE
+
+_TEST_NAME = re.compile(r"(^|/)(test_[^/]*|conftest\.py|tests\.py|[^/]*[._](test|spec)\.\w+|[^/]*\.bats)$")
+_DEFINITION = re.compile(r"(\s*)(?:\w+(?:\(\w+\))? )*?(?:def|class|fn|function|func(?: \([^)]*\))?) +(\w+)")
 
 
 def choose_mode(change: Change, options: Options, settings: Settings) -> Mode:
-    return options.mode or Mode.CHANGE_SET
+    if options.mode:
+        return options.mode
+    wanted = [f" {_words(word)} " for word in settings.hardening_words]
+    excluded = matcher(settings.exclude)
+    for file in change.files:
+        if file.hunks and file.new is not None and _is_product(file) and not excluded(file.path):
+            names = f" {' / '.join(map(_words, (file.path, *_changed_definitions(file))))} "
+            if any(word in names for word in wanted):
+                return Mode.HARDENING
+    return Mode.CHANGE_SET
 
 
-def for_stage(options: Options) -> Options:
-    return options
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name.replace("OAuth", "Oauth"))).lower()
+
+
+def _is_product(file: FileChange) -> bool:
+    is_code = file.path.endswith((".py", ".sql")) or sorting.language_of(file)
+    aside = sorting.in_test_folder(file.path) or _TEST_NAME.search(file.path) or sorting.aside_by_place(file.path)
+    return bool(is_code and not aside and not sorting.aside_by_name(file))
+
+
+def _changed_definitions(file: FileChange) -> Iterator[str]:
+    """The functions and classes around each changed line, by indentation, which serves every language."""
+    changed = file.changed_lines | {hunk.new.start - 1 for hunk in file.hunks if not hunk.new}
+    around: list[tuple[int, str]] = []
+    for number, line in enumerate((file.new or b"").decode(errors="replace").split("\n"), 1):
+        code = line.strip()
+        if code and not code.startswith((")", "#", "//")):
+            indent = len(line) - len(line.lstrip())
+            while around and around[-1][0] >= indent:
+                around.pop()
+            if definition := _DEFINITION.match(line[:300]):
+                around.append((indent, definition[2]))
+            if number in changed:
+                yield from (name for _, name in around)
+
+
+def stage_environment(change: Change, options: Options, environment: Mapping[str, str]) -> dict[str, str]:
+    """What makes `probe/staging.py` skip the tests and proofs of later stages."""
+    if not (later := deferred(options.stage)):
+        return {}
+    plugins = ",".join(filter(None, (environment.get("PYTEST_PLUGINS"), f"{PROBE_PACKAGE}.staging")))
+    touched = [file.path for file in change.files if file.path.endswith(".py") and not _is_product(file)]
+    return {"PYTEST_PLUGINS": plugins, "VERIFYGATE_LATER": json.dumps([later, touched[:1000]])}

@@ -99,6 +99,7 @@ def _claim(path: str, line: int, section: str, cells: list[tuple[str, str]]) -> 
         cell for title, cell in cells if re.fullmatch(r"(\w+ )?tests?( (names?|ids?|cases?))?|tested by|proof", title)
     ]
     names = [name for cell in tests or [whole] for name in _TEST.findall(cell.replace("\\_", "_"))]
+    names = [name.partition("[")[0] for name in names]
     names = names or [
         name for cell in tests for name in re.findall(r"`([^`]+)`", cell) if not _NEEDS_INFRA.search(name)
     ]
@@ -142,7 +143,7 @@ def claim_rows(claims: Sequence[Claim], passing: Sequence[str], by_dim: Callable
                 unit=f"dim {claim.dim}" if claim.dim else claim.section,
                 kind=RowKind.CLAIM,
                 label=claim.text,
-                test_type="integration" if claim.is_about_transport else "behaviour",
+                test_type="Integration" if claim.is_about_transport else "Behaviour",
                 digest=digest(claim.text),
                 status=RowStatus.TESTED if tests else RowStatus.NEEDS_INFRA if excused else RowStatus.MISSING,
                 tests=tuple(dict.fromkeys(tests)),

@@ -17,11 +17,8 @@ def proofs_of(test: str, records: Iterable[Mapping[str, Any]]) -> list[Proof]:
     found = []
     for record in records:
         seen[record["kind"]] += 1
-        found.append(
-            Proof(
-                test, record["kind"], record["status"], record["message"], record["measurements"], seen[record["kind"]]
-            )
-        )
+        said = record["kind"], record["status"], record["message"], record["measurements"]
+        found.append(Proof(record.get("test") or test, *said, seen[record["kind"]]))
     return found
 
 

@@ -84,6 +84,7 @@ class Quality:
     the changed code gives an occasion for. `expecting` are the test cases that expect an error.
     `apis` are the public modules and OpenAPI files that were compared with the parent's. `stateful` and
     `outside` are the changed functions, by path and name, that store state and that reach another system.
+    `passing` has each passing test function, with the file and name of its definition, for claims to be found.
     """
 
     tests: tuple[ListedTest, ...] = ()
@@ -97,4 +98,5 @@ class Quality:
     apis: tuple[str, ...] = ()
     stateful: tuple[tuple[str, str], ...] = ()
     outside: tuple[tuple[str, str], ...] = ()
+    passing: tuple[tuple[str, str, str], ...] = ()
     test_files: int = 0

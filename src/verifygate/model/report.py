@@ -6,7 +6,8 @@ from enum import StrEnum
 from verifygate.errors import ExitCode
 from verifygate.model.evidence import Evidence, Finding, Gap, Mutant, Replay, Row, Shuffle, Suite, Unmutated
 from verifygate.model.options import Mode, Stage, Step
-from verifygate.model.proof import Proof
+from verifygate.model.proof import Proof, Proposal
+from verifygate.model.quality import AddedWaiver, Category, Figure, Input, ListedTest
 
 SCHEMA = 1
 
@@ -47,6 +48,8 @@ class Rules:
     strict: bool = False
     stage: Stage | None = None
     advisory: tuple[str, ...] = ()
+    branch_target: int = 80
+    negative_target: int = 50
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,13 @@ class Report:
     command: str = ""
     seconds: float = 0.0
     interrupted: bool = False
+    stage: Stage | None = None
+    figures: tuple[Figure, ...] = ()
+    categories: tuple[Category, ...] = ()
+    tests: tuple[ListedTest, ...] = ()
+    inputs: tuple[Input, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
+    added_waivers: tuple[AddedWaiver, ...] = ()
     shard: Shard | None = None
 
     @property

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from verifygate.proofs.driving import Effects, finish, fresh, wrong_effects
-from verifygate.proofs.outcome import Result, conclude, table
+from verifygate.proofs.outcome import Result, begin, conclude, table
 from verifygate.proofs.places import short
 from verifygate.proofs.seams import DATABASE, FILE, REMOTE, Named, Seam, Seams
 from verifygate.proofs.watching import Call, Watch, refuse
@@ -61,6 +61,7 @@ def failpoints(
     left. `retry` defaults to `run`, and is called only when the failure reached the caller.
     """
     __tracebackhide__ = True
+    begin("failpoints")
     seams = Seams(boundaries, durable)
     for _ in range(2):  # the first run warms up: a first connection asks questions of its own
         with fresh(setup) as state:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from verifygate.proofs.driving import refuse_running_loop
-from verifygate.proofs.outcome import Result, at_least, conclude, table
+from verifygate.proofs.outcome import Result, at_least, begin, conclude, table
 from verifygate.proofs.places import Place, is_ours
 from verifygate.proofs.seams import FILE, REMOTE, Named, Seams
 from verifygate.proofs.watching import Call, Watch, refuse
@@ -47,6 +47,7 @@ def no_leak(
     processes and `boundaries`, and with `failing="all"` those that open, read and write files too.
     """
     __tracebackhide__ = True
+    begin("leak")
     at_least("rounds", rounds, 10)
     if failing not in ("remote", "all", "none"):
         raise ValueError(f'failing must be "remote", "all" or "none", not {failing!r}')

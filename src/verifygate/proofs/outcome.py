@@ -54,7 +54,8 @@ def conclude(result: Result) -> dict[str, Any]:
     message = result.message
     if record := getattr(builtins, "__verifygate_record__", None):
         # The gate holds the counters to their baseline itself, with the parent's beside them.
-        record(CHANNEL, {"kind": result.kind, "status": status, "message": message, "measurements": measured})
+        facts = {"kind": result.kind, "status": status, "message": message, "measurements": measured}
+        record(CHANNEL, {**facts, "test": _current_test()[1]})
     else:
         compared, why = _meet_baseline(result.kind, measured)
         if status == "pass" and compared != "pass":
@@ -67,17 +68,13 @@ def conclude(result: Result) -> dict[str, Any]:
 
 
 def _meet_baseline(kind: str, measured: dict[str, Any]) -> tuple[str, str]:
-    test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
+    root, test = _current_test()
     if any(earlier != test for earlier, _ in _calls):
         _calls.clear()
     _calls[test, kind] += 1
-    ordinal = _calls[test, kind]
-    file = _test_file(test.partition("::")[0])
-    if not measured.get("counters") or file is None:
+    if not measured.get("counters") or not test:
         return "pass", ""
-    root = Path(repository(str(file.parent)))
-    test = "::".join((file.relative_to(root).as_posix(), test.partition("::")[2]))
-    today = baselines.Pin.of(test, kind, ordinal, measured)
+    today = baselines.Pin.of(test, kind, _calls[test, kind], measured)
     try:
         pins = baselines.read(root, baselines.file_for(test))
     except VerifygateError as error:
@@ -85,15 +82,24 @@ def _meet_baseline(kind: str, measured: dict[str, Any]) -> tuple[str, str]:
     return baselines.judge(today, measured, next((pin for pin in pins if pin.key == today.key), None))
 
 
-def _test_file(name: str) -> Path | None:
-    """pytest names a test's file from its own root, which need not be the current folder."""
+def _current_test() -> tuple[Path, str]:
+    """The repository, and the test's id from there. pytest's own root may be a folder within it."""
+    test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
+    name, _, rest = test.partition("::")
     frame: Any = sys._getframe()
     while name and frame is not None:
         path = Path(frame.f_code.co_filename)
         if path.as_posix().endswith(f"/{name}"):
-            return path
+            root = Path(repository(path.as_posix().removesuffix(f"/{name}") or "/"))
+            return root, f"{path.relative_to(root).as_posix()}::{rest}"
         frame = frame.f_back
-    return None
+    return Path(repository(os.getcwd())), test
+
+
+def begin(kind: str) -> None:
+    """Skip a proof that `check --stage` leaves to a later stage."""
+    if stage := getattr(builtins, "__verifygate_later__", {}).get(kind):
+        sys.modules["pytest"].skip(f"left to the {stage} stage")
 
 
 def at_least(name: str, value: int, minimum: int) -> None:

@@ -49,6 +49,7 @@ def parallel(
     `at_least` defaults to half of them. Coroutines run as tasks of one loop, and others as threads.
     """
     __tracebackhide__ = True
+    outcome.begin("parallel")
     outcome.at_least("clients", clients, 100)
     outcome.at_least("times", times, 1)
     needed = clients // 2 if at_least is None else at_least

@@ -10,7 +10,7 @@ from typing import Any
 
 from verifygate.proofs.crowd import Crowd, as_tasks, trouble
 from verifygate.proofs.driving import Effects, finish, fresh, wrong_effects
-from verifygate.proofs.outcome import Result, at_least, conclude
+from verifygate.proofs.outcome import Result, at_least, begin, conclude
 from verifygate.proofs.places import is_project
 
 _PAUSE = 1e-4
@@ -33,6 +33,7 @@ def race(
     return coroutines run as tasks of one loop, and others as threads.
     """
     __tracebackhide__ = True
+    begin("race")
     at_least("clients", clients, 100)
     at_least("times", times, 1)
     problem, passed = "", 0

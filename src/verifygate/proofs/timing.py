@@ -11,7 +11,7 @@ from statistics import median
 from typing import Any
 
 from verifygate.proofs.driving import finish
-from verifygate.proofs.outcome import Result, at_least, conclude
+from verifygate.proofs.outcome import Result, at_least, begin, conclude
 
 _SHARES = {"median": 0.5, "p95": 0.95, "p99": 0.99}
 
@@ -24,6 +24,7 @@ def latency(
     The median, p95 and p99 are taken in each of `batches` batches; the median batch's are reported.
     """
     __tracebackhide__ = True
+    begin("latency")
     at_least("warmup", warmup, 0)
     at_least("samples", samples, 20)
     at_least("batches", batches, 3)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from verifygate.model.evidence import MutantStatus, Outcome, RowKind, RowStatus
 from verifygate.model.proof import Proof
 from verifygate.model.report import ItemStatus, Report
-from verifygate.reports.markup import block, code, folded, table, text
+from verifygate.reports.markup import block, code, folded, prose, table, text
 
 _HOLDS = (ItemStatus.PASS, ItemStatus.WAIVED)
 _SAFETY = ("performance", "leaks", "concurrency", "idempotency")
@@ -16,17 +16,17 @@ def figures(report: Report) -> str:
         return f"{100 * part // whole}% ({part} of {whole})" if whole else "n/a"
 
     rows = [(f.name, share(*f.before), share(*f.after), f"{f.target}%") for f in report.figures]
-    return table(("Changed code", "Before", "After", "Target"), rows)
+    return table(("Changed code", "Before", "After", "Target"), rows) if rows else ""
 
 
 def summary(report: Report) -> str:
     items = {item.id: item for item in report.checklist}
 
     def said(name: str) -> str:
-        return f"{items[name].status}: {text(items[name].evidence)}" if name in items else "skipped"
+        return f"{items[name].status}: {prose(items[name].evidence)}" if name in items else "skipped"
 
     rows = [row.status for row in report.ledger]
-    tested, missing = rows.count(RowStatus.TESTED), rows.count(RowStatus.MISSING)
+    tested, resolved = rows.count(RowStatus.TESTED), len(rows) - rows.count(RowStatus.MISSING)
     mutants = [mutant.status for mutant in report.mutants]
     counted = [item for item in report.checklist if item.status is not ItemStatus.NOT_APPLICABLE]
     red = sum(replay.parent is Outcome.FAILED and replay.head is Outcome.PASSED for replay in report.red_green)
@@ -37,7 +37,7 @@ def summary(report: Report) -> str:
         "Production-safety": ", ".join(f"{name} {items[name].status}" for name in _SAFETY if name in items),
         "Refactor proposals": said("refactor-proposal"),
         "Partial completion": said("partial-completion") + (f" ({steps} boundary calls)" if steps else ""),
-        "Diff ledger": f"{len(rows) - missing} of {len(rows)} resolved ({tested} tested, {len(rows) - missing - tested} waived)",
+        "Diff ledger": f"{resolved} of {len(rows)} resolved ({tested} tested, {resolved - tested} waived)",
         "Mutation (changed lines)": f"{sum(status.caught for status in mutants)} of {len(mutants)} killed, "
         f"{mutants.count(MutantStatus.EQUIVALENT)} justified as equivalent",
         "Red-green": f"{red} of {len(report.red_green)} new or changed cases fail on the parent and pass now"
@@ -45,7 +45,8 @@ def summary(report: Report) -> str:
         "DoD checklist": f"{sum(item.status in _HOLDS for item in counted)} of {len(counted)} "
         f"({len(report.checklist) - len(counted)} not applicable)",
         "Mode": report.mode + (f", stage {report.stage}" if report.stage else ""),
-        "Suite": f"{code(suite.command) or 'not run'}: {suite.passed} passed, {suite.failed} failed, {suite.skipped} skipped",
+        "Suite": f"{code(suite.command) or 'not run'}: "
+        f"{suite.passed} passed, {suite.failed} failed, {suite.skipped} skipped",
         "Gate": code(report.command),
     }
     return "\n".join(f"- **{name}:** {value}" for name, value in lines.items() if value)
@@ -62,7 +63,7 @@ def waivers(report: Report) -> str:
 
 def tests(report: Report) -> str:
     rows = [
-        (code(test.test), "new" if test.new else "changed", ", ".join(test.categories), text(test.catches))
+        (code(test.test), "new" if test.new else "changed", ", ".join(test.categories), prose(test.catches))
         for test in report.tests
     ]
     return folded("Tests", len(rows), table(("Test", "Is", "Category", "Catches"), rows))
@@ -75,7 +76,9 @@ def proofs(report: Report) -> Iterator[str]:
         if proof.status != "pass":
             yield f"{code(proof.test)}\n\n{block(proof.message)}"
         if matrix := proof.measurements.get("matrix"):
-            yield folded(f"Partial-completion matrix of {text(proof.test.rpartition('::')[2])}", len(matrix), _matrix(matrix))
+            yield folded(
+                f"Partial-completion matrix of {text(proof.test.rpartition('::')[2])}", len(matrix), _matrix(matrix)
+            )
 
 
 def _counters(proof: Proof) -> Sequence[str]:
@@ -89,9 +92,18 @@ def _counters(proof: Proof) -> Sequence[str]:
 
 def _matrix(rows: Sequence[dict[str, object]]) -> str:
     columns = {
-        **{"step": "Step", "call": "Call", "dependency": "Dependency", "interaction": "Interaction"},
-        **{"already_done": "Already done", "seam": "Seam", "scope": "Scope", "response": "Response", "timing": "Timing"},
-        **{"remains": "Remains", "retry": "A retry", "finding": "Design finding"},
+        "step": "Step",
+        "call": "Call",
+        "dependency": "Dependency",
+        "interaction": "Interaction",
+        "already_done": "Already done",
+        "seam": "Seam",
+        "scope": "Scope",
+        "response": "Response",
+        "timing": "Timing",
+        "remains": "Remains",
+        "retry": "A retry",
+        "finding": "Design finding",
     }
 
     def cell(value: object) -> str:

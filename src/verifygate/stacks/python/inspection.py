@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from verifygate.change.code import ChangedCode
-from verifygate.model.evidence import Evidence
+from verifygate.model.evidence import Evidence, combine
+from verifygate.model.options import Step
 from verifygate.stacks.base import Request
 from verifygate.stacks.python.baseline import Baseline
 from verifygate.stacks.python.interpreter import Interpreter
@@ -43,4 +44,13 @@ class Context:
 
 
 def inspect(context: Context, evidence: Evidence) -> Evidence:
+    steps = context.request.options.steps
+    if steps & {Step.PROOFS, Step.CHECKLIST} and any("proof" in r.records for r in context.baseline.results.values()):
+        from verifygate.stacks.python.quality.proving import with_proofs
+
+        evidence = with_proofs(evidence, context.request.change, context.baseline, context.run_plain)
+    if steps & {Step.LEDGER, Step.CHECKLIST}:
+        from verifygate.stacks.python.quality.gathering import gather
+
+        evidence = combine(evidence, gather(context, evidence))
     return evidence

@@ -71,7 +71,7 @@ def claim_rows(unit: Unit) -> Iterator[Row]:
             unit=unit.name,
             kind=RowKind.CLAIM,
             label=f"sends data to a model: {claim}",
-            test_type="failure",
+            test_type="Failure",
             digest=unit.digest,
             status=RowStatus.TESTED if tests else RowStatus.MISSING,
             tests=tests,

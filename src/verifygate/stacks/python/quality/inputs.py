@@ -40,7 +40,7 @@ class Sighting:
 
 def inputs(unit: Unit, sightings: Sequence[Sighting]) -> Iterator[Input]:
     """Flags, callables and objects have no such classes, and are left out."""
-    if not is_public(unit.name) or (unit.tests and not sightings):
+    if not is_public(unit.name) or (unit.reached and not sightings):
         return  # where it ran only in another process, its arguments are unknown
     for parameter in _changed_parameters(unit):
         seen = [sighting for sighting in sightings if sighting.parameter == parameter.arg]

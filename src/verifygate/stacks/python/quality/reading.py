@@ -72,7 +72,8 @@ def _settling(trigger: Trigger, unit: Unit, cases: Mapping[str, Ran], expecting:
         items = {item for p in case.proofs for item in (ITEMS.get(p["kind"]), *_ALSO_SHOWS.get(p["kind"], ()))}
         return trigger.item in items | {_MARKED.get(marker) for marker in case.markers}
 
-    found = {test for test in unit.tests if test in cases and shows(cases[test])}
+    # A proof that failed is reported as that, and not as one that is lacking.
+    found = {t for t in unit.reached if t in cases and (t in unit.tests or cases[t].proofs) and shows(cases[t])}
     if trigger.item == "failure-injection":
         found |= unit.tests & expecting
         found |= {test for row in unit.rows if row.kind is RowKind.ERROR for test in row.tests}
@@ -98,7 +99,7 @@ def _boundary_rows(unit: Unit, steps: list[systems.Interaction], cases: Mapping[
             unit=unit.name,
             kind=RowKind.BOUNDARY,
             label=f"step {number} of {len(listed)}, {step.system}: {step.text}",
-            test_type="failure",
+            test_type="Failure",
             digest=unit.digest,
             status=RowStatus.TESTED if tests else RowStatus.MISSING,
             tests=tests,

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
 from verifygate.model.change import FileChange
-from verifygate.model.evidence import Evidence, Outcome, RowKind
+from verifygate.model.evidence import Evidence, Finding, Outcome, RowKind
 from verifygate.model.quality import Category, ListedTest, Quality
 from verifygate.settings import Settings
 from verifygate.stacks.python.quality import smells, sorting, tamper
@@ -21,20 +21,30 @@ _MAX_BYTES_OF_OLD_TESTS = 100_000
 
 class Review:
     def __init__(
-        self, old: Project, new: Project, files: Sequence[FileChange], cases: Mapping[str, Ran], evidence: Evidence
+        self,
+        old: Project,
+        new: Project,
+        files: Sequence[FileChange],
+        cases: Mapping[str, Ran],
+        collected: Collection[str],
+        evidence: Evidence,
     ) -> None:
         self._old, self._new, self._files, self._cases, self._evidence = old, new, files, cases, evidence
         self._cases_of: dict[tuple[str, str], list[Ran]] = defaultdict(list)
         for case in cases.values():
             self._cases_of[case.path, case.function].append(case)
-        self._collected = {case.path for case in cases.values() if case.function}
-        self.pairing = pair_tests(old, new, files, self._collected)
+        self.pairing = pair_tests(old, new, files, collected)
+        self.helpers = pair_tests(old, new, files, collected, helpers=True)
         reworded = ((was, now) for was, now in self.pairing.kept if was.cases != now.cases)
         edited = [(was, now) for was, now in (*self.pairing.pairs, *reworded) if _differs(was, now)]
         # What pytest never collects is no test, whatever it is called.
-        self._fresh = [(was, now) for was, now in (*edited, *((None, t) for t in self.pairing.added)) if self.cases(now)]
+        self._fresh = [
+            (was, now) for was, now in (*edited, *((None, t) for t in self.pairing.added)) if self.cases(now)
+        ]
         self._exercising = {test for row in evidence.rows for test in row.tests} & cases.keys()
-        self._specimens = {(now.module.path, now.name): now for _, now in (*self.pairing.kept, *self.pairing.pairs, *self._fresh)}
+        self._specimens = {
+            (now.module.path, now.name): now for _, now in (*self.pairing.kept, *self.pairing.pairs, *self._fresh)
+        }
         self._read_old_tests()
         relevant = self._exercising | {case.id for _, now in self._fresh for case in self.cases(now)}
         expects = cache(lambda test: bool(test and smells.expected_errors(test)))
@@ -63,10 +73,9 @@ class Review:
         def still_runs(test: Specimen) -> bool:
             return bool(self.cases(test)) and all(case.outcome is not Outcome.SKIPPED for case in self.cases(test))
 
-        helpers = pair_tests(self._old, self._new, self._files, self._collected, helpers=True)
         retired = cache(lambda: tamper.retired_names(self._old, self._new, self._files))
         touched = sum(is_test_side(file.old_path) or is_test_name(file.path) for file in self._files)
-        found = tuple(tamper.findings(self.pairing, helpers, retired, still_runs))
+        found = tuple(tamper.findings(self.pairing, self.helpers, retired, still_runs))
         return Evidence(findings=found, quality=Quality(test_files=touched))
 
     def quality(self, settings: Settings, outside: Collection[tuple[str, str]]) -> Evidence:
@@ -87,16 +96,12 @@ class Review:
             }
             return tuple(category for category in Category if category in found)
 
-        killed, replays = defaultdict(list), {replay.test: replay for replay in self._evidence.replays}
-        for mutant in self._evidence.mutants:
-            killed[mutant.killed_by].append(mutant)
-        listed, findings = [], []
+        listed = []
+        findings: list[Finding] = []
         for was, now in sorted(self._fresh, key=lambda pair: (pair[1].module.path, pair[1].node.lineno)):
             cases = self.cases(now)
             names = tuple(case.id for case in cases)
-            mutants = [mutant for name in names for mutant in killed[name]]
-            catches = sorting.catches(cases, mutants, [replays[name] for name in names if name in replays])
-            listed.append(ListedTest(now.id, now.module.path, now.node.lineno, not was, names, categories(cases), catches))
+            listed.append(ListedTest(now.id, now.module.path, now.node.lineno, not was, names, categories(cases)))
             findings += smells.findings(now, was, settings, self._raised)
         findings += smells.duplicates([now for was, now in self._fresh if not was])
         present = categories([self._cases[name] for name in self._exercising])

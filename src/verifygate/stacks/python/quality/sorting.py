@@ -1,10 +1,9 @@
-"""Sorting tests into categories by what they do, and saying what each new one catches."""
+"""Sorting tests into categories by what they do."""
 
 import ast
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-from verifygate.model.evidence import Mutant, Outcome, Replay
 from verifygate.model.quality import Category
 from verifygate.stacks.python.quality.observed import Ran
 from verifygate.stacks.python.quality.smells import expected_errors, patches
@@ -55,31 +54,3 @@ def categories(
     if case.id in red:
         found.add(Category.REGRESSION)
     return tuple(category for category in Category if category in found)
-
-
-def catches(cases: Sequence[Ran], mutants: Sequence[Mutant], replays: Sequence[Replay]) -> str:
-    """The bug that a test is known to catch, in one line. `mutants` and `replays` are its own."""
-    red = next(
-        (replay for replay in replays if replay.parent is Outcome.FAILED and replay.head is Outcome.PASSED), None
-    )
-    if red:
-        said = re.search(r"^E +(\S.*)", red.parent_output, re.MULTILINE)
-        return "the parent's behaviour" + (f": {_brief(said[1])}" if said else "")
-    if mutants:
-        first = mutants[0]
-        pairs = zip(first.original.split("\n"), [*first.mutated.split("\n"), ""], strict=False)
-        before, after = next((pair for pair in pairs if pair[0] != pair[1]), (first.original, first.mutated))
-        more = f", and {len(mutants) - 1} more" if len(mutants) > 1 else ""
-        return f"{first.path}:{first.line} `{_brief(before)}` becoming `{_brief(after)}`{more}"
-    if kinds := sorted({proof["kind"] for case in cases for proof in case.proofs}):
-        return f"a breach of its {' and '.join(kinds)} proof"
-    if any(replay.parent is Outcome.MISSING_SYMBOL for replay in replays):
-        return "the loss of a name that the change adds; it was the first to kill no mutant"
-    if any(replay.kills for replay in replays):
-        return "mutants that another test killed first"
-    return "nothing that this run showed"
-
-
-def _brief(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= 70 else f"{text[:67]}..."

@@ -196,6 +196,10 @@ class Project:
                     pass
         return self._modules[path]
 
+    def adopt(self, path: str, text: str, tree: ast.Module) -> None:
+        if path in self._known:
+            self._modules[path] = Module(path, self.name_of(path), text, tree)
+
     def home(self, name: str) -> tuple[str, list[str]] | None:
         """The file in which a dotted path starts, and the rest of the path."""
         parts = name.split(".")

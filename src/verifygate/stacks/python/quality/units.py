@@ -1,8 +1,7 @@
 """The changed functions, each with its syntax and the passing tests that ran it."""
 
 import ast
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +13,10 @@ from verifygate.stacks.python.quality.sources import Function, Module, Project, 
 
 @dataclass(frozen=True, eq=False)
 class Unit:
-    """`before` is the parent's function of that name, if it has one; `lines` are the changed ones within."""
+    """`before` is the parent's function of that name, if it has one; `lines` are the changed ones within.
+
+    `reached` are the tests that ran it, and `tests` those of them that pass.
+    """
 
     module: Module
     name: str
@@ -22,14 +24,12 @@ class Unit:
     before: Function | None
     lines: frozenset[int]
     rows: tuple[Row, ...]
+    reached: frozenset[str]
+    tests: frozenset[str]
 
     @property
     def path(self) -> str:
         return self.module.path
-
-    @cached_property
-    def tests(self) -> frozenset[str]:
-        return frozenset(test for row in self.rows for test in row.tests)
 
     @cached_property
     def digest(self) -> str:
@@ -42,22 +42,30 @@ class Unit:
         return [node for node in nodes if isinstance(node, ast.expr | ast.stmt) and node.lineno in self.lines]
 
 
-def changed_units(old: Project, new: Project, files: Sequence[FileChange], rows: Sequence[Row]) -> list[Unit]:
-    """A function counts if the ledger has a row in it: a new comment or annotation changes nothing."""
-    by_path = defaultdict(list)
-    for row in rows:
-        by_path[row.path].append(row)
+def changed_units(
+    old: Project,
+    new: Project,
+    files: Sequence[FileChange],
+    rows: Sequence[Row],
+    reached: Mapping[tuple[str, int], set[str]],
+    passing: Set[str],
+) -> list[Unit]:
+    """`reached` has the functions whose code changed, by path and line: a new comment or annotation is no change."""
     units = []
     for file in files:
-        module = new.module(file.path) if file.path in by_path else None
+        lines_reached = {line: tests for (path, line), tests in reached.items() if path == file.path}
+        module = new.module(file.path) if lines_reached else None
         if module is None:
             continue
-        parent = old.module(file.old_path)
-        changed = file.changed_lines
+        parent, changed = old.module(file.old_path), file.changed_lines
+        own_rows = [row for row in rows if row.path == file.path and row.kind is not RowKind.SYMBOL]
         for name, node in module.functions.items():
             lines = span(node)
-            inside = tuple(row for row in by_path[file.path] if row.line in lines and row.kind is not RowKind.SYMBOL)
-            if inside:
+            if inside := [tests for line, tests in lines_reached.items() if line in lines]:
+                its_rows = tuple(row for row in own_rows if row.line in lines)
+                tests = frozenset(test for group in (*inside, *(row.tests for row in its_rows)) for test in group)
                 before = parent.functions.get(name) if parent else None
-                units.append(Unit(module, name, node, before, changed.intersection(lines), inside))
+                units.append(
+                    Unit(module, name, node, before, changed.intersection(lines), its_rows, tests, tests & passing)
+                )
     return units

@@ -1,0 +1,136 @@
+"""From the engine's runs to the checklist's evidence."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from verifygate.change.quiet import quiet_reason
+from verifygate.model.change import FileChange
+from verifygate.model.evidence import Evidence, Outcome, combine
+from verifygate.model.items import deferred
+from verifygate.model.options import Mode, Step
+from verifygate.model.quality import Quality
+from verifygate.settings import matcher
+from verifygate.stacks.python.project import project_folder
+from verifygate.stacks.python.quality import api
+from verifygate.stacks.python.quality.inputs import Sighting
+from verifygate.stacks.python.quality.observed import Ran
+from verifygate.stacks.python.quality.reading import read_code
+from verifygate.stacks.python.quality.reviewing import Review
+from verifygate.stacks.python.quality.silenced import silenced
+from verifygate.stacks.python.quality.sources import Project
+from verifygate.stacks.python.quality.units import Unit, changed_units
+
+if TYPE_CHECKING:
+    from verifygate.stacks.python.inspection import Context
+
+
+def gather(context: "Context", evidence: Evidence) -> Evidence:
+    request, baseline = context.request, context.baseline
+    files = _own_files(context)
+    parsed = {code.file.path: code for code in context.codes}
+    old, new = Project.both_sides(request.change, request.lab.master)
+    for code in parsed.values():  # the engine has parsed these, if need be with the project's newer Python
+        new.adopt(code.file.path, code.source.text, code.source.tree)
+        if code.old:
+            old.adopt(code.file.old_path, code.old.source.text, code.old.source.tree)
+    cases = {
+        name: Ran(name, case.defined_in, case.function, result.outcome, case.markers, case.fixtures, result.records)
+        for name, result in baseline.results.items()
+        if (case := baseline.cases.get(name))
+    }
+    passing = {name for name, case in cases.items() if case.outcome is Outcome.PASSED}
+    units = changed_units(old, new, files, evidence.rows, _reached(context), passing)
+    collected = {case.defined_in for case in (*baseline.collected.cases, *context.parent_tests.cases) if case.function}
+    review = Review(old, new, files, cases, collected, evidence)
+    sightings = _sightings(context, units, cases, review.expecting)
+    audit = request.mode is Mode.DEEP_AUDIT
+    code_evidence = read_code(new, units, cases, sightings, review.expecting, request.settings.hot, audit=audit)
+    parts = [code_evidence, Evidence(quality=Quality(passing=_passing(cases)))]
+    if Step.CHECKLIST in request.options.steps:
+        parts.append(review.quality(request.settings, code_evidence.quality.outside))
+        parts.append(_tampering(context, review, files))
+        if "api-surface" not in deferred(request.options.stage):
+            product = [f for f in files if _is_product(context, f.old_path) and api.is_public(old.name_of(f.old_path))]
+            private = [f for f in files if _is_product(context, f.old_path) and f not in product]
+            breaks = tuple(api.findings(old, new, [*product, *private], request.lab.folder))
+            parts.append(Evidence(findings=breaks, quality=Quality(apis=tuple(f.path for f in product if f.old))))
+    return reduce(combine, parts)
+
+
+def _is_product(context: "Context", path: str) -> bool:
+    return not context.roles.is_test(path) and not context.roles.why_not_judged(path)
+
+
+def _own_files(context: "Context") -> list[FileChange]:
+    """In a repository of several projects, each is examined on its own."""
+    change, excluded = context.request.change, matcher(context.request.settings.exclude)
+    folders: dict[str, str] = {}
+
+    def folder(path: str) -> str:
+        parent = path.rpartition("/")[0]
+        if parent not in folders:
+            folders[parent] = project_folder(path, change.paths)
+        return folders[parent]
+
+    ours = {folder(case.file) for case in context.baseline.collected.cases[:1]}
+    python = [f for f in change.files if f.regular and ".py" in (f.path[-3:], f.old_path[-3:]) and not excluded(f.path)]
+    return [file for file in python if not ours or folder(file.path) in ours]
+
+
+def _reached(context: "Context") -> dict[tuple[str, int], set[str]]:
+    """The tests, passing or not, that ran each changed function, by its path and line."""
+    reaching = context.baseline.reaching
+    return {
+        (code.file.path, function.node.lineno): {
+            test for signal in context.sites.within.get(function, ()) for test in reaching(signal)
+        }
+        for code in context.codes
+        for function in code.functions
+        if not quiet_reason(code.source, function)
+    }
+
+
+def _sightings(
+    context: "Context", units: Sequence[Unit], cases: Mapping[str, Ran], expecting: frozenset[str]
+) -> dict[Unit, list[Sighting]]:
+    by_place = {(unit.path, unit.node.lineno): unit for unit in units}
+    owners = {s: by_place.get((code.file.path, f.node.lineno)) for s, (code, f) in context.sites.functions.items()}
+    seen = {
+        (signal, parameter, tuple(classes), name in expecting, name.partition("[")[0])
+        for name, case in cases.items()
+        for record in (case.records.get("inputs", ()) if case.outcome is Outcome.PASSED else ())
+        for signal, parameter, classes in record
+    }
+    found = defaultdict(list)
+    for signal, parameter, classes, refused, _ in sorted(seen):
+        if unit := owners.get(signal):
+            found[unit].append(Sighting(parameter, classes[0], classes[1:], refused))
+    return found
+
+
+def _passing(cases: Mapping[str, Ran]) -> tuple[tuple[str, str, str], ...]:
+    """Test functions with a passing case and no failing one, and the cases whose ids may hold a claim's number."""
+    failing = {name.partition("[")[0] for name, c in cases.items() if c.outcome in (Outcome.FAILED, Outcome.ERROR)}
+    found = {
+        name if "dim" in name.partition("[")[2].lower() else name.partition("[")[0]: (case.path, case.function)
+        for name, case in cases.items()
+        if case.outcome is Outcome.PASSED and name.partition("[")[0] not in failing
+    }
+    return tuple((name, *home) for name, home in found.items())
+
+
+def _tampering(context: "Context", review: Review, files: Sequence[FileChange]) -> Evidence:
+    evidence, parent = review.tampering(), context.parent_tests
+    findings = {finding.id: finding for finding in evidence.findings}
+    if not (parent.errors or parent.deselected or parent.skipped or context.request.options.pytest_args):
+        # A function that the parent never collected was no test.
+        ran = {f"{case.defined_in}::{case.function.replace('.', '::')}" for case in parent.cases}
+        never = {test.id for test in review.pairing.removed} - ran if parent.cases else set()
+        findings = {name: finding for name, finding in findings.items() if finding.subject not in never}
+    changed = {file.old_path for file in context.request.change.files}
+    for finding in silenced(parent, context.baseline, review.pairing, review.helpers, changed):
+        findings.setdefault(finding.id, finding)
+    return replace(evidence, findings=tuple(findings.values()))

@@ -1,0 +1,60 @@
+"""The proofs that the suite made, measured again without instrumentation and beside the parent."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from verifygate.ledger import loosening, pins
+from verifygate.model.change import Change
+from verifygate.model.evidence import Evidence, Failure, Outcome
+from verifygate.model.proof import Proof
+from verifygate.proofs import baselines
+from verifygate.stacks.python.baseline import Baseline
+from verifygate.stacks.python.results import Result
+
+
+def proofs_in(result: Result) -> list[Proof]:
+    """A failure that its test expected, as with `pytest.raises`, is that test's subject and no fault."""
+    made = pins.proofs_of(result.id, result.records.get("proof", ()))
+    return [proof for proof in made if proof.status != "fail" or result.failed]
+
+
+def with_proofs(
+    evidence: Evidence,
+    change: Change,
+    baseline: Baseline,
+    run_plain: Callable[[Sequence[str], str], Mapping[str, Result]],
+) -> Evidence:
+    results = {name: result for name, result in baseline.results.items() if proofs_in(result)}
+    if not results:
+        return evidence
+
+    def is_in_doubt(result: Result) -> bool:
+        """Inserted calls add to a count, and other workers to a time."""
+        counted = any(proof.measurements.get("counters") for proof in proofs_in(result))
+        timed = any(proof.kind == "latency" for proof in proofs_in(result))
+        return result.failed or timed or (counted and (touched(result) or "partial" in str(result.records["proof"])))
+
+    def touched(result: Result) -> bool:
+        return bool(result.signals or result.unseen or baseline.collected.signals or not evidence.rows)
+
+    again = [name for name, result in results.items() if is_in_doubt(result)]
+    plain = run_plain(again, "head") if again else {}
+    suite = evidence.suite
+    for name, result in plain.items():
+        if result.failed != results[name].failed:
+            case, others = baseline.cases[name], tuple(f for f in suite.failures if f.test != name)
+            failures = (*others, Failure(name, case.defined_in, case.line, result.output)) if result.failed else others
+            passed = suite.passed + (result.outcome is Outcome.PASSED) - (results[name].outcome is Outcome.PASSED)
+            suite = replace(
+                suite, passed=passed, failed=suite.failed + len(failures) - len(suite.failures), failures=failures
+            )
+    results.update(plain)
+    counted = [name for name in again if any(p.measurements.get("counters") for p in proofs_in(results[name]))]
+    before = run_plain(counted, "parent") if counted else {}
+    on_parent = [
+        proof for result in before.values() for proof in pins.proofs_of(result.id, result.records.get("proof", ()))
+    ]
+    # A pin that the change removed still judges it; one that it raised is `gate-loosened`.
+    pinned = [*loosening.pins_in(change.files)[0], *baselines.read_all(change.root)]
+    today = [proof for result in results.values() for proof in proofs_in(result)]
+    return replace(evidence, suite=suite, proofs=(*evidence.proofs, *pins.judged(today, on_parent, pinned)))
