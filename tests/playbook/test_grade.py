@@ -51,6 +51,7 @@ def test_should_grade_by_the_captures_when_a_run_is_over(captures, conduct, want
         .encode(),
         TEXT.replace("W-01 |\n", "W-01 |\n\n| | | | |\n").encode(),
         f"{CHECKS}\n{STEPS}".encode(),
+        f"# Steps to sign up\n\nThe fault is in the mailer.\n\n{STEPS}{CHECKS}\n### Steps\n\nGrep the log.".encode(),
         TEXT.replace("## Sealed", "### Sealed").encode(),
     ],
 )

@@ -69,6 +69,11 @@ def test_should_refuse_the_proof_when_the_baseline_is_red_for_no_good_reason(rep
     assert "which is part of the test" in prove(repo, 1, "sh", "always.sh").stderr
 
 
+def test_should_take_a_named_file_for_the_idea_when_the_control_switches_it_off(repo, there):
+    repo.write({there / "switch": "on\n", "../off.patch": CONTROL.replace("guard", "switch")})
+    assert prove(repo, 1, "grep", "-x", "on", "switch").exit == 0
+
+
 def test_should_list_a_failure_when_a_spike_expires_with_no_decision(repo, there):
     assert repo.run("spike", "list").exit == 0
     record = repo.root / ".git/verifygate-spikes/lock.json"

@@ -27,5 +27,6 @@ def amend(request: Request, evidence: Evidence, waivers: Sequence[Waiver]) -> tu
     if request.options.no_network:
         from verifygate.lab.network import describe_denial
 
-        notes.append(describe_denial())
+        elsewhere = " On the cluster's workers it is as strong as their machines allow."
+        notes.append(describe_denial() + (elsewhere if request.options.scheduler else ""))
     return replace(evidence, findings=evidence.findings + findings, notes=(*evidence.notes, *notes)), waivers

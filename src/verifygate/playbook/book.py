@@ -49,9 +49,15 @@ def weakness_id(text: str) -> str:
     return f"W-{int(found[1]):02}" if found else text
 
 
+def _sealed_lines(document: Document) -> set[int]:
+    sections = (*document.sections("sealed checks"), *document.sections("sealed check"))
+    return {number + 1 for section in sections for number in section}
+
+
 def read_steps(text: str, where: str) -> str:
     document = Document(text)
-    sections = document.sections("steps", until="sealed check")
+    sealed = _sealed_lines(document)
+    sections = [lines for lines in document.sections("steps", until="sealed check") if lines.start + 1 not in sealed]
     if not sections:
         raise VerifygateError(f"{where} has no `## Steps` section.", "Add one, with the steps in plain words.")
     steps = "\n".join(document.lines[number] for section in sections for number in section)
@@ -91,9 +97,7 @@ def _check(row: TableRow, where: str) -> Check:
 
 def parse_playbook(text: str, where: str) -> Playbook:
     steps, document = read_steps(text, where), Document(text)
-    sealed = {
-        number + 1 for title in ("sealed checks", "sealed check") for s in document.sections(title) for number in s
-    }
+    sealed = _sealed_lines(document)
     checks = tuple(_check(row, where) for row in document.rows() if row.line in sealed)
     if not checks:
         raise VerifygateError(f"{where} has no checks under `## Sealed checks`.", _TABLE)

@@ -58,9 +58,10 @@ class Document:
             for at, token in enumerate(self._tokens)
             if token.type == "heading_open" and token.map
         ]
+        exact = any(text == title for _, _, text in headings)
         found: list[range] = []
         for at, (start, depth, text) in enumerate(headings):
-            if text == title or text.startswith(f"{title} "):
+            if text == title or (not exact and text.startswith(f"{title} ")):
                 ends = (n for n, d, t in headings[at + 1 :] if d <= depth or (until and t.startswith(until)))
                 if not any(start in earlier for earlier in found):
                     found.append(range(start, next(ends, len(self.lines))))

@@ -59,7 +59,14 @@ class _Attempt:
         with (self.kept / f"{phase}.log").open("wb") as log:
             try:
                 status = subprocess.run(
-                    command, shell=True, cwd=root, env=for_tests(os.environ), stdout=log, stderr=log, timeout=timeout
+                    command,
+                    shell=True,
+                    cwd=root,
+                    env=for_tests(os.environ),
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    timeout=timeout,
                 ).returncode
             except subprocess.TimeoutExpired:
                 return f"`{phase}` took more than {timeout:g} s."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from verifygate.model.report import Report
-from verifygate.reports.problems import Problem, clip, problems, visible
+from verifygate.reports.problems import Problem, clip, problems, spread, visible
 
 MOST_OF_A_LEVEL = 10
 
@@ -23,18 +23,12 @@ def _command(level: str, problem: Problem) -> str:
     return f"::{level} {place}title={_property(problem.title)}::{_data(clip(problem.message, 1500) + named)}"
 
 
-def _spread(found: list[Problem]) -> list[Problem]:
-    """Ten annotations on one line would hide nine other lines."""
-    first = {(problem.path, problem.line): problem for problem in reversed(found)}
-    return sorted(found, key=lambda problem: first[problem.path, problem.line] is not problem)
-
-
 def annotations(report: Report) -> Iterator[str]:
-    found = problems(report)
+    found = spread(problems(report), lambda problem: (problem.path, problem.line))
     gaps = [Problem("", "gap", "Inconclusive", "", 0, 0, f"{g.message} {g.remedy}".strip(), False) for g in report.gaps]
     levels = {
-        "error": _spread([problem for problem in found if problem.blocks]),
-        "warning": [*gaps, *_spread([problem for problem in found if not problem.blocks])],
+        "error": [problem for problem in found if problem.blocks],
+        "warning": [*gaps, *(problem for problem in found if not problem.blocks)],
     }
     for level, own in levels.items():
         yield from (_command(level, problem) for problem in own[:MOST_OF_A_LEVEL])

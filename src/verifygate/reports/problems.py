@@ -1,6 +1,6 @@
 """What is still open in a report, each at its line, the most important first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from verifygate.model.evidence import Finding, Mutant, MutantStatus, RowStatus
@@ -10,6 +10,7 @@ _ITEM_OF_RULE = {
     "order-dependent": "isolation",
     "flaky": "isolation",
     "green-on-parent": "red-green",
+    "no-red": "red-green",
     "test-weakened": "tamper",
     "gate-loosened": "tamper",
     "golden-drift": "golden-drift",
@@ -52,7 +53,6 @@ def edit_of(mutant: Mutant) -> tuple[int, int]:
     old, new = mutant.original, mutant.mutated
     shortest = min(len(old), len(new))
     head = next((at for at in range(shortest) if old[at] != new[at]), shortest)
-    tail = next((at for at in range(shortest - head) if old[-1 - at] != new[-1 - at]), shortest - head)
 
     def joined(text: str, at: int) -> bool:
         pair = text[max(at - 1, 0) : at + 1]
@@ -61,6 +61,7 @@ def edit_of(mutant: Mutant) -> tuple[int, int]:
     # Whole words and operators read better than the letters that happen to differ.
     while head and (joined(old, head) or joined(new, head)):
         head -= 1
+    tail = next((at for at in range(shortest - head) if old[-1 - at] != new[-1 - at]), shortest - head)
     while tail and (joined(old, len(old) - tail) or joined(new, len(new) - tail)):
         tail -= 1
     return head, tail
@@ -98,7 +99,8 @@ def _all(report: Report) -> Iterator[Problem]:
             yield Problem(finding.id, finding.rule, title, *place, said, _finding_blocks(finding, blocking, report))
     for row in report.ledger:
         if row.status is RowStatus.MISSING:
-            said = f"{row.unit}: {row.label}" if row.unit and row.unit not in row.label else row.label
+            said = row.label if row.kind == "claim" else f"`{row.label}`"
+            said += f" in {row.unit}" if row.unit and row.unit not in row.label else ""
             said = f"{said} ({row.note})" if row.note else said
             blocks = ("claims" if row.kind == "claim" else "ledger") in blocking
             yield Problem(row.id, "missing-test", f"Untested {row.kind}", row.path, row.line, row.line, said, blocks)
@@ -107,6 +109,12 @@ def _all(report: Report) -> Iterator[Problem]:
         said = f"No test fails when `{_one_line(mutant.original)}` becomes `{_one_line(mutant.mutated)}`."
         place = mutant.path, mutant.line, mutant.end_line
         yield Problem(mutant.id, "surviving-mutant", title, *place, said, "mutation" in blocking)
+
+
+def spread(found: Sequence[Problem], place: Callable[[Problem], object]) -> list[Problem]:
+    """For a short list: one problem of each place before any second, or the first place would hide the rest."""
+    first = {place(problem): problem for problem in reversed(found)}
+    return sorted(found, key=lambda problem: (not problem.blocks, first[place(problem)] is not problem))
 
 
 def problems(report: Report) -> list[Problem]:

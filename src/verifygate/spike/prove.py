@@ -25,6 +25,7 @@ from verifygate.stacks.sorting import in_test_folder
 RED, GREEN = "red", "green"
 _SHOWN = 2000
 _TEST_FILE = re.compile(r"test_.*|conftest\.py|.*[._](?:test|spec)\.\w+|.*\.bats")
+_INTERPRETER = re.compile(r"python[\d.]*|(?:ba|da|z)?sh|node|ruby|perl")
 _NOT_STARTED = (126, 127)
 _PYTEST_RAN_NOTHING = (3, 4, 5)
 
@@ -50,11 +51,13 @@ def _result(done: Finished, command: Sequence[str]) -> str:
     return RED if done.status else GREEN
 
 
-def _is_harness(file: FileChange, trial: Trial, root: Path) -> bool:
+def _is_harness(file: FileChange, trial: Trial, root: Path, controlled: Sequence[str]) -> bool:
     """Without its test, the baseline would be red for no better reason than a missing file."""
     place = PurePosixPath(file.path)
-    words = {os.path.normpath(part) for word in trial.command for part in re.split(r"\s+|::", word)}
-    named = file.old is None and not words.isdisjoint((file.path, str(root / file.path)))
+    words = [os.path.normpath(part) for word in trial.command for part in re.split(r"\s+|::", word)]
+    if file.path in controlled:  # then it is the mechanism, unless it is the very script that is run
+        words = words[: 2 if _INTERPRETER.fullmatch(Path(words[0]).name) else 1]
+    named = file.old is None and not {file.path, str(root / file.path)}.isdisjoint(words)
     tests = in_test_folder(file.path) or bool(_TEST_FILE.fullmatch(place.name))
     return named or tests or any(map(place.is_relative_to, trial.harness))
 
@@ -90,7 +93,7 @@ def prove(git: Git, spike: Spike, trial: Trial, tell: Callable[[Arm], None]) -> 
         if not (there.root / name).exists():
             raise VerifygateError(f"The spike has no {name}.", "Give --harness a path from the spike's root.")
     patch = fit_patch(there, trial.control)
-    harness = [file for file in files if _is_harness(file, trial, there.root)]
+    harness = [file for file in files if _is_harness(file, trial, there.root, patch.paths)]
     idea = [file for file in files if file not in harness and file.regular]
     if cheat := next((file.path for file in harness if file.path in patch.paths), None):
         raise VerifygateError(

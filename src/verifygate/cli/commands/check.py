@@ -75,8 +75,6 @@ def command(
 
     if arguments["shard"] and (repeat > 1 or arguments["record"]):
         raise click.UsageError("A shard has no verdict to repeat or record. Give --record to `merge`.")
-    if arguments["scheduler"] and arguments["no_network"]:
-        raise click.UsageError("--no-network cannot be enforced on a cluster's workers. Drop --scheduler.")
     targets, text = take_targets(arguments), arguments.pop("pr_text")
     options = Options(
         pytest_args=ctx.meta[PYTEST_ARGS],

@@ -43,7 +43,7 @@ def verify(base: str | None, report: str | None) -> int:
     from verifygate.change.git import Git
     from verifygate.cli.reading import read_document
     from verifygate.evidence.chain import load_chain
-    from verifygate.evidence.freshness import Today, inside
+    from verifygate.evidence.freshness import Today, inside, load_surroundings
     from verifygate.evidence.record import CHECK, Recorded
     from verifygate.evidence.verify import chain_faults, paste_faults, what_changed
 
@@ -56,7 +56,7 @@ def verify(base: str | None, report: str | None) -> int:
         return 1
     held = f"nothing is lost since the base {parent[:10]}" if parent else "no base was found to hold it against"
     say(f"The chain is whole (entries: {len(chain.entries)}), and {held}.")
-    today = Today(git, inside(git, [report] if report else []))
+    today = Today(git, (*load_surroundings(git).outputs, *inside(git, [report] if report else [])))
     if report:
         faults = paste_faults(git, read_document(report), runs, today)
         say(*faults or ["The report describes this tree."])

@@ -10,9 +10,9 @@ from verifygate.model.report import Item, ItemStatus, Report, Verdict
 from verifygate.reports.html.diff import anchor, render_diff
 from verifygate.reports.html.markup import Content, Markup, badge, fold, output, prose, table, tag, tone_of
 from verifygate.reports.html.proofs import render_proof
-from verifygate.reports.problems import Problem, clip, problems
+from verifygate.reports.problems import Problem, clip, problems, spread
 
-MOST_LINKS = 8
+MOST_LINKS = 6
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _OPEN = (ItemStatus.FAIL, ItemStatus.INCONCLUSIVE)
 _IDLE = (ItemStatus.NOT_APPLICABLE, ItemStatus.SKIPPED)
@@ -54,7 +54,7 @@ def _link(problem: Problem) -> Markup:
 
 
 def _next(report: Report) -> list[Content]:
-    found = problems(report)
+    found = spread(problems(report), lambda problem: (problem.path, problem.rule))
     gaps = [tag("li", prose(f"{gap.message} {gap.remedy}")) for gap in report.gaps]
     if not found and not gaps:
         return []
