@@ -1,13 +1,17 @@
 import copy
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import yaml
 
 from verifygate.errors import VerifygateError
+from verifygate.gate.modes import choose_mode
 from verifygate.ledger import claims, golden, loosening, openapi, pins, proposals
-from verifygate.model.change import FileChange
+from verifygate.model.change import Change, FileChange, Hunk
+from verifygate.model.items import ITEM_OF_RULE
+from verifygate.model.options import Options
 from verifygate.model.proof import Proof
 from verifygate.proofs import baselines
 from verifygate.settings import Settings, load_settings
@@ -242,3 +246,28 @@ def test_should_name_the_operation_when_an_openapi_change_breaks_its_clients(dum
 
     assert openapi.is_openapi(file)
     assert [finding.subject.split()[0] for finding in openapi.breaks(file)] == broken
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "mode"),
+    [
+        ("src/shop/payment.py", "x = 1", "hardening"),
+        ("src/shop/users.py", "class OAuthClient:\n    x = 1", "hardening"),
+        ("web/app.ts", "export async function runMigration() {\n  go()", "hardening"),
+        ("src/shop/authors.py", "def byline():\n    payment = 1", "change-set"),
+        ("src/shop/users.py", "def login():\n    pass\ndef greet():\n    pass", "change-set"),
+        ("tests/test_payment.py", "x = 1", "change-set"),
+        ("docs/auth.md", "x", "change-set"),
+    ],
+)
+def test_should_harden_only_when_changed_code_is_named_with_a_whole_word(path, text, mode):
+    last = text.count("\n") + 1
+    file = FileChange(path, path, b"", text.encode(), (Hunk(range(1, 1), range(last, last + 1)),))
+
+    assert choose_mode(Change(Path(), "", "", "", "", (), (file,), ()), Options(), Settings()) == mode
+
+
+def test_should_have_a_page_when_a_rule_can_fail_an_item():
+    pages = {page.stem for page in (Path(__file__).parents[2] / "docs/rules").glob("*.md")}
+
+    assert ITEM_OF_RULE.keys() - pages == set()

@@ -6,22 +6,10 @@ from dataclasses import dataclass
 from verifygate.checklist import categories
 from verifygate.checklist.figures import figures, is_met
 from verifygate.checklist.measured import count
-from verifygate.checklist.needs import UNPROVED
 from verifygate.model.evidence import Evidence, Finding, MutantStatus, Row, RowKind, RowStatus
+from verifygate.model.items import RULES
 from verifygate.model.proof import ITEMS as PROOF_ITEMS
 from verifygate.model.report import ItemStatus, Rules
-
-RULES = {
-    "categories": ("category-missing",),
-    "negative-path": ("few-failure-tests",),
-    "boundary-inputs": ("inputs-missing",),
-    "error-contracts": ("vague-error",),
-    "test-names": ("vague-name",),
-    "internal-mocks": ("internal-mock", "asserts-only-mocks"),
-    "test-quality": ("no-assertion", "tests-private", "snapshot-only", "duplicate-test"),
-    "api-surface": ("api-break",),
-    **{item: (rule,) for item, (rule, _, _) in UNPROVED.items()},
-}
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,7 @@ def _catches(mutants: Sequence[Mutant], replays: Sequence[Replay], proof: str) -
         return f"a breach of its {proof} proof"
     if any(replay.kills for replay in replays):
         return "mutants that another test killed first"
-    if any(replay.parent is Outcome.MISSING_SYMBOL for replay in replays):
-        return "the loss of a name that the change adds"
-    return "nothing that this run showed: it was the first to kill no mutant"
+    return "none shown: it is not red on the parent, and was no mutant's first killer"
 
 
 def _brief(text: str) -> str:

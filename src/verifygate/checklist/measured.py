@@ -2,6 +2,7 @@
 
 from verifygate.ledger.status import is_undecided
 from verifygate.model.evidence import Evidence, MutantStatus, Outcome, RowKind, RowStatus
+from verifygate.model.items import RULES
 from verifygate.model.report import ItemStatus, Rules
 from verifygate.replay.red_green import reds
 
@@ -100,7 +101,7 @@ def _explained(evidence: Evidence, names: tuple[str, ...], action: str) -> Decis
 
 def tamper(evidence: Evidence, rules: Rules) -> Decision:
     action = "Restore each weakened test, setting or baseline, or waive it as explained."
-    if decided := _explained(evidence, ("test-weakened", "gate-loosened"), action):
+    if decided := _explained(evidence, RULES["tamper"], action):
         return decided
     if evidence.quality.test_files:
         return ItemStatus.PASS, f"nothing weakened in {count(evidence.quality.test_files, 'test file')}", ""
@@ -108,7 +109,7 @@ def tamper(evidence: Evidence, rules: Rules) -> Decision:
 
 
 def golden_drift(evidence: Evidence, rules: Rules) -> Decision:
-    decided = _explained(evidence, ("golden-drift",), "Read each golden file's diff, then waive it as explained.")
+    decided = _explained(evidence, RULES["golden-drift"], "Read each golden file's diff, then waive it as explained.")
     return decided or (ItemStatus.NOT_APPLICABLE, "no golden or snapshot file changed", "")
 
 

@@ -7,38 +7,32 @@ from verifygate.checklist import categories
 from verifygate.checklist.figures import code_rows, figures, is_met
 from verifygate.model.evidence import Evidence, Finding, Row, RowKind
 from verifygate.model.ids import digest, make_id
-from verifygate.model.items import deferred
+from verifygate.model.items import RULES, deferred
 from verifygate.model.report import Rules
 
-# For each triggered item: the rule, what is lacking, and what would supply it.
-UNPROVED = {
+# For each triggered item: what is lacking, and what would supply it.
+_UNPROVED = {
     "idempotency": (
-        "idempotency-unproved",
         "no test shows that many calls have one effect",
         "Run it in `proofs.idempotent(...)`, or in a test marked `idempotency`.",
     ),
     "failure-injection": (
-        "retry-untested",
         "no test makes an attempt fail",
         "Make the first attempt fail in a test marked `failure`, or run it in `proofs.failpoints(...)`.",
     ),
     "concurrency": (
-        "concurrency-unproved",
         "no proof runs it under 100 clients",
         "Run it in `proofs.race(...)` for one effect, and `proofs.parallel(...)` for real overlap.",
     ),
     "performance": (
-        "performance-unproved",
         "no proof bounds its cost",
         'Run it in `proofs.complexity(run, inputs=..., bound="n")`, then `verifygate pin`.',
     ),
     "leaks": (
-        "leak-unchecked",
         "nothing shows that it is given back on every path",
         "Use `with`, or run it in `proofs.no_leak(run)`.",
     ),
     "integration": (
-        "integration-mocked",
         "each of its tests mocks the project's own code or runs none of the change",
         "Test it through the real stack, on loopback.",
     ),
@@ -50,7 +44,7 @@ def needs(evidence: Evidence, rules: Rules) -> Iterator[Finding]:
     excused = {(row.path, row.unit) for row in evidence.rows if row.kind is RowKind.FUNCTION and row.reason}
     for trigger in evidence.quality.triggers:
         if not (trigger.tests or trigger.item in deferred(rules.stage) or (trigger.path, trigger.unit) in excused):
-            rule, lack, remedy = UNPROVED[trigger.item]
+            rule, (lack, remedy) = RULES[trigger.item][0], _UNPROVED[trigger.item]
             identity, message = make_id("f", rule, trigger.path, trigger.unit), f"It {trigger.why}, and {lack}."
             yield Finding(identity, rule, trigger.unit, trigger.path, trigger.line, message, remedy, trigger.digest)
 

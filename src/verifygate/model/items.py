@@ -10,6 +10,29 @@ JUDGED = (
 )
 ITEMS = (*MEASURED, *JUDGED)
 
+# The rules whose open findings fail each item.
+RULES = {
+    "red-green": ("green-on-parent", "no-red"),
+    "isolation": ("order-dependent", "flaky"),
+    "tamper": ("test-weakened", "gate-loosened"),
+    "golden-drift": ("golden-drift",),
+    "categories": ("category-missing",),
+    "negative-path": ("few-failure-tests",),
+    "boundary-inputs": ("inputs-missing",),
+    "error-contracts": ("vague-error",),
+    "idempotency": ("idempotency-unproved",),
+    "integration": ("integration-mocked",),
+    "failure-injection": ("retry-untested",),
+    "test-names": ("vague-name",),
+    "internal-mocks": ("internal-mock", "asserts-only-mocks"),
+    "test-quality": ("no-assertion", "tests-private", "snapshot-only", "duplicate-test"),
+    "performance": ("performance-unproved",),
+    "leaks": ("leak-unchecked",),
+    "concurrency": ("concurrency-unproved",),
+    "api-surface": ("api-break",),
+}
+ITEM_OF_RULE = {rule: item for item, rules in RULES.items() for rule in rules}
+
 # Items, kinds of proof, categories and markers that wait for a later stage. All else belongs to `pr`.
 _FROM = {
     Stage.PRE_MERGE: ("integration", "contract", "coverage", "partial-completion", "failpoints", "openapi"),
