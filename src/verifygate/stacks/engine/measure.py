@@ -12,6 +12,7 @@ from verifygate.stacks.engine.trials import Trial, Trials
 from verifygate.stacks.engine.work import Work
 from verifygate.stacks.syntax import mutator
 from verifygate.stacks.syntax.changed import Changed
+from verifygate.stacks.syntax.grammar import Edit
 from verifygate.stacks.syntax.outline import Need, Outline, Site
 
 
@@ -96,8 +97,7 @@ def _row(work: Work, need: Need, trials: list[Trial], reach: dict[Site, Reach]) 
     own = [
         trial
         for trial in trials
-        if any(span.start <= trial.edit.start < span.stop for span in need.spans)
-        or (need.row.kind is RowKind.ERROR and trial.edit.start <= need.spans[0].start < trial.edit.end)
+        if trial.mutant.operator != mutator.UNDO and _belongs(trial.edit, need)
     ]
     tests = set(reach.get(need.site, Reach()).tests) if need.site else set()
     if need.symbol and not need.site:  # a constant does not run; it is read
@@ -105,6 +105,12 @@ def _row(work: Work, need: Need, trials: list[Trial], reach: dict[Site, Reach]) 
         tests.update(_readers(work, need.symbol, reach))
     passing = {case.id for case in work.passing}
     return replace(need.row, tests=tuple(sorted(tests & passing)), mutants=tuple(trial.mutant.id for trial in own))
+
+
+def _belongs(edit: Edit, need: Need) -> bool:
+    """Deleting the statement that holds an error is a mutant of that error."""
+    swallows = need.row.kind is RowKind.ERROR and edit.start <= need.spans[0].start < edit.end
+    return swallows or any(edit.start in span for span in need.spans)
 
 
 def _readers(work: Work, name: str, reach: dict[Site, Reach]) -> Iterator[str]:

@@ -150,7 +150,7 @@ class NodeGrammar(Grammar):
 
     def is_deletable(self, node: Node) -> bool:
         if node.type == "expression_statement" and node.parent and node.parent.type != "for_statement":
-            return not re.match(r"super\(|(?:module\.)?exports\b", text(node))
+            return not re.match(r"super\(|(?:module\.)?exports(?:\.\w+)?\s*=(?!=)", text(node))
         return node.type in ("throw_statement", "continue_statement")
 
     def is_value(self, node: Node) -> bool:

@@ -122,6 +122,8 @@ class RustGrammar(Grammar):
         return holder is not None and holder.type not in ("field_expression", "extern_modifier")
 
     def last_resort(self, node: Node) -> Edit | None:
+        if node.type == "call_expression" and self.is_error(node):
+            return swap(node, "Ok(Default::default())")
         value = None
         if node.type == "return_expression" and parts(node):
             value = parts(node)[0]

@@ -1,0 +1,141 @@
+"""Real runs of `check` under vitest (with and without Stryker), jest and node:test."""
+
+import json
+from pathlib import Path
+
+import support
+
+
+def lend(repo, folder, program, *packages):
+    """Give a project some of the packages that are installed beside `program`."""
+    modules = next(p for p in Path(support.require(program)).resolve().parents if p.name == "node_modules")
+    for package in packages:
+        link = repo.root / folder / "node_modules" / package
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(modules / package)
+
+
+def package(test, **more):
+    return json.dumps({"scripts": {"test": test}, **more})
+
+
+def test_should_mutate_the_workspace_package_when_a_react_test_imports_it_by_name(repo):
+    base = {
+        ".gitignore": "node_modules\n",
+        "package.json": package("vitest --coverage", type="module", workspaces=["packages/*"]),
+        "packages/badge/package.json": '{"name": "@shop/badge", "type": "module", "main": "badge.tsx"}',
+        "packages/badge/badge.tsx": 'import React from "react";\nexport const Badge = () => <b>4</b>;\n',
+    }
+    badge = """
+        import React from "react";
+        type Props = { total: number; tone?: "calm" | "loud" };
+        export const Badge = ({ total }: Props) => <b className="badge">{total >= 100 ? null : total}</b>;
+    """
+    test = """
+        import React from "react";
+        import { renderToStaticMarkup } from "react-dom/server";
+        import { describe, expect, it } from "vitest";
+        import { Badge } from "@shop/badge";
+
+        describe("Badge", () => {
+          it.each([[500, ""], [4, "4"]])("shows what %d costs", (total, shown) => {
+            expect(renderToStaticMarkup(<Badge total={total} />)).toContain(`>${shown}</b>`);
+          });
+        });
+    """
+    repo.change(base, {"packages/badge/badge.tsx": badge, "app/page.test.tsx": test})
+    lend(repo, "", "vitest", "vitest", "react", "react-dom")
+    (repo.root / "node_modules/@shop").mkdir()
+    (repo.root / "node_modules/@shop/badge").symlink_to("../../packages/badge")
+    run = repo.check("--only", "ledger,mutation,red-green")
+
+    assert run.statuses(">= 100") == {"killed", "survived"}
+    assert {m["line"] for m in run.report["mutants"]} == {3}
+    ran = {row["label"]: row["tests"] for row in run.report["ledger"]}
+    assert ran["if total >= 100: true arm"] == ["app/page.test.tsx::Badge > shows what 500 costs"]
+    assert (run.parent("500 costs"), run.parent("4 costs")) == ({"failed"}, {"passed"})
+    assert {entry.name for entry in (repo.root / "node_modules").iterdir()} == {"vitest", "react", "react-dom", "@shop"}
+
+
+def test_should_take_strykers_verdicts_when_the_project_has_it(repo):
+    old = "export const old = (a) => a + 1;\n"
+    base = {".gitignore": "node_modules\n", "web/package.json": package("vitest run", type="module"), "web/s.js": old}
+    head = {
+        "web/s.js": old + 'export const free = (total) => ["😀", total >= 100][1];\n',
+        "web/s.test.js": """
+            import { expect, it } from "vitest";
+            import { free } from "./s.js";
+            it("is free when large", () => expect([free(500), free(1)]).toEqual([true, false]));
+        """,
+    }
+    repo.change(base, head)
+    lend(repo, "web", "stryker", "vitest", "@stryker-mutator/core", "@stryker-mutator/vitest-runner")
+    run = repo.check("--only", "mutation", "--workers", "1")
+
+    compared = {m["mutated"][31:]: m for m in run.report["mutants"] if m["operator"] == "stryker:EqualityOperator"}
+    assert compared['["😀", total > 100][1];']["status"] == "survived"
+    assert compared['["😀", total < 100][1];']["killed_by"] == "web/s.test.js::is free when large"
+    assert not run.statuses("a + 1")
+
+
+def test_should_name_both_tests_when_jest_finds_a_dependence(repo):
+    base = {".gitignore": "node_modules\n", "package.json": package("jest"), "src/cart.js": "exports.items = [];\n"}
+    head = {
+        "src/cart.js": "exports.items = [];\nexports.add = function (item) {\n  exports.items.push(item);\n};\n",
+        "src/cart.test.js": """
+            const cart = require("./cart");
+            test("takes an item", () => {
+              cart.add("tea");
+              expect(cart.items).toContain("tea");
+            });
+            test("counts what was added", () => expect(cart.items.length).toBe(1));
+        """,
+    }
+    repo.change(base, head)
+    lend(repo, "", "jest", "jest")
+    run = repo.check()
+
+    assert [row["tests"] for row in run.report["ledger"]] == [["src/cart.test.js::takes an item"]]
+    assert run.parent("takes an item") == {"missing-symbol"}
+    (dependence,) = run.found("order-dependent")
+    assert dependence["message"] == "counts what was added passes only after src/cart.test.js::takes an item."
+
+
+def test_should_replay_case_by_case_when_node_test_imports_a_new_name(repo):
+    support.require("node")
+    base = {"package.json": package("node --test test/*.js", type="module"), "ship.js": "export const ship = () => 4;\n"}
+    code = """
+        export const ship = (total) => {
+          if (total < 0) throw new RangeError("negative");
+          try {
+            return JSON.parse("5");
+          } catch {
+            return 9;
+          }
+        };
+        export const LIMIT = 100;
+    """
+    head = {
+        "ship.js": b"\xef\xbb\xbf" + code.replace("\n        ", "\r\n").strip().encode(),
+        "test/ship.js": """
+            import assert from "node:assert";
+            import { describe, it } from "node:test";
+            import { LIMIT, ship } from "../ship.js";
+
+            describe("ship", () => {
+              it("costs five", () => assert.equal(ship(1), 5));
+              it("refuses a debt", () => assert.throws(() => ship(-1), /negative/));
+              it("has a limit", () => assert.equal(LIMIT, 100));
+            });
+        """,
+    }
+    run = repo.change(base, head).check()
+
+    assert run.report["suite"]["passed"] == 3
+    assert run.statuses("LIMIT = 100") == {"killed"}
+    assert run.statuses("return 9") == {"no-coverage"}
+    errors = {row["label"][:5]: row["tests"] for row in run.report["ledger"] if row["kind"] == "error"}
+    assert errors == {"throw": ["test/ship.js::ship > refuses a debt"], "catch": []}
+    assert run.parent("costs five") == run.parent("refuses") == {"failed"}
+    assert run.parent("has a limit") == {"missing-symbol"}
+    assert not any("\r" in m["original"] or "\ufeff" in m["original"] for m in run.report["mutants"])

@@ -1,0 +1,108 @@
+"""Real runs of `check` on a Cargo workspace."""
+
+import support
+
+PACKAGE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
+BASE = {
+    ".gitignore": "target/\nCargo.lock\n",
+    "Cargo.toml": '[workspace]\nmembers = ["till"]\nresolver = "2"\n',
+    "till/Cargo.toml": PACKAGE.format("till"),
+    "till/src/lib.rs": "#![deny(warnings)]\npub mod rates;\n",
+    "till/src/rates.rs": """
+        pub fn shipping(_total: u32) -> u32 {
+            4
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn should_stay_below_ten() {
+                assert!(shipping(2) < 10);
+            }
+        }
+    """,
+}
+HEAD = {
+    "till/src/rates.rs": """
+        pub fn shipping(total: u32) -> u32 {
+            if total >= limit() {
+                return 0;
+            }
+            5
+        }
+
+        const fn limit() -> u32 {
+            100
+        }
+
+        /// ```
+        /// assert_eq!(till::rates::zone("eu"), Ok(1));
+        /// ```
+        pub fn zone(name: &str) -> Result<u8, String> {
+            match name {
+                "eu" => Ok(1),
+                _ => Err(format!("no zone {name}")),
+            }
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            #[ignore]
+            fn should_stay_below_ten() {
+                assert!(shipping(2) < 10);
+            }
+
+            #[test]
+            fn should_be_free() {
+                assert_eq!((shipping(500), shipping(1)), (0, 5));
+            }
+
+            #[test]
+            fn should_know_the_limit() {
+                assert_eq!(limit(), 100);
+            }
+        }
+    """,
+    "till/tests/outside.rs": """
+        use till::rates::{shipping, zone};
+
+        #[test]
+        fn should_charge_something() {
+            assert!(shipping(1) > 0);
+        }
+
+        #[test]
+        fn should_refuse_an_unknown_zone() {
+            assert!(zone("moon").is_err());
+        }
+    """,
+}
+
+
+def test_should_judge_a_crate_and_forget_its_mutants_when_the_build_cache_is_reused(repo):
+    support.require("cargo")
+    run = repo.change(BASE, HEAD, "Fix free shipping").check()
+
+    assert run.exit == 1
+    assert run.statuses(">= limit") == {"killed", "survived"}
+    assert not run.statuses("assert")
+    assert run.statuses('"eu" => Ok(1)') == {"killed"}, "by the doctest"
+    assert {row["unit"]: row["status"] for row in run.report["ledger"] if row["kind"] == "function"} == dict.fromkeys(
+        ("shipping", "limit", "zone"), "tested"
+    )
+    (error,) = (row for row in run.report["ledger"] if row["kind"] == "error")
+    assert error["tests"] == ["till/tests/outside.rs::should_refuse_an_unknown_zone"]
+
+    assert run.parent("rates.rs::tests > should_be_free") == {"failed"}
+    assert run.parent("charge_something") == {"passed"}
+    assert run.parent("know_the_limit") == run.parent("unknown_zone") == {"missing-symbol"}
+    assert ["skipped" in f["message"] for f in run.found("test-weakened")] == [True]
+    assert repo.git("status", "--porcelain", "--ignored") == "!! .verifygate/"
+
+    again = repo.check("--only", "ledger")
+    assert (again.report["suite"]["passed"], again.report["suite"]["failed"]) == (5, 0)

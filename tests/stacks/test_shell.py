@@ -1,0 +1,66 @@
+"""Real runs of `check` on shell scripts under bats."""
+
+import support
+
+BASE = {"bin/ship": "#!/usr/bin/env bash\necho 4\n"}
+HEAD = {
+    "bin/ship": """
+        #!/usr/bin/env bash
+        set -euo pipefail
+        count_down() {
+          local left=$1
+          while [ "$left" -gt 0 ]; do left=$((left - 1)); done
+        }
+        case "$1" in
+          '') count_down 2; exit 2 ;;
+        esac
+        if [ "$1" -ge 100 ]; then
+          echo 0
+        elif [[ $1 == 7 ]]; then
+          echo lucky
+        fi
+    """,
+    "test/ship.bats": """
+        ship() { bash "$BATS_TEST_DIRNAME/../bin/ship" "$@"; }
+
+        @test "should be free when the order is large" {
+          [ "$(ship 500)" = 0 ]
+        }
+
+        @test "should refuse an empty total (status 2)" {
+          run ship ''
+          [ "$status" -eq 2 ]
+        }
+
+        @test "works" {
+          run bash "$BATS_TEST_DIRNAME/../bin/ship" 1
+        }
+    """,
+}
+
+
+def test_should_judge_a_script_without_a_suffix_when_bats_runs_it(repo):
+    support.require("bats")
+    run = repo.change(BASE, HEAD).check()
+
+    assert run.exit == 1
+    assert run.statuses("-ge 100") == {"killed", "survived"}
+    assert run.statuses("lucky") == {"no-coverage"}
+    assert [m["status"] for m in run.report["mutants"] if "left + 1" in m["mutated"]] in (["timeout"], ["killed"])
+    assert not run.statuses("set -euo")
+    ran = {row["label"]: [name.split("::")[1] for name in row["tests"]] for row in run.report["ledger"]}
+    assert ran["exit 2"] == ["should refuse an empty total (status 2)"]
+    assert ran["elif [[ $1 == 7 ]]: false arm"] == ["works"]
+    assert (run.parent("be free"), run.parent("works")) == ({"failed"}, {"passed"})
+    assert [f["subject"] for f in run.found("vague-name") + run.found("no-assertion")] == ["test/ship.bats::works"] * 2
+
+
+def test_should_make_no_mutant_when_one_could_empty_the_path_of_a_recursive_delete(repo):
+    support.require("bats")
+    script = '#!/bin/sh\n[ -z "$1" ] && exit 1\nrm -rf "$1/verifygate-no-such-folder"\n'
+    test = '@test "should clean a folder" {\n  sh bin/clean.sh "$BATS_TEST_TMPDIR"\n}\n'
+    run = repo.change({}, {"bin/clean.sh": script, "test/clean.bats": test}).check()
+
+    assert run.report["mutants"] == []
+    assert run.item("mutation") == "inconclusive"
+    assert "${NAME:?}" in run.output
