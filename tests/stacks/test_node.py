@@ -103,7 +103,10 @@ def test_should_name_both_tests_when_jest_finds_a_dependence(repo):
 
 def test_should_replay_case_by_case_when_node_test_imports_a_new_name(repo):
     support.require("node")
-    base = {"package.json": package("node --test test/*.js", type="module"), "ship.js": "export const ship = () => 4;\n"}
+    base = {
+        "package.json": package("node --test test/*.js", type="module"),
+        "ship.js": "export const ship = () => 4;\n",
+    }
     code = """
         export const ship = (total) => {
           if (total < 0) throw new RangeError("negative");

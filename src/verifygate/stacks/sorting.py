@@ -64,7 +64,7 @@ _SOURCE_FOLDERS = {"src", "lib", "libexec", "bin", "app", "apps", "pkg", "intern
 _TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__"}
 _NAMES = (
     (r".*\.min\.[cm]?js|.*\.pb(\.gw)?\.go|.*[._](gen|generated)\.\w+", "generated code"),
-    (r".*\.d\.[cm]?ts", "type declarations, which do not run"),
+    (r".*\.(d|test-d|spec-d|tst)\.[cm]?tsx?", "types, which do not run"),
     (r".*\.stories\.[jt]sx?", "an example"),
     (r".*\.(config|conf)\.[cm]?[jt]s|\..*rc\.[cm]?js|(gulp|grunt)file\.\w+", "a tool's settings"),
     (r"build\.(rs|zig)|gradlew|mvnw|configure|magefile\.go", "a build script"),

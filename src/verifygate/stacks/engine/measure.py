@@ -1,5 +1,6 @@
 """The ledger's rows and the mutants of one project, with the tests that run and notice them."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,7 @@ from verifygate.stacks.engine.trials import Trial, Trials
 from verifygate.stacks.engine.work import Work
 from verifygate.stacks.syntax import mutator
 from verifygate.stacks.syntax.changed import Changed
-from verifygate.stacks.syntax.grammar import Edit
+from verifygate.stacks.syntax.grammar import Edit, text
 from verifygate.stacks.syntax.outline import Need, Outline, Site
 
 
@@ -94,11 +95,7 @@ def _planned(work: Work, files: list[Changed]) -> tuple[list[Trial], list[str]]:
 
 
 def _row(work: Work, need: Need, trials: list[Trial], reach: dict[Site, Reach]) -> Row:
-    own = [
-        trial
-        for trial in trials
-        if trial.mutant.operator != mutator.UNDO and _belongs(trial.edit, need)
-    ]
+    own = [trial for trial in trials if trial.mutant.operator != mutator.UNDO and _belongs(trial.edit, need)]
     tests = set(reach.get(need.site, Reach()).tests) if need.site else set()
     if need.symbol and not need.site:  # a constant does not run; it is read
         tests.update(name for trial in own for name in trial.failed)
@@ -114,8 +111,18 @@ def _belongs(edit: Edit, need: Need) -> bool:
 
 
 def _readers(work: Work, name: str, reach: dict[Site, Reach]) -> Iterator[str]:
-    for test, cases in work.edited.items():
-        yield from (case.id for case in cases if name in test.source.words(test.declared.node))
+    """The tests that name a constant or run code that does, directly or through other constants."""
+    names = {name}
+    for changed in work.files:
+        for node in changed.new.product:
+            for other, declaration in changed.new.grammar.exports(node):
+                names |= {other} if name in changed.new.words(declaration) else set()
+    mentioned = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b")
+    for changed in work.files:
+        source = changed.new
+        in_tests = [node for _, node in source.test_regions] or [source.root] * source.is_test_file
+        if any(mentioned.search(text(node)) for node in in_tests):
+            yield from (case.id for case in work.passing if case.path == source.path)
     for site, found in reach.items():
-        if site.start >= 0 and name in site.source.between(site.start, site.end):
+        if site.start >= 0 and mentioned.search(site.source.between(site.start, site.end)):
             yield from found.tests

@@ -36,6 +36,7 @@ class Parent:
         self.added_files = [path for path, content in self.files.items() if content is None]
         known = {word for changed in work.files for word in changed.declared_before}
         self.added_names = {name for changed in work.files for name in changed.declared_now} - known
+        self.added_names |= {name for one in work.files if one.file.old is not None for name in one.newly_exported}
         self._master = work.request.lab.master
 
     def _serves_tests(self, path: str, manifests: tuple[str, ...]) -> bool:
@@ -95,7 +96,7 @@ class Parent:
                 continue
             for item in walk(node):
                 listed = item.parent is not None and item.parent.type in self._grammar.removable and item != node
-                if listed and item.is_named and text(item).split()[0] in self.added_names:
+                if listed and item.is_named and re.split(r"\W", text(item))[0] in self.added_names:
                     yield item
 
     def _removable(self, source: Source, offset: int) -> Node | None:

@@ -33,7 +33,13 @@ def find_reach(work: Work, sites: Sequence[Site]) -> dict[Site, Reach]:
         return {}
     probed = [site for site in sites if site.probed]
     with work.benches.one() as bench:
-        result = bench.run(_overlay(bench, probed, trap=False), seconds=3 * work.seconds)
+        while True:
+            bench.reach_log.unlink(missing_ok=True)
+            result = bench.run(_overlay(bench, probed, trap=False), seconds=3 * work.seconds)
+            refusing = {place.path for problem in result.broken for place in problem.places[:1]}
+            if not any(site.source.path in refusing for site in probed):
+                break
+            probed = [site for site in probed if site.source.path not in refusing]
         hits: dict[Site, set[Hit]] = defaultdict(set)
         for hit in work.runner.hits(bench, result):
             if hit.site < len(probed):
@@ -43,7 +49,7 @@ def find_reach(work: Work, sites: Sequence[Site]) -> dict[Site, Reach]:
     work.paces.extend([result.seconds] if whole else [])
     found = {site: _credited(work.passing, own, whole and not site.shared) for site, own in hits.items()}
     if work.baseline.green:
-        found |= _trapped(work, [site for site in sites if site not in found], trusted=whole)
+        found |= _trapped(work, [site for site in sites if site not in found], set(probed if whole else ()))
     return found
 
 
@@ -69,7 +75,7 @@ def _credited(passing: list[Case], hits: set[Hit], exact: bool) -> Reach:
     return Reach(tuple(sorted(tests)), tuple(sorted(units)) if known else ())
 
 
-def _trapped(work: Work, sites: list[Site], *, trusted: bool) -> dict[Site, Reach]:
+def _trapped(work: Work, sites: list[Site], silent: set[Site]) -> dict[Site, Reach]:
     """All at once, which is one run where the probes were right, and by halves where they were not."""
     found: dict[Site, Reach] = {}
     pending = [sites] if sites else []
@@ -80,7 +86,7 @@ def _trapped(work: Work, sites: list[Site], *, trusted: bool) -> dict[Site, Reac
         with work.benches.one() as bench:
             result = bench.run(_overlay(bench, group, trap=True), seconds=3 * work.seconds)
         if result.green:
-            found |= {site: Reach(unreached=trusted and site.probed) for site in group}
+            found |= {site: Reach(unreached=site in silent) for site in group}
         elif len(group) > 1:
             pending += [group[: len(group) // 2], group[len(group) // 2 :]]
         elif failed := result.having(Outcome.FAILED):

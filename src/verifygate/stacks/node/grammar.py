@@ -49,7 +49,7 @@ class NodeGrammar(Grammar):
     numbers = frozenset({"number"})
     strings = frozenset({"string", "template_string"})
     conditionals = frozenset({"if_statement", "ternary_expression"})
-    removable = frozenset({"program", "named_imports"})
+    removable = frozenset({"program", "named_imports", "object_pattern"})
 
     compiled = False
     statement = f";{PROBE}; "
@@ -147,6 +147,10 @@ class NodeGrammar(Grammar):
             exported = re.fullmatch(r"(?:module\.)?exports\.(\w+)", text(child(node, "left")))
             if exported and (child(node, "right") or node).type not in self.functions:
                 yield exported[1], node
+            elif text(child(node, "left")) == "module.exports" and (child(node, "right") or node).type == "object":
+                for entry in parts(child(node, "right")):
+                    if entry.type == "shorthand_property_identifier":
+                        yield text(entry), entry
 
     def is_deletable(self, node: Node) -> bool:
         if node.type == "expression_statement" and node.parent and node.parent.type != "for_statement":

@@ -65,6 +65,13 @@ class Changed:
     def declared_now(self) -> set[str]:
         return _declared(self.new)
 
+    @cached_property
+    def newly_exported(self) -> set[str]:
+        now, before = (
+            {name for node in s.product for name, _ in s.grammar.exports(node)} for s in (self.new, self.old)
+        )
+        return now - before
+
     def touches(self, node: Node) -> bool:
         return not self.lines.isdisjoint(self.new.lines_of(node))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -102,12 +102,14 @@ def swap(node: Node, replacement: str) -> Edit:
 
 def around(node: Node, before: str, after: str = "") -> tuple[Edit, ...]:
     """Ranked so that what closes an inner node comes first, and what opens it last."""
-    depth = 2 * sum(1 for _ in ancestors(node)) + 1
+    depth = 3 * sum(1 for _ in ancestors(node)) + 1
     return Edit(node.start_byte, node.start_byte, before, depth), Edit(node.end_byte, node.end_byte, after, -depth)
 
 
 def after(node: Node, addition: str) -> tuple[Edit, ...]:
-    return around(node, "", addition)
+    """The addition becomes a part of the node, inside whatever is put around it."""
+    closing = around(node, "", addition)[1]
+    return (replace(closing, rank=closing.rank - 1),)
 
 
 class Grammar(ABC):

@@ -54,7 +54,6 @@ class Outline:
         self.needs: list[Need] = []
         self._make_id = IdMaker("r")
         grammar, functions = self.source.grammar, set(changed.functions)
-        exported_before = {name for node in changed.old.product for name, _ in grammar.exports(node)}
         for node in self.source.product:
             if node not in functions and not changed.touches(node):
                 continue
@@ -68,7 +67,7 @@ class Outline:
             if grammar.is_error(node):
                 self._add_error(node)
             for name, declaration in grammar.exports(node):
-                if name not in exported_before and changed.touches(declaration):
+                if name in changed.newly_exported and changed.touches(declaration):
                     site_of_it = self.site_at(declaration.start_byte, declaration.end_byte)
                     self._need(RowKind.SYMBOL, declaration, name, site_of_it, [declaration], name)
 

@@ -42,7 +42,7 @@ def check_tests(files: Sequence[Changed]) -> Iterator[Finding]:
 
 def _vague_name(test: EditedTest) -> Iterator[Finding]:
     title = test.declared.parts[-1]
-    words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", title)}
+    words = {word.lower() for word in re.findall(r"\d{3,}|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", title)}
     # An example is named after its subject by rule.
     if words <= _EMPTY_WORDS and not title.startswith("Example") and ".*" not in test.declared.pattern[-2:]:
         message = f"The name `{title}` does not say what is checked."

@@ -29,6 +29,7 @@ from verifygate.stacks.syntax.source import Source
 
 REACHED = "verifygate-reach"
 _CONTAINERS = frozenset({"source_file", "struct_declaration", "enum_declaration", "union_declaration"})
+_KEYWORD_VALUES = ("null", "undefined", "unreachable")
 # Printing is the one way out that every release of the standard library shares. It also lands between the
 # test runner's own lines, which says whose it is. Being inline, the function keeps its caller's comptime values.
 _HELPER = f"""
@@ -37,6 +38,7 @@ inline fn verifygateReach(comptime verifygate_site: u32) bool {{
         const verifygate_number = verifygate_site;
         var count: u64 = 0;
     }};
+    @setEvalBranchQuota(1 << 30);
     if (!@inComptime()) {{
         verifygate_calls.count +%= 1;
         if (verifygate_calls.count < 2000 or verifygate_calls.count % 10007 == 0)
@@ -113,17 +115,21 @@ class ZigGrammar(Grammar):
         return opening, Edit(closing.start, closing.end, closing.text, closing.rank + 1)
 
     def arms(self, node: Node) -> Iterator[Arm]:
-        inner = [one for one in parts(node) if one.type != "payload"]
+        return (arm for arm in self._arms(node) if text(arm.body).strip("{}; \n") != "unreachable")
+
+    def _arms(self, node: Node) -> Iterator[Arm]:
+        operands = (one for one in node.children if one.is_named or one.type in _KEYWORD_VALUES)
+        inner = [one for one in operands if one.type not in ("payload", "comment")]
         if node.type in self.conditionals and len(inner) > 1:
             otherwise = inner[2] if len(inner) > 2 else None
             if otherwise and otherwise.type == "else_clause":
                 otherwise = parts(otherwise)[-1]
             yield from self.if_arms(node, inner[1], otherwise)
-        elif node.type == "switch_case" and inner and text(inner[-1]) != "unreachable":
+        elif node.type == "switch_case" and inner:
             yield Arm(f"case {brief(node.children[0])}", node.children[0], inner[-1], self.entry(inner[-1]))
-        elif node.type == "catch_expression" and len(inner) > 1 and text(inner[-1]) != "unreachable":
+        elif node.type == "catch_expression" and len(inner) > 1:
             yield Arm(f"{brief(inner[0])}: catch", node, inner[-1], self.entry(inner[-1]))
-        elif _is_orelse(node) and text(inner[-1]) != "unreachable":
+        elif _is_orelse(node):
             yield Arm(f"{brief(inner[0])}: orelse", node, inner[-1], self.entry(inner[-1]))
 
     def is_error(self, node: Node) -> bool:
@@ -131,8 +137,9 @@ class ZigGrammar(Grammar):
 
     def exports(self, node: Node) -> Iterator[tuple[str, Node]]:
         public = node.type == "variable_declaration" and node.children[0].type == "pub"
-        if public and not parts(node)[-1].type.endswith(("_declaration", "_type", "_signature")):
-            yield text(parts(node)[0]), node
+        # By the language's convention a type is in TitleCase and another name for a function in camelCase.
+        if public and ((name := text(parts(node)[0])).islower() or (name.isupper() and len(name) > 1)):
+            yield name, node
 
     def is_deletable(self, node: Node) -> bool:
         if not self.is_statement(node):
