@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from verifygate.model.change import FileChange
-from verifygate.model.evidence import Evidence, Gap, Unmutated, combine
+from verifygate.model.evidence import Evidence, combine
 from verifygate.settings import matcher
 from verifygate.stacks import sorting
 from verifygate.stacks.base import Request
 from verifygate.stacks.projects import Layout, Project
+from verifygate.stacks.unjudged import cannot_judge, has_news, listed
 
 _OR_EXCLUDE = "list it under `exclude` in [tool.verifygate]"
 _NO_PROJECT = {
@@ -28,10 +29,10 @@ def examine(stack: str, request: Request, files: Sequence[FileChange]) -> Eviden
     homeless = []
     for file in files:
         if not included(file.path) and (reason := layout.aside(stack, file)):
-            found.append(_listed([file], reason))
+            found.append(listed([file], reason))
         elif project := layout.project_of(stack, file.path):
             projects[project].append(file)
-        elif _has_news(file):
+        elif has_news(file):
             homeless.append(file)
     if homeless:
         cause, remedy = _NO_PROJECT[stack]
@@ -41,8 +42,6 @@ def examine(stack: str, request: Request, files: Sequence[FileChange]) -> Eviden
 
 
 def _judge(stack: str, request: Request, layout: Layout, project: Project, files: list[FileChange]) -> Evidence:
-    from verifygate.stacks.engine.runner import Unavailable
-
     try:
         judge = importlib.import_module("verifygate.stacks.engine.judge")
         grammar = importlib.import_module(f"verifygate.stacks.{stack}.grammar").GRAMMAR
@@ -52,10 +51,7 @@ def _judge(stack: str, request: Request, layout: Layout, project: Project, files
         remedy = "Install verifygate with its `stacks` extra: pip install '.[stacks]' in its checkout."
         return cannot_judge(files, f"its grammar is not installed ({error.name})", remedy)
     runner = importlib.import_module(f"verifygate.stacks.{stack}.runner").make_runner
-    try:
-        evidence: Evidence = judge.judge(request, files, grammar, lambda: runner(request, layout, project))
-    except Unavailable as missing:
-        return cannot_judge(files, missing.cause, missing.remedy)
+    evidence: Evidence = judge.judge(request, files, grammar, lambda: runner(request, layout, project))
     return evidence
 
 
@@ -63,30 +59,13 @@ def report_unread(request: Request, files: Sequence[FileChange]) -> Evidence:
     included = matcher(request.settings.include)
     found = [Evidence()]
     languages = defaultdict(list)
-    for file in filter(_has_news, files):
+    for file in filter(has_news, files):
         reason = sorting.aside_by_name(file) or sorting.aside_by_place(file.path)
         reason = reason or ("test code" if sorting.in_test_folder(file.path) else None)
         if reason and not included(file.path):
-            found.append(_listed([file], reason))
+            found.append(listed([file], reason))
         else:
             languages[sorting.language_of(file)].append(file)
     remedy = f"Have it judged another way, then {_OR_EXCLUDE}."
     found += [cannot_judge(own, f"verifygate does not read {name}", remedy) for name, own in languages.items()]
     return functools.reduce(combine, found)
-
-
-def cannot_judge(files: Sequence[FileChange], cause: str, remedy: str) -> Evidence:
-    more = f" and {len(files) - 3} more" if len(files) > 3 else ""
-    message = f"{', '.join(file.path for file in files[:3])}{more} could not be judged: {cause}"
-    gaps = tuple(Gap(item, f"{message.rstrip('.')}.", remedy) for item in ("ledger", "mutation"))
-    return Evidence(unmutated=_listed(files, cause.partition("\n")[0]).unmutated, gaps=gaps)
-
-
-def _has_news(file: FileChange) -> bool:
-    """A file that was only deleted or moved has no line to test."""
-    return file.new is not None and file.new != file.old
-
-
-def _listed(files: Sequence[FileChange], reason: str) -> Evidence:
-    spans = [(file.path, file.changed_lines or {1}) for file in files if _has_news(file)]
-    return Evidence(unmutated=tuple(Unmutated(path, min(lines), max(lines), reason) for path, lines in spans))

@@ -19,6 +19,7 @@ from verifygate.stacks.syntax import rules
 from verifygate.stacks.syntax.changed import Changed
 from verifygate.stacks.syntax.grammar import Grammar
 from verifygate.stacks.syntax.source import MAX_BYTES, MAX_DEPTH
+from verifygate.stacks.unjudged import cannot_judge
 
 
 def judge(request: Request, files: Sequence[FileChange], grammar: Grammar, start: Callable[[], Runner]) -> Evidence:
@@ -26,8 +27,11 @@ def judge(request: Request, files: Sequence[FileChange], grammar: Grammar, start
     found = [Evidence(), *(refusal for _, refusal in read)]
     changed = [one for one, _ in read if one and _says_something_new(one)]
     if changed:
-        with contextlib.ExitStack() as cleanup:
-            found += _examine(request, start(), changed, cleanup)
+        try:
+            with contextlib.ExitStack() as cleanup:
+                found += _examine(request, start(), changed, cleanup)
+        except Unavailable as missing:
+            found.append(cannot_judge([one.file for one in changed], missing.cause, missing.remedy))
     return functools.reduce(combine, found)
 
 

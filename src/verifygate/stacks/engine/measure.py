@@ -97,8 +97,9 @@ def _planned(work: Work, files: list[Changed]) -> tuple[list[Trial], list[str]]:
 def _row(work: Work, need: Need, trials: list[Trial], reach: dict[Site, Reach]) -> Row:
     own = [trial for trial in trials if trial.mutant.operator != mutator.UNDO and _belongs(trial.edit, need)]
     tests = set(reach.get(need.site, Reach()).tests) if need.site else set()
+    if not need.site or need.site not in reach:  # whoever notices a mutant inside it has run it
+        tests.update(name for trial in own if trial.edit.start in need.spans[-1] for name in trial.failed)
     if need.symbol and not need.site:  # a constant does not run; it is read
-        tests.update(name for trial in own for name in trial.failed)
         tests.update(_readers(work, need.symbol, reach))
     passing = {case.id for case in work.passing}
     return replace(need.row, tests=tuple(sorted(tests & passing)), mutants=tuple(trial.mutant.id for trial in own))

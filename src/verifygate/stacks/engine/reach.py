@@ -1,18 +1,20 @@
 """Which tests run each site. Probes say who did; traps confirm that nobody did."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from verifygate.model.evidence import Outcome
 from verifygate.stacks.engine.bench import Bench, Overlay
-from verifygate.stacks.engine.runner import Case, Hit
+from verifygate.stacks.engine.runner import Case, Hit, Result
 from verifygate.stacks.engine.work import Work
-from verifygate.stacks.syntax.grammar import Edit
+from verifygate.stacks.syntax.grammar import NUMBER, Edit
 from verifygate.stacks.syntax.outline import Site
 from verifygate.stacks.syntax.source import Source, apply
 
 MAX_TRAP_RUNS = 40
+_IN_A_CONSTANT = re.compile(r"panicked.*reached")
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,12 @@ def find_reach(work: Work, sites: Sequence[Site]) -> dict[Site, Reach]:
     if not sites:
         return {}
     probed = [site for site in sites if site.probed]
-    with work.benches.one() as bench:
-        while True:
-            bench.reach_log.unlink(missing_ok=True)
-            result = bench.run(_overlay(bench, probed, trap=False), seconds=3 * work.seconds)
-            refusing = {place.path for problem in result.broken for place in problem.places[:1]}
-            if not any(site.source.path in refusing for site in probed):
-                break
-            probed = [site for site in probed if site.source.path not in refusing]
-        hits: dict[Site, set[Hit]] = defaultdict(set)
-        for hit in work.runner.hits(bench, result):
-            if hit.site < len(probed):
-                hits[probed[hit.site]].add(hit)
+    while True:
+        result, hits = _run(work, probed, trap=False)
+        refusing = {place.path for problem in result.broken for place in problem.places[:1]}
+        if not any(site.source.path in refusing for site in probed):
+            break
+        probed = [site for site in probed if site.source.path not in refusing]
     # If the probes disturbed the suite, what they saw is true but may not be all.
     whole = result.complete and set(result.having(Outcome.PASSED)) >= {case.id for case in work.passing}
     work.paces.extend([result.seconds] if whole else [])
@@ -53,11 +49,23 @@ def find_reach(work: Work, sites: Sequence[Site]) -> dict[Site, Reach]:
     return found
 
 
+def _run(work: Work, sites: Sequence[Site], *, trap: bool) -> tuple[Result, dict[Site, set[Hit]]]:
+    hits: dict[Site, set[Hit]] = defaultdict(set)
+    with work.benches.one() as bench:
+        bench.reach_log.unlink(missing_ok=True)
+        result = bench.run(_overlay(bench, sites, trap=trap), seconds=3 * work.seconds)
+        for hit in work.runner.hits(bench, result):
+            if hit.site < len(sites):
+                hits[sites[hit.site]].add(hit)
+    return result, hits
+
+
 def _overlay(bench: Bench, sites: Sequence[Site], *, trap: bool) -> Overlay:
     edits: dict[Source, list[Edit]] = defaultdict(list)
     for number, site in enumerate(sites):
         grammar = site.source.grammar
-        edits[site.source] += site.filled(grammar.trap if trap else grammar.probe(site.source, number, bench.reach_log))
+        probe = grammar.trap if trap else grammar.probe(site.source, number, bench.reach_log)
+        edits[site.source] += site.filled(probe.replace(NUMBER, str(number)))
     files: dict[str, bytes] = {}
     for source, own in edits.items():
         files |= source.grammar.with_probes(source, apply(source.content, own), bench.reach_log)
@@ -78,19 +86,22 @@ def _credited(passing: list[Case], hits: set[Hit], exact: bool) -> Reach:
 def _trapped(work: Work, sites: list[Site], silent: set[Site]) -> dict[Site, Reach]:
     """All at once, which is one run where the probes were right, and by halves where they were not."""
     found: dict[Site, Reach] = {}
+    everybody = Reach(tuple(case.id for case in work.passing))
     pending = [sites] if sites else []
     for _ in range(MAX_TRAP_RUNS):
         if not pending or work.request.lab.out_of_time:
             break
         group = pending.pop()
-        with work.benches.one() as bench:
-            result = bench.run(_overlay(bench, group, trap=True), seconds=3 * work.seconds)
-        if result.green:
+        result, by_the_compiler = _run(work, group, trap=True)
+        if by_the_compiler:
+            found |= dict.fromkeys(by_the_compiler, everybody)
+            pending += filter(None, [[site for site in group if site not in found]])
+        elif result.green:
             found |= {site: Reach(unreached=site in silent) for site in group}
         elif len(group) > 1:
             pending += [group[: len(group) // 2], group[len(group) // 2 :]]
         elif failed := result.having(Outcome.FAILED):
             found[group[0]] = Reach(tuple(failed))
-        elif result.crashes or any("reached" in problem.message for problem in result.broken):  # at load or comptime
-            found[group[0]] = Reach(tuple(case.id for case in work.passing))
+        elif result.crashes or any(_IN_A_CONSTANT.search(problem.message) for problem in result.broken):
+            found[group[0]] = everybody
     return found

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # Stands for the probe in the text of a site's edits.
 PROBE = "\0"
+# Stands for the site's number in a trap.
+NUMBER = "\1"
 
 COMPARISONS = {"<": ("<=", ">="), "<=": ("<", ">"), ">": (">=", "<="), ">=": (">", "<"), "==": ("!=",), "!=": ("==",)}
 ARITHMETIC: dict[str, tuple[str, ...]] = {"+": ("-",), "-": ("+",), "*": ("/",), "/": ("*",), "%": ("*",)}

@@ -10,6 +10,7 @@ from tree_sitter import Node
 from verifygate.stacks.syntax.grammar import (
     ARITHMETIC,
     COMPARISONS,
+    NUMBER,
     PROBE,
     Arm,
     Declared,
@@ -46,7 +47,12 @@ inline fn verifygateReach(comptime verifygate_site: u32) bool {{
     }}
     return true;
 }}
-fn verifygateTrap() bool {{
+inline fn verifygateTrap(comptime verifygate_site: u32) bool {{
+    @setEvalBranchQuota(1 << 30);
+    if (@inComptime()) @compileLog("{REACHED}", verifygate_site) else verifygatePanic();
+    return true;
+}}
+fn verifygatePanic() void {{
     @panic("reached");
 }}
 """
@@ -67,7 +73,7 @@ class ZigGrammar(Grammar):
 
     statement = f"_ = {PROBE}; "
     nothing = "{}"
-    trap = "verifygateTrap()"
+    trap = f"verifygateTrap({NUMBER})"
     test_path = re.compile(r"(?:^|/|_)tests?\.zig$")
     assertion = re.compile(r"\bexpect\w*\(|\bassert\(|checkAllAllocationFailures|refAllDecls|return error\.(?!Skip)")
     expects_error = re.compile(r"expectError|checkAllAllocationFailures|[fF]ailing_?[aA]llocator")

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _STARTS = re.compile(r"^\d+/\d+ (.+?\.(?:test\..*?|decltest\.\w+|test_\d+))\.\.\.(?!\.)", re.MULTILINE)
 _NAME = re.compile(r"(.+?)\.(?:(?:decl)?test\.(.*)|(test_\d+))", re.DOTALL)
 _MARK = re.compile(rf"<{REACHED} (\d+)>")
+_AT_COMPTIME = re.compile(rf'"{REACHED}"\), @as\(u32, (\d+)\)')
 _ERROR = re.compile(r"^\S+\.zig:\d+:\d+: error: .*(?:\n(?!\S+\.zig:\d+:\d+: error: |error: ).*)*", re.MULTILINE)
 _PLACE = re.compile(r"(\S+\.zig):(\d+):(\d+)")
 _TEST_BINARY = re.compile(r"^(?:info\(verbose\): )?(?:cd .* && )?(\S*/o/\w+/[^\s/]+) .*--listen=-", re.MULTILINE)
@@ -115,6 +116,7 @@ class ZigRunner(Runner):
         return self.folder or ".", (name,)
 
     def hits(self, bench: Bench, result: Result) -> Iterator[Hit]:
+        yield from (Hit(int(site), "", "") for site in set(_AT_COMPTIME.findall(result.log)))
         for name, said in _by_test(result.log):
             path, parts = self._home(bench, name)
             yield from (Hit(int(site), "", f"{path}::{' > '.join(parts)}") for site in set(_MARK.findall(said)))
@@ -137,7 +139,7 @@ def _unbuilt(bench: Bench, done: Finished, *, hung: bool) -> Result:
         )
     answered = broken or hung or done.status == 0
     fault = "" if answered else bench.scrubbed(tail(done.stderr, 1000)) or "the build did not end"
-    return Result(broken=tuple(broken), fault=fault, timed_out=done.timed_out)
+    return Result(broken=tuple(broken), fault=fault, timed_out=done.timed_out, log=done.stderr)
 
 
 make_runner = ZigRunner

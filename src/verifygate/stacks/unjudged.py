@@ -1,0 +1,23 @@
+"""The evidence for changed files that get no verdict."""
+
+from collections.abc import Sequence
+
+from verifygate.model.change import FileChange
+from verifygate.model.evidence import Evidence, Gap, Unmutated
+
+
+def cannot_judge(files: Sequence[FileChange], cause: str, remedy: str) -> Evidence:
+    more = f" and {len(files) - 3} more" if len(files) > 3 else ""
+    message = f"{', '.join(file.path for file in files[:3])}{more} could not be judged: {cause}"
+    gaps = tuple(Gap(item, f"{message.rstrip('.')}.", remedy) for item in ("ledger", "mutation"))
+    return Evidence(unmutated=listed(files, cause.partition("\n")[0]).unmutated, gaps=gaps)
+
+
+def has_news(file: FileChange) -> bool:
+    """A file that was only deleted or moved has no line to test."""
+    return file.new is not None and file.new != file.old
+
+
+def listed(files: Sequence[FileChange], reason: str) -> Evidence:
+    spans = [(file.path, file.changed_lines or {1}) for file in files if has_news(file)]
+    return Evidence(unmutated=tuple(Unmutated(path, min(lines), max(lines), reason) for path, lines in spans))
