@@ -64,3 +64,19 @@ def test_should_make_no_mutant_when_one_could_empty_the_path_of_a_recursive_dele
     assert run.report["mutants"] == []
     assert run.item("mutation") == "inconclusive"
     assert "${NAME:?}" in run.output
+
+
+def test_should_run_mutants_one_by_one_when_two_runs_of_the_suite_fail_each_other(repo):
+    support.require("bats")
+    test = """
+        @test "should print a rate" {
+          mkdir "$SCRATCH/held"
+          sleep 0.5
+          rmdir "$SCRATCH/held"
+          sh bin/rate.sh
+        }
+    """
+    repo.change({}, {"bin/rate.sh": "echo 1\necho 2\n", "test/rate.bats": test})
+    run = repo.check("--only", "mutation", "--workers", "2")
+
+    assert run.statuses() == {"survived"}

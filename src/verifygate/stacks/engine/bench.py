@@ -4,6 +4,7 @@ import contextlib
 import os
 import posixpath
 import queue
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from verifygate.stacks.engine.runner import Result, Runner, Selection
 
 Overlay = Mapping[str, bytes | None]
 UNBOUNDED_SECONDS = 3600.0
+_PORT_TAKEN = re.compile(r"EADDRINUSE|[Aa]ddress already in use")
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
@@ -85,6 +87,8 @@ class Benches:
         self._runner = runner
         self._cleanup = cleanup
         self._idle: queue.LifoQueue[Bench] = queue.LifoQueue()
+        self._width: int | None = None
+        self._collided = False
 
     @contextlib.contextmanager
     def one(self) -> Iterator[Bench]:
@@ -99,9 +103,26 @@ class Benches:
 
     def run(self, overlay: Overlay, selection: Selection | None = None, seconds: float | None = None) -> Result:
         with self.one() as bench:
-            return bench.run(overlay, selection, seconds)
+            result = bench.run(overlay, selection, seconds)
+        said = (*(case.output for case in result.cases), *(crash.message for crash in result.crashes))
+        self._collided |= any(map(_PORT_TAKEN.search, said))
+        return result
 
     def each(self, task: str, job: Callable[[_In], _Out], items: Sequence[_In]) -> list[_Out]:
+        """Side by side only if the suite can bear it: two runs that share a port or a file fail each other."""
+        runner = self._runner
+        if self._width is None and len(items) > 2 and not runner.request.lab.out_of_time:
+            width = 1 if runner.compiles else runner.request.lab.workers
+            controls = self._map(task, lambda _: self.run({}).green, range(width), width) if width > 1 else []
+            self._width = width if all(controls) else 1
+        self._collided = False
+        done = self._map(task, job, items, self._width or 1)
+        if self._collided and (self._width or 1) > 1:
+            self._width = 1
+            return self._map(task, job, items, 1)
+        return done
+
+    def _map(self, task: str, job: Callable[[_In], _Out], items: Sequence[_In], width: int) -> list[_Out]:
         lab = self._runner.request.lab
 
         def tracked(item: _In) -> _Out:
@@ -109,10 +130,8 @@ class Benches:
             lab.progress.advance(task)
             return done
 
-        if not items:
-            return []
         lab.progress.start(task, len(items))
-        pool = ThreadPoolExecutor(1 if self._runner.compiles else lab.workers)
+        pool = ThreadPoolExecutor(width)
         try:
             return list(pool.map(tracked, items))
         except KeyboardInterrupt:

@@ -40,16 +40,23 @@ class Trials:
 
     def run(self, trials: list[Trial], reach_of: Callable[[Trial], Reach]) -> list[Trial]:
         task = f"mutants ({self._work.runner.shown_command})"
-        return self._work.benches.each(task, lambda trial: self._one(trial, reach_of(trial)), trials)
+        found = {trial.mutant.id: self._without_a_run(trial, reach_of(trial)) for trial in trials}
+        waiting = [trial for trial in trials if found[trial.mutant.id] is None]
+        for trial in self._work.benches.each(task, lambda trial: self._one(trial, reach_of(trial)), waiting):
+            found[trial.mutant.id] = trial
+        return list(filter(None, found.values()))
 
-    def _one(self, trial: Trial, reach: Reach) -> Trial:
-        work, lab = self._work, self._work.request.lab
-        if trial.mutant.status is not MutantStatus.NOT_RUN:
+    def _without_a_run(self, trial: Trial, reach: Reach) -> Trial | None:
+        if trial.dropped or trial.mutant.status is not MutantStatus.NOT_RUN:
             return trial
         if reach.unreached:
             return trial.ended(MutantStatus.NO_COVERAGE, "no test runs this code")
-        if not lab.in_shard(trial.mutant.id):
+        if not self._work.request.lab.in_shard(trial.mutant.id):
             return trial.ended(MutantStatus.NOT_RUN, "it belongs to another shard")
+        return None
+
+    def _one(self, trial: Trial, reach: Reach) -> Trial:
+        work, lab = self._work, self._work.request.lab
         if lab.out_of_time:
             return trial.ended(MutantStatus.NOT_RUN, "the budget ran out")
         selection = Selection(reach.units)

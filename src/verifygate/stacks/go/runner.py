@@ -26,7 +26,9 @@ from verifygate.stacks.projects import Layout, Project
 
 _OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "skip": Outcome.SKIPPED}
 _DIAGNOSTIC = re.compile(r"^(\S.*?\.go):(\d+):(\d+): .*", re.MULTILINE)
-_NOT_FETCHED = re.compile(r"missing go\.sum entry|dial tcp|GOPROXY|reading https?:|requires go >=|requires cgo")
+_NOT_FETCHED = re.compile(
+    r"missing go\.sum entry|dial tcp|GOPROXY|reading https?:|requires go >=|requires cgo|replacement dir"
+)
 
 
 class GoRunner(Runner):

@@ -53,7 +53,7 @@ class RustGrammar(Grammar):
     removable = frozenset({"source_file", "declaration_list", "use_list"})
 
     trap = 'if true { panic!("reached") }'
-    test_path = re.compile(r"(?:^|/|_)tests?\.rs$")
+    test_path = re.compile(r"(?:^|/|_)test(?:s|_?utils?|_?helpers?|_support)?(?:/mod)?\.rs$")
     assertion = re.compile(r"assert\w*!?\s*[({\[]|\b(?:panic|unreachable)!|\.(?:unwrap|expect)(?:_err)?\(|\?\s*[;.)]")
     weak_assertion = re.compile(r"assert!\([^;]*\.is_(?:ok|some|err)\(\)\s*\)")
     expects_error = re.compile(r"should_panic|\bErr\(|\.is_err\(|_err\(")
