@@ -80,7 +80,7 @@ def _examine(request: Request, runner: Runner, files: list[Changed], cleanup: co
     found.append(measured.evidence)
     if Step.RED_GREEN in steps:
         found.append(Evidence(replays=tuple(_replays(work, measured)), notes=tuple(_unrun(work))))
-    if Step.ORDER in steps and baseline.green:
+    if Step.ORDER in steps and baseline.green and (request.options.shard or (1,))[0] == 1:
         found.append(check_order(work))
     if Step.CHECKLIST in steps:
         found += [Evidence(findings=tuple(rules.check_tests(files))), runner.own_evidence(work, measured.ran)]

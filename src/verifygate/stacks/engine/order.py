@@ -30,7 +30,8 @@ def check_order(work: Work) -> Evidence:
     # One shuffle of a few tests is often their own order, so the files with edited tests get more.
     units = tuple(sorted({case.unit for case in edited} - {""}))
     shuffled = [Selection(units if seed != SEEDS[0] else (), seed=seed) for seed in SEEDS[: None if edited else 1]]
-    selections = [*(shuffled if runner.shuffles and len(work.passing) > 1 else []), *alone]
+    shuffled = shuffled if runner.shuffles and len(work.passing) > 1 else []
+    selections = [*shuffled, *alone]
     results = work.benches.each(f"order ({runner.shown_command})", lambda chosen: work.run({}, chosen), selections)
 
     victims: dict[str, Selection] = {}
@@ -44,7 +45,7 @@ def check_order(work: Work) -> Evidence:
             gaps.append(Gap("isolation", f"`{runner.shown_command}` gave no answer in another order: {why[-300:]}"))
     ordered = sorted(victims, key=lambda name: (name not in {case.id for case in edited}, name))
     findings = [_explain(work, work.baseline.by_id[name], victims[name], edited) for name in ordered[:MAX_EXPLAINED]]
-    shuffles = (Shuffle(SEEDS[0], len(work.passing), len(alone)),) if selections else ()
+    shuffles = (Shuffle(SEEDS[0], len(work.passing) if shuffled else 0, len(alone)),)
     return Evidence(
         findings=tuple(findings), shuffles=shuffles, gaps=tuple(gaps[:1]), notes=tuple(_notes(work, len(fresh)))
     )

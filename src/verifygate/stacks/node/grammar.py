@@ -53,8 +53,8 @@ class NodeGrammar(Grammar):
 
     compiled = False
     statement = f";{PROBE}; "
-    nothing = ";"
-    trap = '(() => { if (Date) throw new Error("reached"); })()'
+    nothing = "{}"
+    trap = '(() => { if (Date.now()) throw new Error("reached"); })()'
     test_path = re.compile(r"[._-](?:test|spec)\.[cm]?[jt]sx?$|(?:^|/)(?:test|test-[^/]+|setupTests|\w+\.setup)\.\w+$")
     assertion = re.compile(
         r"\b(?:expect|assert)\w*\s*[.(<]|\.should\b|\bthrow\b|\b(?:get|find)(?:All)?By\w+\(|\.expect\("
