@@ -9,7 +9,7 @@ BASE = {
         package rates
 
         func Shipping(total int) int {
-        	return 4
+            return 4
         }
     """,
     "till/rates/rates_test.go": """
@@ -20,9 +20,9 @@ BASE = {
         var opened bool
 
         func TestShouldStartClosed(t *testing.T) {
-        	if opened {
-        		t.Fatal("open")
-        	}
+            if opened {
+                t.Fatal("open")
+            }
         }
     """,
 }
@@ -35,65 +35,65 @@ HEAD = {
         const Free = 100
 
         func Shipping(total int) int {
-        	if total >= Free {
-        		return 0
-        	}
-        	return 5
+            if total >= Free {
+                return 0
+            }
+            return 5
         }
 
         func Label(zone string) (string, error) {
-        	switch zone {
-        	case "eu":
-        		return "to " + zone, nil
-        	default:
-        		return zone, errors.New("unknown zone")
-        	}
+            switch zone {
+            case "eu":
+                return "to " + zone, nil
+            default:
+                return zone, errors.New("unknown zone")
+            }
         }
     """,
     "till/rates/rates_test.go": """
         package rates
 
         import (
-        	"strings"
-        	"testing"
+            "strings"
+            "testing"
         )
 
         var opened bool
 
         func TestShouldStartClosed(t *testing.T) {
-        	if opened {
-        		t.Fatal("open")
-        	}
+            if opened {
+                t.Fatal("open")
+            }
         }
 
         func TestShouldChargeByTotal(t *testing.T) {
-        	t.Run("large", func(t *testing.T) {
-        		if Shipping(500) != 0 {
-        			panic("the panic ends the process before the next case")
-        		}
-        	})
-        	t.Run("small", func(t *testing.T) {
-        		if Shipping(1) < 1 {
-        			t.Fatal("free")
-        		}
-        	})
+            t.Run("large", func(t *testing.T) {
+                if Shipping(500) != 0 {
+                    panic("the panic ends the process before the next case")
+                }
+            })
+            t.Run("small", func(t *testing.T) {
+                if Shipping(1) < 1 {
+                    t.Fatal("free")
+                }
+            })
         }
 
         func TestShouldStayLow(t *testing.T) {
-        	opened = true
-        	if Shipping(2) > 9 {
-        		t.Fatal("too dear")
-        	}
+            opened = true
+            if Shipping(2) > 9 {
+                t.Fatal("too dear")
+            }
         }
 
         func TestShouldLabelAZone(t *testing.T) {
-        	if label, _ := Label("eu"); !strings.HasPrefix(label, "to ") {
-        		t.Fatal(label)
-        	}
+            if label, _ := Label("eu"); !strings.HasPrefix(label, "to ") {
+                t.Fatal(label)
+            }
         }
 
         func Test1(t *testing.T) {
-        	Label("eu")
+            Label("eu")
         }
     """,
 }

@@ -12,6 +12,7 @@ from verifygate.stacks.base import Request
 from verifygate.stacks.engine.bench import Benches
 from verifygate.stacks.engine.measure import Measured, measure
 from verifygate.stacks.engine.order import check_order
+from verifygate.stacks.engine.quality import read_quality
 from verifygate.stacks.engine.replay import replay
 from verifygate.stacks.engine.runner import Result, Runner, Unavailable
 from verifygate.stacks.engine.work import Work
@@ -84,6 +85,7 @@ def _examine(request: Request, runner: Runner, files: list[Changed], cleanup: co
         found.append(check_order(work))
     if Step.CHECKLIST in steps:
         found += [Evidence(findings=tuple(rules.check_tests(files))), runner.own_evidence(work, measured.ran)]
+        found.append(read_quality(work, measured.evidence.rows))
     return found
 
 

@@ -33,6 +33,17 @@ class Work:
         return self.benches.run(overlay, selection, 3 * self.seconds)
 
     @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return {changed.new.path: changed.new for changed in self.files}
+
+    def source(self, path: str) -> Source:
+        """Any file of the working tree, in this stack's language."""
+        if path not in self._sources:
+            file = self.request.lab.master / path
+            self._sources[path] = Source(path, file.read_bytes() if file.is_file() else b"", self.files[0].new.grammar)
+        return self._sources[path]
+
+    @cached_property
     def passing(self) -> list[Case]:
         return [case for case in self.baseline.by_id.values() if case.outcome is Outcome.PASSED]
 

@@ -134,7 +134,7 @@ class ZigGrammar(Grammar):
         elif node.type == "switch_case" and inner:
             yield Arm(f"case {brief(node.children[0])}", node.children[0], inner[-1], self.entry(inner[-1]))
         elif node.type == "catch_expression" and len(inner) > 1:
-            yield Arm(f"{brief(inner[0])}: catch", node, inner[-1], self.entry(inner[-1]))
+            yield Arm(f"catch of {brief(inner[0])}", node, inner[-1], self.entry(inner[-1]))
         elif _is_orelse(node):
             yield Arm(f"{brief(inner[0])}: orelse", node, inner[-1], self.entry(inner[-1]))
 

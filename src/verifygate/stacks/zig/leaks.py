@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from tree_sitter import Node
+
 from verifygate.model.evidence import Evidence, Finding
 from verifygate.model.ids import make_id
-from verifygate.stacks.engine.work import Work
+from verifygate.model.quality import Quality, Trigger
+from verifygate.stacks.engine.work import Work, declaration_of
 from verifygate.stacks.syntax.changed import Changed
 from verifygate.stacks.syntax.grammar import child, parts, text, walk
 from verifygate.stacks.syntax.source import Source
@@ -21,27 +24,28 @@ _HAS_ALLOCATOR = re.compile(r"[aA]llocator|\b(?:gpa|arena)\b|ArrayList|HashMap")
 
 def check_leaks(work: Work, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
     findings = [finding for changed in work.files for finding in _blind_allocators(changed)]
+    settled = [
+        Trigger("leaks", test.source.path, test.line, test.declared.name, "it allocates", tests=(cases[0].id,))
+        for test, cases in work.edited.items()
+        if cases and "testing.allocator" in test.body
+    ]
     for changed in work.files:
         source = changed.new
-        for function in changed.functions:
-            code, unit = source.code_of(function), source.unit_of(function)
-            fallible = "!" in text(function).removesuffix(text(child(function, "body")))
-            if not (fallible and _ALLOCATES.search(code) and _HAS_ALLOCATOR.search(text(source.root))):
+        for function in (node for node in changed.functions if _allocates_and_can_fail(source, node)):
+            unit, line = source.unit_of(function), source.line_at(function.start_byte)
+            if tests := tuple(test for test in ran.get(f"{source.path}::{unit}", ()) if _fails_allocations(work, test)):
+                settled.append(Trigger("leaks", source.path, line, unit, "it allocates and can fail", tests=tests))
                 continue
-            if not any(_fails_allocations(work, test) for test in ran.get(f"{source.path}::{unit}", ())):
-                findings.append(
-                    Finding(
-                        make_id("f", RULE, source.path, unit),
-                        RULE,
-                        unit,
-                        source.path,
-                        source.line_at(function.start_byte),
-                        f"{unit} allocates and can fail, and no test runs it under checkAllAllocationFailures.",
-                        "Call it from a function given to std.testing.checkAllAllocationFailures.",
-                        source.digest_of(function),
-                    )
-                )
-    return Evidence(findings=tuple(findings))
+            message = f"{unit} allocates and can fail, and no test runs it under checkAllAllocationFailures."
+            remedy = "Call it from a function given to std.testing.checkAllAllocationFailures."
+            name = make_id("f", RULE, source.path, unit)
+            findings.append(Finding(name, RULE, unit, source.path, line, message, remedy, source.digest_of(function)))
+    return Evidence(findings=tuple(findings), quality=Quality(triggers=tuple(settled)))
+
+
+def _allocates_and_can_fail(source: Source, function: Node) -> bool:
+    fallible = "!" in text(function).removesuffix(text(child(function, "body")))
+    return bool(fallible and _ALLOCATES.search(source.code_of(function)) and _HAS_ALLOCATOR.search(text(source.root)))
 
 
 def _blind_allocators(changed: Changed) -> Iterator[Finding]:
@@ -73,6 +77,6 @@ def _blind_allocators(changed: Changed) -> Iterator[Finding]:
 
 def _fails_allocations(work: Work, test: str) -> bool:
     case = work.baseline.by_id[test]
-    file = work.request.lab.master / case.path
-    source = Source(case.path, file.read_bytes() if file.is_file() else b"", work.files[0].new.grammar)
-    return any(t.parts == case.parts and "checkAllAllocationFailures" in source.words(t.body) for t in source.tests)
+    source = work.source(case.path)
+    declared = declaration_of(source, case)
+    return declared is not None and "checkAllAllocationFailures" in source.words(declared.body)
