@@ -18,7 +18,9 @@ def test_should_fetch_all_of_the_change_when_it_is_longer_than_one_step(repo):
     for _ in range(55):
         repo.git("commit", "-qm", "More", "--allow-empty")
     git = shallow_clone(repo)
-    fetch_history(git, "origin/base")
+    assert fetch_history(git, "base") == "origin/base"
+    repo.git("tag", "v1", "base")
+    assert git.commit(fetch_history(git, "v1")) == git.commit("origin/base")
     assert git.text("log", "--format=%s", "origin/base..HEAD").endswith("Fix the fee")
     with pytest.raises(VerifygateError, match="Cannot fetch origin/gone"):
         fetch_history(git, "origin/gone")

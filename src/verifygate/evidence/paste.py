@@ -3,7 +3,7 @@
 import html
 import re
 
-_VERDICT = re.compile(r"verifygate\W+(?:pass|fail|inconclusive)\b", re.I)
+_VERDICT = re.compile(r"verifygate\W+(?:pass|fail|inconclusive|interrupted)\b", re.I)
 _LABELS = (
     *("Categories", "Production-safety", "Refactor proposals", "Partial completion", "Diff ledger"),
     *("Mutation (changed lines)", "Red-green", "DoD checklist", "Mode"),

@@ -25,18 +25,30 @@ def _enough(git: Git, base: str) -> bool:
     return not _shallow(git) or not git.text("rev-list", "--max-parents=0", f"{commit}..HEAD")
 
 
-def fetch_history(git: Git, base: str) -> None:
+def _source(git: Git, base: str) -> tuple[str, str]:
+    """What the base will be called here, and the refspec that brings it. A job's checkout has no branch `main`."""
+    if not base.startswith("origin/") and not git.commit(base):
+        offered = (git.text("ls-remote", "--end-of-options", "origin", base) or "").split()
+        if f"refs/tags/{base}" in offered:
+            return base, f"refs/tags/{base}:refs/tags/{base}"
+        base = f"origin/{base}" if f"refs/heads/{base}" in offered else base
     branch = base.removeprefix("origin/")
-    wanted = [f"+refs/heads/{branch}:refs/remotes/origin/{branch}" if branch != base else base]
+    return base, f"+refs/heads/{branch}:refs/remotes/{base}" if branch != base else git.commit(base) or base
+
+
+def fetch_history(git: Git, base: str) -> str:
+    """Returns the base's name in this clone."""
+    base, *wanted = _source(git, base)
     complaint = ""
     for depth in _DEPTHS:
         if _enough(git, base):
-            return
+            return base
         options = ("--no-tags", *([depth] if _shallow(git) else []), "--end-of-options", "origin")
         # HEAD may be a merge commit that no branch holds; a server that will not give it by id still deepens it.
         complaint = _fetch(git, *options, *wanted, git.commit("HEAD") or "HEAD") and _fetch(git, *options, *wanted)
     if complaint and not _enough(git, base):
         raise VerifygateError(f"Cannot fetch {base}: {complaint}", _REMEDY)
+    return base
 
 
 def job_base(git: Git, job: Job, fetch: bool) -> str | None:

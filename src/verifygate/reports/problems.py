@@ -4,17 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from verifygate.model.evidence import Finding, Mutant, MutantStatus, RowStatus
+from verifygate.model.items import ITEM_OF_RULE
 from verifygate.model.report import ItemStatus, Report
-
-_ITEM_OF_RULE = {
-    "order-dependent": "isolation",
-    "flaky": "isolation",
-    "green-on-parent": "red-green",
-    "no-red": "red-green",
-    "test-weakened": "tamper",
-    "gate-loosened": "tamper",
-    "golden-drift": "golden-drift",
-}
 
 
 @dataclass(frozen=True)
@@ -67,16 +58,15 @@ def edit_of(mutant: Mutant) -> tuple[int, int]:
     return head, tail
 
 
+def wording(finding: Finding) -> tuple[str, str]:
+    """Its message and remedy, for a place that has no column for its subject or its id."""
+    name = finding.subject.rpartition("::")[2]
+    named = "" if name in finding.message or name == finding.path else f"`{name}`: "
+    return named + finding.message, finding.remedy.replace("waive ID ", f"waive {finding.id} ")
+
+
 def _one_line(text: str) -> str:
-    return clip(" ".join(text.split()), 200)
-
-
-def _finding_blocks(finding: Finding, blocking: set[str], report: Report) -> bool:
-    if finding.advisory:
-        return False
-    if finding.rule in _ITEM_OF_RULE:
-        return _ITEM_OF_RULE[finding.rule] in blocking
-    return any(item.id == "test-names" and item.blocking for item in report.checklist)  # as all judgement items do
+    return clip(" ".join(text.split()), 120)
 
 
 def _all(report: Report) -> Iterator[Problem]:
@@ -94,9 +84,10 @@ def _all(report: Report) -> Iterator[Problem]:
             yield Problem(proof.test, "proof-fails", f"Failed {proof.kind} proof", *place, said, bool(blocking))
     for finding in report.findings:
         if not finding.reason:
-            said, place = f"{finding.message} {finding.remedy}".strip(), (finding.path, finding.line, finding.line)
+            said, place = " ".join(wording(finding)).strip(), (finding.path, finding.line, finding.line)
             title = finding.rule.replace("-", " ").capitalize()
-            yield Problem(finding.id, finding.rule, title, *place, said, _finding_blocks(finding, blocking, report))
+            blocks = not finding.advisory and ITEM_OF_RULE.get(finding.rule) in blocking
+            yield Problem(finding.id, finding.rule, title, *place, said, blocks)
     for row in report.ledger:
         if row.status is RowStatus.MISSING:
             said = row.label if row.kind == "claim" else f"`{row.label}`"

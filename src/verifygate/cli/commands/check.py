@@ -23,7 +23,7 @@ def _fitted_to_job(options: Options, targets: Targets, fetch: bool) -> Options:
     job = read_job(os.environ)
     base = options.base or job_base(targets.git, job, fetch)
     if fetch:
-        fetch_history(targets.git, base or default_base(targets.git))
+        base = fetch_history(targets.git, base or default_base(targets.git))
     return replace(options, base=base, pr_text=options.pr_text or job.text)
 
 

@@ -9,7 +9,7 @@ from verifygate.model.evidence import Finding, Mutant, Row, RowStatus, Unmutated
 from verifygate.model.ids import digest
 from verifygate.model.report import Report
 from verifygate.reports.html.markup import Content, Markup, badge, fold, prose, tag
-from verifygate.reports.problems import clip, edit_of, is_open
+from verifygate.reports.problems import clip, edit_of, is_open, wording
 from verifygate.reports.sources import source_lines
 
 CONTEXT = 3
@@ -32,7 +32,9 @@ class _Notes:
         words = ["untested" for row in self.rows if row.status is RowStatus.MISSING]
         words += ["survived" if m.status == "survived" else "unreached" for m in self.mutants if is_open(m)]
         words += ["not judged" for mutant in self.mutants if mutant.status.unknown]
-        return Counter([*words, *(finding.rule for finding in self.findings if not finding.reason)])
+        return Counter(
+            [*words, *(finding.rule for finding in self.findings if not finding.reason and not finding.advisory)]
+        )
 
 
 def anchor(name: str) -> str:
@@ -74,8 +76,9 @@ def _mutant(mutant: Mutant) -> Markup:
 
 def _finding(finding: Finding) -> Markup:
     status = badge(finding.rule, "quiet" if finding.reason else "unsure" if finding.advisory else "bad")
-    advice = _aside(f"Waived: {finding.reason}" if finding.reason else prose(finding.remedy))
-    return _entry(finding.id, status, prose(finding.message), advice)
+    message, remedy = wording(finding)
+    advice = _aside(f"Waived: {finding.reason}" if finding.reason else prose(remedy))
+    return _entry(finding.id, status, prose(message), advice)
 
 
 def _cells(number: int | None, sign: str, text: str) -> list[Markup]:
@@ -88,6 +91,7 @@ def _line(number: int | None, sign: str, text: str, notes: _Notes | None = None)
         return tag("div", _cells(number, sign, text), class_=kind)
     trouble = notes.trouble
     marks = [badge(f"{count} {word}", "bad") for word, count in trouble.items()]
+    marks += [badge(finding.rule, "unsure") for finding in notes.findings if finding.advisory and not finding.reason]
     if caught := sum(mutant.status.caught for mutant in notes.mutants):
         marks.append(badge(f"{caught} killed", "good"))
     elif not marks:
@@ -145,7 +149,7 @@ def render_diff(report: Report, files: Sequence[FileChange]) -> list[Markup]:
     for path, file in known.items():
         own = dict(notes.get(path, {}))
         trouble = sum(line.trouble.total() for line in own.values())
-        judged = any(line.rows or line.mutants for line in own.values())
+        judged = any(line.rows or line.mutants or line.findings for line in own.values())
         added, removed = len(file.changed_lines), sum(len(hunk.old) for hunk in file.hunks)
         name = path if file.old_path == path else f"{file.old_path} → {path}"
         title = [tag("code", name or "(no file)"), tag("span", f"+{added} −{removed}", class_="aside")]

@@ -10,7 +10,7 @@ from verifygate.model.report import Item, ItemStatus, Report, Verdict
 from verifygate.reports.html.diff import anchor, render_diff
 from verifygate.reports.html.markup import Content, Markup, badge, fold, output, prose, table, tag, tone_of
 from verifygate.reports.html.proofs import render_proof
-from verifygate.reports.problems import Problem, clip, problems, spread
+from verifygate.reports.problems import Problem, problems, spread
 
 MOST_LINKS = 6
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -49,7 +49,7 @@ def _tiles(report: Report) -> Iterator[Markup]:
 def _link(problem: Problem) -> Markup:
     place = f"{problem.path}:{problem.line}" if problem.path else problem.id
     target = {"test-fails": "suite", "proof-fails": "proofs"}.get(problem.rule, anchor(problem.id))
-    said = prose(clip(problem.message.partition("\n")[0], 420))
+    said = prose(problem.message.partition("\n")[0])
     return tag("li", tag("a", place, href=f"#{target}"), f" {problem.title}. ", said)
 
 
@@ -69,12 +69,34 @@ def _item(item: Item) -> list[Content]:
     return [tag("span", item.id, class_="name"), status, [prose(item.evidence), action]]
 
 
-def _checklist(report: Report) -> list[Content]:
-    header = ("Item", "Status", "Evidence")
-    ranked = sorted(report.checklist, key=lambda item: (item.status not in _OPEN, not item.blocking))
-    live, idle = ([item for item in ranked if (item.status in _IDLE) is wanted] for wanted in (False, True))
-    folded = fold(f"{len(idle)} not applicable or skipped", table("Idle items", header, map(_item, idle)))
-    return [table("Checklist", header, map(_item, live)) if live else None, folded if idle else None]
+def _checklist(report: Report) -> Iterator[Content]:
+    """Only what blocks starts unfolded. Each fold's summary names its items."""
+    groups: dict[str, list[Item]] = {"Blocking": [], "Open, not blocking": [], "Holding": [], "Not judged": []}
+    for item in report.checklist:
+        if item.status in _OPEN:
+            groups["Blocking" if item.blocking else "Open, not blocking"].append(item)
+        else:
+            groups["Not judged" if item.status in _IDLE else "Holding"].append(item)
+    for title, items in groups.items():
+        if items:
+            names = tag("span", ", ".join(item.id for item in items), class_="aside")
+            listed = tag("div", table(title, ("Item", "Status", "Evidence"), map(_item, items)), class_="inset")
+            yield fold(
+                [tag("strong", f"{title} ({len(items)})"), names], listed, class_="card", open=title == "Blocking"
+            )
+
+
+def _figures(report: Report) -> list[Content]:
+    def share(part: int, whole: int) -> str:
+        return f"{100 * part // whole}% ({part} of {whole})" if whole else "none"
+
+    rows = [(f.name, share(*f.before), share(*f.after), f"{f.target}%") for f in report.figures]
+    return [table("Coverage", ("Changed code", "Before", "After", "Target"), rows)] if rows else []
+
+
+def _waivers(report: Report) -> list[Content]:
+    rows = [(tag("code", w.id), w.kind, tag("code", w.subject), w.reason) for w in report.added_waivers]
+    return [table("Waivers", ("Id", "As", "For", "Reason"), rows)] if rows else []
 
 
 def _replay(replay: Replay) -> Markup:
@@ -115,8 +137,10 @@ def render_html(report: Report, files: Sequence[FileChange]) -> str:
     sections: list[tuple[str, str, Sequence[Content]]] = [
         ("next", "What to do next", _next(report)),
         ("suite", "Failing tests", failures),
-        ("checklist", "Checklist", _checklist(report) if report.checklist else []),
+        ("checklist", "Checklist", list(_checklist(report))),
+        ("waivers", "Waivers added", _waivers(report)),
         ("diff", "Diff", [only, diff] if diff else []),
+        ("coverage", "Coverage", _figures(report)),
         ("red-green", "Red-green", [_replay(replay) for replay in report.red_green]),
         ("proofs", "Proofs", [render_proof(proof) for proof in report.proofs]),
         ("about", "This run", _about(report)),
