@@ -1,5 +1,6 @@
 """What the change calls for and lacks, as findings: each then has a place, and an id to waive."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -8,6 +9,7 @@ from verifygate.checklist.figures import code_rows, figures, is_met
 from verifygate.model.evidence import Evidence, Finding, Row, RowKind
 from verifygate.model.ids import digest, make_id
 from verifygate.model.items import RULES, deferred
+from verifygate.model.quality import Trigger
 from verifygate.model.report import Rules
 
 # For each triggered item: what is lacking, and what would supply it.
@@ -42,16 +44,22 @@ _UNPROVED = {
 def needs(evidence: Evidence, rules: Rules) -> Iterator[Finding]:
     """`evidence` has its waivers applied: a function that is waived as a whole needs nothing more."""
     excused = {(row.path, row.unit) for row in evidence.rows if row.kind is RowKind.FUNCTION and row.reason}
+    unsettled: dict[tuple[str, str, str], list[Trigger]] = defaultdict(list)
     for trigger in evidence.quality.triggers:
         if not (trigger.tests or trigger.item in deferred(rules.stage) or (trigger.path, trigger.unit) in excused):
-            rule, (lack, remedy) = RULES[trigger.item][0], _UNPROVED[trigger.item]
-            identity, message = make_id("f", rule, trigger.path, trigger.unit), f"It {trigger.why}, and {lack}."
-            yield Finding(identity, rule, trigger.unit, trigger.path, trigger.line, message, remedy, trigger.digest)
+            # The methods of a class share its lock, and one proof or one reason serves them all.
+            subject = trigger.unit.rpartition(".")[0] if trigger.item == "concurrency" else ""
+            unsettled[trigger.item, trigger.path, subject or trigger.unit].append(trigger)
+    for (item, path, subject), triggers in unsettled.items():
+        rule, (lack, remedy), first = RULES[item][0], _UNPROVED[item], triggers[0]
+        message = f"{', '.join(f'`{trigger.unit}`' for trigger in triggers)}: it {first.why}, and {lack}."
+        basis = digest(*(trigger.digest for trigger in triggers))
+        yield Finding(make_id("f", rule, path, subject), rule, subject, path, first.line, message, remedy, basis)
 
     lacking = (each for each in evidence.quality.inputs if each.missing and (each.path, each.unit) not in excused)
     for (path, unit, line), group in groupby(lacking, key=lambda each: (each.path, each.unit, each.line)):
         said = "; ".join(f"`{each.parameter}`: {', '.join(each.missing)}" for each in group)
-        message = f"No test gives it these values, where bugs gather. {said}."
+        message = f"No test gives `{unit}` these values, where bugs gather. {said}."
         remedy = "Add them as cases, with what should happen to each."
         yield Finding(
             make_id("f", "inputs-missing", path, unit),
@@ -72,9 +80,10 @@ def needs(evidence: Evidence, rules: Rules) -> Iterator[Finding]:
         remedy = f"Add a test for each way in which it can refuse or fail, until {negative.target}% do."
         yield _about("few-failure-tests", "failure paths", errors, message, remedy)
 
+    present = categories.present(evidence)
     for category in categories.required(evidence, rules):
-        if category not in categories.present(evidence):
-            message = f"The {rules.mode} mode requires a {category} test, and none runs the changed code."
+        if category not in present:
+            message = f"The {rules.mode} mode requires {category} tests, and none runs the changed code."
             remedy = f"Add {categories.HOW[category]}, or mark one `{category}`."
             yield _about("category-missing", f"{category} tests", rows, message, remedy)
 

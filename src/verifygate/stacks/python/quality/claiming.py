@@ -35,13 +35,12 @@ def judge_claims(claims: Sequence[Claim], change: Change, settings: Settings, ev
     texts = {test: _text(found) for test, (path, _) in homes.items() if may_mention(path) and (found := specimen(test))}
     texts = {test: text for test, text in texts.items() if "dim" in text.lower()}
     rows = claim_rows(claims, passing, lambda dim: [test for test, text in texts.items() if mentions_dim(text, dim)])
-    changed = any(row.tests for row in evidence.rows)
-    exercising = {test.partition("[")[0] for test in others if any(test in row.tests for row in evidence.rows)}
+    exercising = {test.partition("[")[0] for row in evidence.rows for test in row.tests}
 
     def is_real(test: str) -> bool:
         found = specimen(test)
         mocked = found and any(internal_mocks(found, settings.boundaries))
-        return not mocked and (not changed or test.partition("[")[0] in exercising)
+        return not mocked and (not exercising or test.partition("[")[0] in exercising)
 
     def trigger(row: Row) -> Trigger:
         real = tuple(filter(is_real, row.tests))

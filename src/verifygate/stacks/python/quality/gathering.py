@@ -30,12 +30,11 @@ if TYPE_CHECKING:
 def gather(context: "Context", evidence: Evidence) -> Evidence:
     request, baseline = context.request, context.baseline
     files = _own_files(context)
-    parsed = {code.file.path: code for code in context.codes}
     old, new = Project.both_sides(request.change, request.lab.master)
-    for code in parsed.values():  # the engine has parsed these, if need be with the project's newer Python
-        new.adopt(code.file.path, code.source.text, code.source.tree)
-        if code.old:
-            old.adopt(code.file.old_path, code.old.source.text, code.old.source.tree)
+    for file in files:  # the engine has parsed these, if need be with the project's newer Python
+        for project, path, content in ((old, file.old_path, file.old), (new, file.path, file.new)):
+            if source := context.reader.source(path, content):
+                project.adopt(path, source.text, source.tree)
     cases = {
         name: Ran(name, case.defined_in, case.function, result.outcome, case.markers, case.fixtures, result.records)
         for name, result in baseline.results.items()

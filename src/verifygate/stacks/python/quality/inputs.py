@@ -50,7 +50,7 @@ def inputs(unit: Unit, sightings: Sequence[Sighting]) -> Iterator[Input]:
         kinds = declared if declared is not None else [kind for kind, _ in usual.most_common(1)]
         # In a union, the kind that the tests use most is the one to judge.
         kind = max(kinds, key=lambda kind: usual[kind], default="object" if seen or declared is not None else "")
-        if kind and kind not in _NEEDED:
+        if (kind and kind not in _NEEDED) or usual["object"] > usual[kind]:
             continue
         met = {name for sighting in seen if sighting.kind == kind for name in sighting.classes}
         met |= {"many"} if "largest" in met else set()
@@ -72,9 +72,19 @@ def _changed_parameters(unit: Unit) -> list[ast.arg]:
     own = [arg for arg in parameters(unit.node) if arg.arg not in ("self", "cls") and not arg.arg.startswith("_")]
     if unit.before is None:
         return own
-    read = {node.id for node in unit.changed if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    # Where a line reads one named entry of an old parameter, that entry is the input, and not the whole.
+    entries = {owner for node in unit.changed if (owner := _entry_of(node))}
+    names = (node for node in unit.changed if isinstance(node, ast.Name) and node not in entries)
+    read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
     before, after = _defaults(unit.before), _defaults(unit.node)
     return [arg for arg in own if arg.arg in read or before.get(arg.arg) != after[arg.arg]]
+
+
+def _entry_of(node: ast.AST) -> ast.expr | None:
+    match node:
+        case ast.Subscript(owner, ast.Constant(str())) | ast.Call(ast.Attribute(owner, "get"), [ast.Constant(), *_]):
+            return owner
+    return None
 
 
 def _defaults(function: Function) -> dict[str, str]:

@@ -55,6 +55,8 @@ def pair_tests(
     moved = {file.old_path: file.path for file in files}
 
     def take(key: Callable[[Specimen, str], object]) -> list[tuple[Specimen, Specimen]]:
+        if not (before and after):
+            return []
         waiting: dict[object, list[Specimen]] = {}
         for test in after:
             waiting.setdefault(key(test, test.module.path), []).append(test)
@@ -66,7 +68,7 @@ def pair_tests(
 
     kept = take(lambda test, path: (path, test.name, test.module.source(test.node)))
     pairs = take(lambda test, path: (test.node.name, test.shape))
-    pairs += take(lambda test, path: (test.shape, tuple(test.cases)))
+    pairs += take(lambda test, path: (test.shape, "".join(test.heading.split())))
     pairs += take(lambda test, path: (path, test.name))
     pairs += take(lambda test, path: test.shape)
     if len(before) * len(after) <= _MAX_COMPARISONS:

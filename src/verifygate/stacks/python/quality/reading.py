@@ -91,7 +91,11 @@ def _boundary_rows(unit: Unit, steps: list[systems.Interaction], cases: Mapping[
     ]
     listed, identify = systems.can_stop_halfway(steps), IdMaker("r")
     for number, step in enumerate(listed, 1):
-        tests = tuple(dict.fromkeys(test for test, line in failed_at if line in step.lines))
+        tests = tuple(
+            dict.fromkeys(
+                test for test, line in failed_at if line in step.lines or step.lines.start <= line <= step.until
+            )
+        )
         yield Row(
             id=identify("boundary", unit.path, unit.name, step.text),
             path=unit.path,

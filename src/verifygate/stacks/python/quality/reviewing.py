@@ -16,7 +16,7 @@ from verifygate.stacks.python.quality.sources import Project, is_test_name, is_t
 from verifygate.stacks.python.quality.specimens import Specimen
 
 # Unchanged tests are read only to sort them, which is not worth parsing a whole large suite for.
-_MAX_BYTES_OF_OLD_TESTS = 100_000
+_MAX_BYTES_OF_OLD_TESTS = 30_000
 
 
 class Review:
@@ -35,7 +35,7 @@ class Review:
             self._cases_of[case.path, case.function].append(case)
         self.pairing = pair_tests(old, new, files, collected)
         self.helpers = pair_tests(old, new, files, collected, helpers=True)
-        reworded = ((was, now) for was, now in self.pairing.kept if was.cases != now.cases)
+        reworded = ((was, now) for was, now in self.pairing.kept if was.heading != now.heading)
         edited = [(was, now) for was, now in (*self.pairing.pairs, *reworded) if _differs(was, now)]
         # What pytest never collects is no test, whatever it is called.
         self._fresh = [
@@ -86,7 +86,18 @@ class Review:
 
         def categories(cases: Sequence[Ran]) -> tuple[Category, ...]:
             # Cases of one function that took the same paths are sorted once.
-            kinds = {(c.path, c.function, c.id in failing, c.id in crossing, c.id in red, *c.markers): c for c in cases}
+            kinds = {
+                (
+                    self._known(c),
+                    *(proof["kind"] for proof in c.proofs),
+                    "benchmark" in c.fixtures,
+                    c.id in failing,
+                    c.id in crossing,
+                    c.id in red,
+                    *c.markers,
+                ): c
+                for c in cases
+            }
             found = {
                 category
                 for case in kinds.values()
@@ -124,5 +135,6 @@ class Review:
 
 def _differs(was: Specimen, now: Specimen) -> bool:
     """A test that only moved, or got a new comment, is not the change's own."""
-    marks = [sorted(map(ast.dump, test.marks)) for test in (was, now)]
-    return (was.shape, was.node.name, was.cases, marks[0]) != (now.shape, now.node.name, now.cases, marks[1])
+    if (was.shape, was.node.name) != (now.shape, now.node.name):
+        return True
+    return was.heading != now.heading and (was.cases != now.cases or was.skips != now.skips or "patch" in now.heading)

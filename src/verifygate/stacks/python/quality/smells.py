@@ -123,6 +123,8 @@ def _is_snapshot(test: Specimen, check: Check) -> bool:
 
 
 def expected_errors(test: Specimen) -> list[Check]:
+    if not re.search("(?i)raises|expect|check|assert_", test.module.source(test.node)):
+        return []
     own = [check for check in checks(test) if check.relation == "raises"]
     helpers = filter(None, (test.helper(c.node) for c in checks(test) if isinstance(c.node, ast.Call)))
     return own or [check for helper in helpers for check in checks(helper) if check.relation == "raises"]
@@ -171,7 +173,7 @@ def _is_examined(test: Specimen, check: Check) -> bool:
 def patches(test: Specimen) -> Iterator[tuple[ast.Call, str]]:
     """Each patch that the test, its decorators or its fixtures make, with the dotted path of its target."""
     for source in (test, *test.fixtures()):
-        marks = (node for mark in source.marks for node in ast.walk(mark) if isinstance(node, ast.Call))
+        marks = (mark for mark in source.marks if isinstance(mark, ast.Call))
         for call in (*marks, *source.calls):
             name = source.module.resolve(call.func)
             mocking = re.search(r"mock|monkey|^mp\.|^m\.", name, re.IGNORECASE)
@@ -232,7 +234,7 @@ def _product_defines(test: Specimen, name: str) -> bool:
 
 
 def duplicates(new: Sequence[Specimen]) -> Iterator[Finding]:
-    """New tests that repeat another. Only files that hold one of their lines are parsed."""
+    """New tests that repeat another. Only files that hold their last and longest lines are parsed."""
     if not new:
         return
     project = new[0].project
@@ -240,8 +242,10 @@ def duplicates(new: Sequence[Specimen]) -> Iterator[Finding]:
     known: dict[str, list[Specimen]] = {}
     order = {test.id: number for number, test in enumerate(new)}
     for test in (test for test in new if checks(test)):
-        telltale = test.module.lines[checks(test)[-1].line - 1].strip().encode()
-        for path in {test.module.path: b"", **{path: text for path, text in files.items() if telltale in text}}:
+        own = [test.module.lines[node.lineno - 1].strip().encode() for node in test.body]
+        telltales = own[-1], max(own, key=len)
+        alike = (path for path, text in files.items() if all(line in text for line in telltales))
+        for path in dict.fromkeys((test.module.path, *alike)):
             if path not in known:
                 known[path] = specimens(project, path)
             twins = (

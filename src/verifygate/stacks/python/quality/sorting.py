@@ -1,6 +1,5 @@
 """Sorting tests into categories by what they do."""
 
-import ast
 import re
 from collections.abc import Collection
 
@@ -39,7 +38,7 @@ def categories(
     if marked := {_MARKERS[name] for name in case.markers if name in _MARKERS}:
         return tuple(category for category in Category if category in marked)
     found = {category for proof in case.proofs for category in _BY_PROOF.get(proof["kind"], ())}
-    marks = " ".join(map(ast.unparse, test.marks)) if test else ""
+    marks = test.heading if test else ""
     if "hypothesis" in case.markers or re.search(r"\bgiven\(", marks):
         found |= {Category.INVARIANT, Category.FUZZ} if _UNBOUNDED.search(marks) else {Category.INVARIANT}
     called = [test.module.resolve(call.func) for call in test.calls] if test else []

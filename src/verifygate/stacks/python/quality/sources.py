@@ -1,6 +1,7 @@
 """The project's Python files on one side of the change, parsed on demand, and what their names refer to."""
 
 import ast
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -10,6 +11,7 @@ from pathlib import Path
 from verifygate.model.change import Change
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_COMPOUND = (ast.If, ast.Try, ast.TryStar, ast.With, ast.AsyncWith, ast.For, ast.AsyncFor, ast.While, ast.Match)
 _MAX_BYTES = 4 << 20
 _TEST_FOLDERS = {"test", "tests", "testing"}
 
@@ -46,7 +48,7 @@ def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
     """A scope's own statements, through `if`, `try` and `with`."""
     for node in body:
         yield node
-        if not isinstance(node, Function | ast.ClassDef):
+        if isinstance(node, _COMPOUND):
             for part in ("body", "orelse", "finalbody"):
                 yield from statements(getattr(node, part, ()))
             for handler in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
@@ -80,10 +82,10 @@ class Module:
         """Each imported name, from any scope of the file, with the dotted path that it stands for."""
         package = self.name.split(".")[: None if self.path.endswith("__init__.py") else -1]
         found = {}
-        pending = [self.tree.body]
+        pending, nested = [self.tree.body], re.search(r"(?m)^[ \t]+(?:from \S+ )?import ", self.text)
         while pending:
             for node in statements(pending.pop()):
-                if isinstance(node, Function | ast.ClassDef):
+                if nested and isinstance(node, Function | ast.ClassDef):
                     pending.append(node.body)
                 elif isinstance(node, ast.Import):
                     for alias in node.names:

@@ -64,9 +64,17 @@ class Specimen:
         return [getattr(self.module.names.get(dotted(mark)), "value", None) or mark for mark in found]
 
     @cached_property
+    def heading(self) -> str:
+        """The text of its marks and of the tables that they name. Large tables are dear to take apart."""
+        tables = (self.module.names.get(dotted(arg)) for mark in self.marks for arg in getattr(mark, "args", ()))
+        return "\n".join(self.module.source(node) for node in (*self.marks, *tables) if node)
+
+    @cached_property
     def skips(self) -> set[str]:
         """Whatever in its text can stop it from counting."""
         found = set()
+        if not re.search("(?i)skip|fail", self.heading + self.module.source(self.node)):
+            return set()
         for node in (*(inner for mark in self.marks for inner in ast.walk(mark)), *self.nodes):
             target = node.func if isinstance(node, ast.Call) else node
             if isinstance(target, ast.Attribute | ast.Name):
@@ -78,15 +86,19 @@ class Specimen:
 
     @cached_property
     def cases(self) -> list[str]:
-        """The rows of its `parametrize` tables, where they are written out."""
-        rows = []
+        return list(map(ast.unparse, self.rows))
+
+    @cached_property
+    def rows(self) -> list[ast.expr]:
+        """The rows of its `parametrize` tables. A table that is not written out is one starred row."""
+        rows: list[ast.expr] = []
         for mark in self.marks:
             if isinstance(mark, ast.Call) and dotted(mark.func).endswith("parametrize") and len(mark.args) > 1:
                 table = getattr(self.module.names.get(dotted(mark.args[1])), "value", None) or mark.args[1]
                 for row in getattr(table, "elts", [table]):
                     if isinstance(row, ast.Call) and dotted(row.func).endswith("param") and row.args:
                         row = ast.Tuple(row.args, ast.Load()) if len(row.args) > 1 else row.args[0]
-                    rows.append(ast.unparse(row) if hasattr(table, "elts") else f"*{ast.unparse(row)}")
+                    rows.append(row if hasattr(table, "elts") else ast.Starred(row, ast.Load()))
         return rows
 
     @cached_property
@@ -116,7 +128,7 @@ class Specimen:
         # Fixtures may come from the folder's conftest.py, and autouse ones from the file.
         place = self.module.path if self.owner or "autouse" in self.module.text else ""
         folder = self.module.path.rpartition("/")[0] if fixtures else ""
-        return place, folder, self.owner, fixtures, own, sorted(map(ast.unparse, self.marks))
+        return place, folder, self.owner, fixtures, own, "".join(self.heading.split())
 
     def helper(self, call: ast.Call) -> "Specimen | None":
         """The function on the tests' side that a call reaches: a helper, or a fixture that returns one."""

@@ -58,7 +58,10 @@ _DEPTH = 2
 
 @dataclass(frozen=True)
 class Interaction:
-    """`arms` are the branches that lead to it, and `last` the arms within which nothing can follow it."""
+    """`arms` are the branches that lead to it, and `last` the arms within which nothing can follow it.
+
+    What it opens is used as far as the line `until`.
+    """
 
     system: str
     writes: bool
@@ -67,6 +70,7 @@ class Interaction:
     arms: tuple[tuple[int, int], ...] = ()
     last: tuple[tuple[int, int], ...] | None = None
     takes: bool = False
+    until: int = 0
 
     def can_precede(self, later: "Interaction") -> bool:
         chosen = dict(self.arms)
@@ -114,11 +118,11 @@ def interactions(
         lines = range(call.lineno, (call.end_lineno or call.lineno) + 1)
         text, path = dotted(call.func), resolved(call.func)
         if _TAKES.fullmatch(path):
-            yield Interaction("database", False, text, range(call.lineno, (function.end_lineno or 0) + 1), takes=True)
+            yield Interaction("database", False, text, lines, takes=True, until=function.end_lineno or 0)
         elif _opens_to_write(path, call):
             # The writes themselves follow, on the lines that use the file.
             end = statement.end_lineno if isinstance(statement, ast.With) else function.end_lineno
-            yield Interaction("files", True, text, range(call.lineno, (end or 0) + 1))
+            yield Interaction("files", True, text, lines, until=end or 0)
         elif kind := _system(path, text, call):
             yield Interaction(*kind, text, lines)
         elif depth and (callee := project.callee(module, name.rpartition(".")[0], call)):
@@ -142,7 +146,7 @@ def _calls(node: ast.AST) -> Iterator[ast.Call]:
 
 
 def _opens_to_write(path: str, call: ast.Call) -> bool:
-    if path != "open" and not path.endswith(".open"):
+    if (path != "open" and not path.endswith(".open")) or re.search(r"/dev/|devnull", ast.unparse(call)):
         return False
     modes = [*call.args[:2], *(keyword.value for keyword in call.keywords if keyword.arg == "mode")]
     return any(isinstance(m, ast.Constant) and re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", str(m.value)) for m in modes)

@@ -47,7 +47,7 @@ def findings(
     elsewhere = {check for home in homes for check in checks(home) if check not in had.get(home, ())}
     for was, now in (*tests.kept, *tests.pairs, *helpers.pairs):
         untouched = was.module.source(was.node) == now.module.source(now.node)
-        if untouched and list(map(ast.dump, was.marks)) == list(map(ast.dump, now.marks)) and was.cases == now.cases:
+        if untouched and was.heading == now.heading:
             continue
         weaker: list[str] = []
         review: list[str] = []
@@ -105,8 +105,7 @@ def _absorbed(was: Specimen, parts: Sequence[ast.AST], edited: Sequence[Specimen
         return {dotted(call.func).rpartition(".")[2] for call in test.calls if "assert" not in dotted(call.func)}
 
     def tables(test: Specimen) -> list[ast.AST]:
-        rows = [ast.parse(case.lstrip("*"), mode="eval") for case in test.cases]
-        return [*rows, *(node.iter for node in test.nodes if isinstance(node, ast.For))]
+        return [*test.rows, *(node.iter for node in test.nodes if isinstance(node, ast.For))]
 
     strongest = max((check.strength for check in checks(was)), default=0)
     for test in edited:
@@ -197,11 +196,16 @@ def _tolerance(check: Check) -> float:
 
 
 def _compare_cases(was: Specimen, now: Specimen, edited: Sequence[Specimen]) -> Iterator[tuple[bool, str]]:
+    if was.heading == now.heading:
+        return
     if any(case.startswith("*") for case in (*was.cases, *now.cases)):
         return  # a computed table: its text says nothing of its rows
-    everywhere = {*now.cases, *(case for test in edited for case in test.cases)}
-    lost = [case for case in was.cases if case not in everywhere]
-    gained = [case for case in now.cases if case not in was.cases]
+    before, after = set(was.cases), set(now.cases)
+    lost = [case for case in was.cases if case not in after]
+    gained = [case for case in now.cases if case not in before]
+    if len(gained) < len(lost):  # they may have moved to another test
+        everywhere = {case for test in edited for case in test.cases}
+        lost = [case for case in lost if case not in everywhere]
     if lost and len(gained) < len(lost) and now.cases:
         yield True, f"{len(lost) - len(gained)} of its {len(was.cases)} cases were removed, such as `{lost[0][:80]}`."
     elif lost and gained:
