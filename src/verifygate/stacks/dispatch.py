@@ -36,7 +36,7 @@ def examine(stack: str, request: Request, files: Sequence[FileChange]) -> Eviden
             homeless.append(file)
     if homeless:
         cause, remedy = _NO_PROJECT[stack]
-        found.append(cannot_judge(homeless, cause, f"{remedy}, or {_OR_EXCLUDE}."))
+        found.append(cannot_judge(request, homeless, cause, f"{remedy}, or {_OR_EXCLUDE}."))
     found += [_judge(stack, request, layout, project, own) for project, own in projects.items()]
     return functools.reduce(combine, found)
 
@@ -49,7 +49,7 @@ def _judge(stack: str, request: Request, layout: Layout, project: Project, files
         if not (error.name or "").startswith("tree_sitter"):
             raise
         remedy = "Install verifygate with its `stacks` extra: pip install '.[stacks]' in its checkout."
-        return cannot_judge(files, f"its grammar is not installed ({error.name})", remedy)
+        return cannot_judge(request, files, f"its grammar is not installed ({error.name})", remedy)
     runner = importlib.import_module(f"verifygate.stacks.{stack}.runner").make_runner
     evidence: Evidence = judge.judge(request, files, grammar, lambda: runner(request, layout, project))
     return evidence
@@ -67,5 +67,5 @@ def report_unread(request: Request, files: Sequence[FileChange]) -> Evidence:
         else:
             languages[sorting.language_of(file)].append(file)
     remedy = f"Have it judged another way, then {_OR_EXCLUDE}."
-    found += [cannot_judge(own, f"verifygate does not read {name}", remedy) for name, own in languages.items()]
+    found += [cannot_judge(request, own, f"verifygate does not read {name}", remedy) for name, own in languages.items()]
     return functools.reduce(combine, found)

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Gap, Unmutated
+from verifygate.stacks.base import Request
 
 
-def cannot_judge(files: Sequence[FileChange], cause: str, remedy: str) -> Evidence:
+def cannot_judge(request: Request, files: Sequence[FileChange], cause: str, remedy: str) -> Evidence:
     more = f" and {len(files) - 3} more" if len(files) > 3 else ""
     message = f"{', '.join(file.path for file in files[:3])}{more} could not be judged: {cause}"
-    gaps = tuple(Gap(item, f"{message.rstrip('.')}.", remedy) for item in ("ledger", "mutation"))
+    # A fix's red test may be among those that could not be run.
+    items = ("ledger", "mutation", "red-green") if request.fix else ("ledger", "mutation")
+    gaps = tuple(Gap(item, f"{message.rstrip('.')}.", remedy) for item in items)
     return Evidence(unmutated=listed(files, cause.partition("\n")[0]).unmutated, gaps=gaps)
 
 

@@ -32,7 +32,7 @@ def judge(request: Request, files: Sequence[FileChange], grammar: Grammar, start
             with contextlib.ExitStack() as cleanup:
                 found += _examine(request, start(), changed, cleanup)
         except Unavailable as missing:
-            found.append(cannot_judge([one.file for one in changed], missing.cause, missing.remedy))
+            found.append(cannot_judge(request, [one.file for one in changed], missing.cause, missing.remedy))
     return functools.reduce(combine, found)
 
 
@@ -63,9 +63,9 @@ def _says_something_new(changed: Changed) -> bool:
 def _examine(request: Request, runner: Runner, files: list[Changed], cleanup: contextlib.ExitStack) -> list[Evidence]:
     steps, progress = request.options.steps, request.lab.progress
     benches = Benches(runner, cleanup)
-    progress.start(runner.shown_command)
+    progress.start(task := f"tests of `{runner.shown_command}`")
     baseline = benches.run({})
-    progress.finish(runner.shown_command)
+    progress.finish(task)
     runner.vet(baseline)
     if baseline.fault or baseline.timed_out:
         cause = baseline.fault or "it did not end within an hour"
@@ -80,7 +80,9 @@ def _examine(request: Request, runner: Runner, files: list[Changed], cleanup: co
     measured = measure(work)
     found.append(measured.evidence)
     if Step.RED_GREEN in steps:
-        found.append(Evidence(replays=tuple(_replays(work, measured)), notes=tuple(_unrun(work))))
+        replays = tuple(_replays(work, measured))
+        gaps = tuple(_undecided(replays)) if request.fix else ()
+        found.append(Evidence(replays=replays, gaps=gaps, notes=tuple(_unrun(work))))
     if Step.ORDER in steps and baseline.green and (request.options.shard or (1,))[0] == 1:
         found.append(check_order(work))
     if Step.CHECKLIST in steps:
@@ -106,6 +108,14 @@ def _replays(work: Work, measured: Measured) -> Iterator[Replay]:
         cases = [case for case in work.edited[test] if case.outcome is Outcome.PASSED]
         kills = measured.kills(cases, work.request.fix and not red and not test.before)
         yield from (replace(one, kills=None if red and not kills else kills) for one in replays)
+
+
+def _undecided(replays: Sequence[Replay]) -> Iterator[Gap]:
+    """A test that gave no answer on the parent may be the fix's red one."""
+    unanswered = [one for one in replays if one.parent is Outcome.ERROR]
+    if unanswered and not any(one.parent is Outcome.FAILED for one in replays):
+        message = f"{unanswered[0].test} gave no answer on the parent: {unanswered[0].parent_output[:300]}"
+        yield Gap("red-green", message, "Have the test itself, not its file's set-up, meet the bug.")
 
 
 def _unrun(work: Work) -> Iterator[str]:

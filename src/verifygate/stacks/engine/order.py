@@ -32,7 +32,9 @@ def check_order(work: Work) -> Evidence:
     shuffled = [Selection(units if seed != SEEDS[0] else (), seed=seed) for seed in SEEDS[: None if edited else 1]]
     shuffled = shuffled if runner.shuffles and len(work.passing) > 1 else []
     selections = [*shuffled, *alone]
-    results = work.benches.each(f"order ({runner.shown_command})", lambda chosen: work.run({}, chosen), selections)
+    results = work.benches.each(
+        f"other orders of `{runner.shown_command}`", lambda chosen: work.run({}, chosen), selections
+    )
 
     victims: dict[str, Selection] = {}
     gaps = []

@@ -52,11 +52,16 @@ def _on_parent(work: Work, parent: Parent, pending: dict[Case, EditedTest]) -> _
         found = _outcomes(parent, result) | found
         if not _cleared_the_way(work, parent, result):
             break
-    for case in (case for case in pending if case.id not in found):
-        # An earlier test may have taken the whole process down with it.
-        if work.runner.selects and result.cases and not work.request.lab.out_of_time:
-            found = _outcomes(parent, work.run(parent.files, Selection(cases=(case,)))) | found
-        found.setdefault(case.id, _unanswered(parent, result, case))
+    waiting = [case for case in pending if case.id not in found]
+    for case in waiting:
+        own, alone = result, len(waiting) == 1 and not work.runner.selects
+        # Another test may have hung, or taken the whole process down with it.
+        if work.runner.selects and (result.cases or result.timed_out) and not work.request.lab.out_of_time:
+            own, alone = work.run(parent.files, Selection(cases=(case,))), True
+        if alone and own.timed_out and not own.fault:
+            found[case.id] = Outcome.FAILED, "it does not end on the parent"
+        else:
+            found[case.id] = _outcomes(parent, own).get(case.id) or _unanswered(parent, own, case)
     return found
 
 
@@ -87,13 +92,11 @@ def _complaint(result: Result, case: Case) -> str:
 
 
 def _unanswered(parent: Parent, result: Result, case: Case) -> tuple[Outcome, str]:
-    if result.timed_out and not result.fault:
-        return Outcome.FAILED, "it does not end on the parent"
     complaint = _complaint(result, case)
     news = {*parent.added_names, *(posixpath.basename(path).partition(".")[0] for path in parent.added_files)}
     if result.broken or news & set(re.findall(r"\w+", complaint)):
         return Outcome.MISSING_SYMBOL, complaint
-    return Outcome.ERROR, complaint or "the parent's test run does not include it"
+    return Outcome.ERROR, complaint or "the run ended without it"
 
 
 def _explained(parent: Parent, test: EditedTest, outcome: Outcome, output: str) -> Outcome:

@@ -39,7 +39,7 @@ class Trials:
         self._lock = threading.Lock()
 
     def run(self, trials: list[Trial], reach_of: Callable[[Trial], Reach]) -> list[Trial]:
-        task = f"mutants ({self._work.runner.shown_command})"
+        task = f"mutants under `{self._work.runner.shown_command}`"
         found = {trial.mutant.id: self._without_a_run(trial, reach_of(trial)) for trial in trials}
         waiting = [trial for trial in trials if found[trial.mutant.id] is None]
         for trial in self._work.benches.each(task, lambda trial: self._one(trial, reach_of(trial)), waiting):
