@@ -176,3 +176,12 @@ def _is_type_form(node: ast.AST | None) -> bool:
 def asks_the_platform(test: ast.AST) -> bool:
     """One interpreter on one machine can take only one arm of such a condition."""
     return any(_PLATFORM.search(dotted(node)) for node in ast.walk(test))
+
+
+def is_platform_flag(node: ast.AST) -> bool:
+    return isinstance(node, ast.Assign | ast.AnnAssign) and node.value is not None and _is_platform_test(node.value)
+
+
+def _is_platform_test(value: ast.AST) -> bool:
+    is_a_test = isinstance(value, ast.Compare | ast.BoolOp) or last_name(value) == "startswith"
+    return is_a_test and asks_the_platform(value)

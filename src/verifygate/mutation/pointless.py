@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from verifygate.change.quiet import asks_the_platform
+from verifygate.change.quiet import asks_the_platform, is_platform_flag
 from verifygate.change.source import Source
 from verifygate.change.statements import FUNCTIONS, Statement, assigned_names, last_name
 from verifygate.mutation.edit import Edit
@@ -26,6 +26,8 @@ def skipped_nodes(statement: Statement) -> Iterator[tuple[ast.AST, str]]:
         yield node, "assertion"  # no passing run can tell a weaker one
     if isinstance(node, ast.Assign) and _is_message(statement):
         yield node.value, _WORDING
+    if is_platform_flag(node):
+        yield node, "platform or version check"
     for part in (node, *statement.header_nodes()):
         if isinstance(part, ast.If | ast.IfExp) and asks_the_platform(part.test):
             yield part.test, "platform or version check"

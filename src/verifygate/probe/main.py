@@ -11,13 +11,12 @@ import gc
 import json
 import os
 import sys
-import threading
-import warnings
 from typing import Any
 
 from . import boot, loading, procs, signals
 from .events import Events
 from .server import Channel
+from .warmup import import_libraries
 
 
 def main(route: str, job_file: str) -> None:
@@ -29,7 +28,7 @@ def main(route: str, job_file: str) -> None:
     sys.path[0] = os.getcwd()  # as `python -m pytest` has it
     signals.install(None)
     loading.transforms.clear()
-    gc.disable()  # importing makes no garbage
+    gc.disable()  # until the tests are collected: importing makes little garbage
     try:
         import pytest  # noqa: F401
 
@@ -37,26 +36,12 @@ def main(route: str, job_file: str) -> None:
     except ImportError as error:
         Events(job["events"]).emit("fault", output=f"{type(error).__name__}: {error}")
         return
-    gc.enable()
     if route == "cold" and channel:
-        if not _preload(job["libraries"], places):
-            return
-        gc.freeze()
-        job, channel = channel.next_job(), None
+        plugins = getattr(sys.modules["_pytest.config"], "default_plugins", ())
+        import_libraries({"libraries": [f"_pytest.{name}" for name in plugins], "patterns": ()})
+        job, channel = channel.next_job(import_libraries), None
     if job is not None:
         _run_pytest(places, job, channel)
-
-
-def _preload(names: list[str], places: loading.Layout) -> bool:
-    """False if a library drew in the project or started a thread: no child of this process could be trusted."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for name in names:
-            try:
-                __import__(name)
-            except Exception:  # a library that needs the project's set-up is imported by each job instead
-                continue
-    return not loading.loaded and threading.active_count() == 1
 
 
 def _run_pytest(places: loading.Layout, job: dict[str, Any], channel: Channel | None) -> None:

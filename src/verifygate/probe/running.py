@@ -6,6 +6,7 @@ import builtins
 import contextlib
 import os
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +17,7 @@ from . import loading, signals
 from .events import Events, clocks
 from .parent import Parent
 from .state import LastingState
+from .warmup import compiled_patterns
 from .watch import Watch
 
 MAX_OUTPUT = 6000
@@ -76,10 +78,12 @@ class Runner:
             events.limit(limits.get(name) or job.get("limit"))
             events.emit("start", id=name)
             facts = self._run_one(item, following)
-            if self.state and position in checkpoints and (change := self.state.change()) is not None:
+            is_last = job.get("stop") and facts["outcome"] in ("failed", "error")
+            looks = position in checkpoints and not is_last
+            if self.state and looks and (change := self.state.change()) is not None:
                 facts["state"] = change
             events.emit("result", id=name, **facts)
-            if job.get("stop") and facts["outcome"] in ("failed", "error"):
+            if is_last:
                 with contextlib.suppress(BaseException):  # fixtures may hold things outside the snapshot
                     session._setupstate.teardown_exact(None)
                 break
@@ -91,6 +95,8 @@ class Runner:
         self._fixtures = set(getattr(item, "fixturenames", ()))
         if not self._explain:
             item.repr_failure = item._repr_failure_py = _no_traceback
+        elif self.parent and not hasattr(item, "dtest"):
+            item.repr_failure = item._repr_failure_py = self._short_traceback
         if self.watch:
             self.watch.observer.begin(item)
         wall, cpu = clocks()
@@ -108,6 +114,14 @@ class Runner:
         if self._records:
             facts["records"] = self._records
         return facts
+
+    def _short_traceback(self, excinfo: Any, style: Any = None) -> str:
+        """pytest's own parses every file in the traceback, and on the parent many tests fail."""
+        error = excinfo.value
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if self._places.holds(frame.filename)]
+        said = "".join(traceback.format_exception_only(type(error), error)).splitlines()
+        places = (f"{frame.filename}:{frame.lineno}: in {frame.name}\n    {frame.line}" for frame in frames[-6:])
+        return "\n".join([*places, *(f"E   {line}" for line in said)])
 
     def _judge(self) -> dict[str, Any]:
         failed = [report for report in self._reports if report.failed]
@@ -132,6 +146,7 @@ class Runner:
             facts["outside"] = sorted(self.watch.outside | outside)
             facts["online"] = self.watch.online
             facts["memory"] = _peak_memory()
+            facts["patterns"] = compiled_patterns()
         return facts
 
 

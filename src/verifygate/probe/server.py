@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import os
 import select
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from . import procs
@@ -24,11 +26,19 @@ class Channel:
     def reply(self, **facts: Any) -> None:
         os.write(self._replies, b"\n" + json.dumps(facts).encode() + b"\n")
 
-    def next_job(self) -> dict[str, Any] | None:
-        """Returns in a new child with each job, and in the server, with None, when the gate has no more."""
+    def next_job(self, warm_up: Callable[[dict[str, Any]], bool]) -> dict[str, Any] | None:
+        """Returns in a new child with each job, and in the server, with None, when the gate has no more.
+
+        A line that starts with `!` is no job: it names work that the server can do once for all its children.
+        """
         procs.adopt_orphans()
+        gc.freeze()  # or each child's first collection would copy every page
         self.reply(ready=True)
         while (line := self._jobs.readline()).strip():
+            if line.startswith(b"!"):
+                self.reply(usable=warm_up(json.loads(line[1:])))
+                gc.freeze()
+                continue
             pid = os.fork()
             if pid == 0:
                 os.setpgid(0, 0)

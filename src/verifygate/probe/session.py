@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
 import threading
+import traceback
 from collections.abc import Iterator
+from types import FunctionType
 from typing import Any
 
 import pytest
@@ -20,6 +23,7 @@ from .sharing import Sharing
 from .shuffle import shuffled
 from .state import LastingState
 from .swap import LiveCode, Unswappable
+from .warmup import compile_patterns
 from .watch import Watch
 
 # Each plugin's flags are appended only where it is present: without it they are usage errors.
@@ -44,6 +48,8 @@ class Session:
         self._deselected: list[str] = []
         self._files = {places.absolute(file) for file in job.get("files") or ()}
         self._folders = {str(folder) for file in self._files for folder in _folders_above(file)}
+        names = (name.partition("[")[0].rpartition("::")[2] for name, _ in job.get("tests") or ())
+        self._functions = set(names) if self._files else set()
         self.plugins: list[object] = [self, self._runner]
         if job.get("watch"):
             self._runner.watch = Watch(places)
@@ -84,6 +90,11 @@ class Session:
             else True
         )
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[Any] | None:
+        """Building the cases of every other function is most of the cost of collecting a large file."""
+        return [] if self._functions and isinstance(obj, FunctionType) and name not in self._functions else None
+
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
             output = report.longreprtext.replace(self._places.root + os.sep, "")
@@ -96,6 +107,7 @@ class Session:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
+        gc.enable()
         hazard = _fork_hazard() if self._channel else ""
         self._report_collection(session, hazard)
         index = index_items(session.items)
@@ -122,8 +134,7 @@ class Session:
         self._events.limit(None)
         watch, live = self._runner.watch, LiveCode()
         self._runner.state = LastingState(self._places)
-        gc.freeze()  # or each child's first collection would copy every page
-        job = channel.next_job()
+        job = channel.next_job(compile_patterns)
         if job is None:
             if not _has_closing_hooks(session.config, self._places):
                 os._exit(0)
@@ -172,9 +183,6 @@ class Session:
 
 def report_fault(events: Events, places: loading.Layout) -> None:
     """An exception that escaped pytest: the project's if its code raised it, otherwise ours."""
-    import sys
-    import traceback
-
     frames = traceback.extract_tb(sys.exc_info()[2])
     event = "broken" if any(places.holds(frame.filename) for frame in frames) else "fault"
     lines = traceback.format_exc().replace(places.root + os.sep, "").splitlines()

@@ -41,13 +41,15 @@ class Assigner:
 
     def reaching(self, planned: Planned) -> list[str] | None:
         """None where any test could see the mutant."""
-        baseline, site, path = self._baseline, self._sites.reach(planned).site, planned.mutant.path
-        if site is None or site in baseline.collected.signals or site in baseline.lasting:
+        baseline, reach, path = self._baseline, self._sites.reach(planned), planned.mutant.path
+        site, differs = reach.site, reach.site if reach.tell is None else reach.tell
+        if site is None or differs in baseline.collected.signals or site in baseline.lasting:
             return None
         if path in baseline.collected.unseen:
             return None
         tests = list(dict.fromkeys([*baseline.reaching(site), *baseline.reaching(path)]))
-        return None if tests and planned.excerpt() is None else tests
+        runs_as_it_is_defined = planned.excerpt() is None if tests else site in baseline.collected.signals
+        return None if runs_as_it_is_defined else tests
 
     def assign(self, planned: Planned) -> Assignment:
         baseline, reach, mutant = self._baseline, self._sites.reach(planned), planned.mutant

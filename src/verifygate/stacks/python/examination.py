@@ -96,7 +96,7 @@ class Examination:
         self._make_mutants()
         baseline = self._baseline = first.result()
         progress.finish("suite")
-        self._bench.libraries = _libraries(baseline)
+        self._bench.warm_up = {"libraries": _libraries(baseline), "patterns": baseline.provenance.patterns}
         controls = Controls(pool, baseline)
         parent_tests = former.result()
         self._find_changed_tests(baseline, parent_tests, parent_files)
@@ -105,10 +105,9 @@ class Examination:
         replays = None
         if Step.RED_GREEN in self._steps and self._changed_tests:
             replays = pool.submit(replayer.replay, self._changed_tests, self._request.fix)
-        spoilers = pool.submit(isolation.run_newcomers_first, pool, baseline, self._changed_tests) if shuffled else None
         mutants = self._start_mutants(pool, baseline, controls)
-        if shuffled and spoilers:
-            self._judge_order(pool, baseline, controls, shuffled.result(), [*alone, spoilers.result()])
+        if shuffled:
+            self._judge_order(pool, baseline, controls, shuffled.result(), alone)
         for future in mutants:
             future.result()
         if self._campaign:
@@ -208,20 +207,19 @@ class Examination:
         self._campaign = Campaign(self._request, pool, baseline, controls, self._sites, self._changed_tests, memory)
         return self._campaign.start(self._planned)
 
-    def _judge_order(
-        self, pool: Pool, baseline: Baseline, controls: Controls, shuffled: Run, others: list[Run]
-    ) -> None:
+    def _judge_order(self, pool: Pool, baseline: Baseline, controls: Controls, shuffled: Run, alone: list[Run]) -> None:
         if shuffled.provenance is None or (baseline.route is Route.SPAWN and self._route is not Route.SPAWN):
             shuffled = pool.submit(isolation.run_shuffled, pool, Route.SPAWN, self._seed).result()
         parent = self._reader.parent(with_new_tests=False)
         investigator = isolation.Investigator(pool, baseline, controls, self._changed_tests, parent, self._seed)
-        findings, unexplained = pool.submit(investigator.findings, [*others, shuffled]).result()
+        spoilers = pool.submit(isolation.run_newcomers_first, pool, baseline, self._changed_tests, shuffled).result()
+        findings, unexplained = pool.submit(investigator.findings, [*alone, spoilers, shuffled]).result()
         gaps = [
             Gap("isolation", f"{name} also fails in the shuffled order; mend the others first.") for name in unexplained
         ]
         if shuffled.provenance is None:
             gaps.append(Gap("isolation", f"The shuffled run did not finish: {shuffled.explanation}"))
-        shuffle = Shuffle(self._seed, len(shuffled.results), len(others) - 1)
+        shuffle = Shuffle(self._seed, len(shuffled.results), len(alone))
         self._add(Evidence(findings=tuple(findings), shuffles=(shuffle,), gaps=tuple(gaps)))
         self._finished.add(Step.ORDER)
 
@@ -294,8 +292,7 @@ def _moves_pytest(file: FileChange) -> bool:
 
 def _libraries(baseline: Baseline) -> tuple[str, ...]:
     """Top-level packages only: importing a library's inner modules out of order may need the project's set-up."""
-    names = (name for name in baseline.collected.libraries if "." not in name or name.startswith("_pytest."))
-    return tuple(name for name in names if name.isidentifier() or "." in name)
+    return tuple(name for name in baseline.collected.libraries if name.isidentifier() and name != "__main__")
 
 
 def _foreign(baseline: Baseline | None) -> list[Gap]:

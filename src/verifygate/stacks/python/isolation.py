@@ -47,13 +47,21 @@ def to_run_alone(baseline: Baseline, changed: Mapping[str, bool]) -> list[tuple[
     return chosen
 
 
-def run_newcomers_first(pool: Pool, baseline: Baseline, changed: Mapping[str, bool]) -> Run:
+def run_newcomers_first(pool: Pool, baseline: Baseline, changed: Mapping[str, bool], shuffled: Run) -> Run:
     """A shuffle has even odds of missing a new test that spoils an earlier one. Those that leave state go first."""
     names = [name for name in baseline.results if baseline.is_sound(name)]
     suspects = [name for name in names if name in changed and name in baseline.leave_state]
     if not suspects or not pool.run(baseline.route, _with_checkpoint(baseline, suspects)).trail:
         return Run()
-    earlier = [name for name in names[: names.index(suspects[-1])] if name not in suspects]
+    # Only the tests that came before some suspect in both orders are left to try.
+    other = {name: at for at, name in enumerate(shuffled.tests)}
+    latest, earlier, chosen = -1, [], set(suspects)
+    for name in reversed(names):
+        if name in chosen:
+            latest = max(latest, other.get(name, len(other)))
+        elif other.get(name, -1) < latest:
+            earlier.append(name)
+    earlier.reverse()
     return run_to_the_end(pool, baseline.route, baseline.selection([*suspects, *earlier]))
 
 

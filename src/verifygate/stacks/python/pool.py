@@ -1,7 +1,9 @@
 """Workers, each on a thread of its own, and the means to run a job while all others wait."""
 
 import contextlib
+import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -55,8 +57,9 @@ class Pool:
     def run(self, route: Route, job: Job, edits: Edits | None = None, alone: bool = False) -> Run:
         worker = self.worker
         with self._taking_a_turn(alone or self.serial):
-            started, company = self._started, self._running > 1
+            started, company, clock = self._started, self._running > 1, time.monotonic()
             run = worker.run(route, job, edits)
+            _trace(route, job, edits, run, clock)
             run.crowded = company or self._started != started
         if run.waited and run.failure and run.crowded:  # waiting for another worker's port or file may be the cause
             return self.run(route, job, edits, alone=True)
@@ -78,6 +81,17 @@ class Pool:
                 self._running -= 1
                 self._alone = False
                 self._turn.notify_all()
+
+
+def _trace(route: Route, job: Job, edits: Edits | None, run: Run, started: float) -> None:
+    """With VERIFYGATE_TRACE naming a file, one line a job: start, seconds, worker, route, kind, tests, their seconds."""
+    if target := os.environ.get("VERIFYGATE_TRACE"):
+        marks = {"watch": "baseline", "seed": "shuffle", "added": "replay", "describe": "parent-cases"}
+        kind = next((name for key, name in marks.items() if key in job), "mutant" if edits else "control")
+        kind += "-timeout" if run.timeout else "-whole-suite" if kind == "mutant" and "tests" not in job else ""
+        times = (f"{started:.3f}", f"{time.monotonic() - started:.3f}", threading.current_thread().name)
+        with open(target, "a") as file:
+            print(*times, route, kind, len(run.results), f"{sum(r.wall for r in run.results):.3f}", sep="\t", file=file)
 
 
 def run_to_the_end(pool: Pool, route: Route, job: Job, edits: Edits | None = None, alone: bool = False) -> Run:

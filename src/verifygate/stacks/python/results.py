@@ -90,6 +90,7 @@ class Provenance(msgspec.Struct, frozen=True):
     outside: list[str] = []
     online: bool = False
     memory: int = 0
+    patterns: list[tuple[str, int]] = []
 
 
 @dataclass

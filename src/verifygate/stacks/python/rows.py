@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from verifygate.change.code import ChangedCode
-from verifygate.change.quiet import asks_the_platform, is_hidden_arm, keyword_line, quiet_reason
+from verifygate.change.quiet import asks_the_platform, is_hidden_arm, is_platform_flag, keyword_line, quiet_reason
 from verifygate.change.statements import Statement, assigned_names, is_public, last_name, shape
 from verifygate.model.evidence import Row, RowKind
 from verifygate.model.ids import IdMaker, digest
@@ -81,6 +81,9 @@ class _Drafter:
     def _symbols(self, statement: Statement) -> Iterator[Draft]:
         node = statement.node
         is_class = isinstance(node, ast.ClassDef)
+        in_private_module = re.search(r"(?:^|/)_(?!_init__)", self._source.path)
+        if is_platform_flag(node) or (in_private_module and not is_class):
+            return
         for name in [node.name] if is_class else assigned_names(node):
             if name.startswith("_") or name in self._code.known_names:
                 continue

@@ -86,6 +86,8 @@ class Trials:
         return [route for route in self._baseline.route.and_slower() if can_swap or route is not Route.WARM]
 
     def _on_route(self, route: Route, assignment: Assignment) -> Verdict:
+        if route is Route.COLD and (scouted := self._scout(assignment)):
+            return scouted
         first = assignment.tests if route is Route.WARM else self._first_guesses(assignment)
         run: Verdict | Run | None = None
         try:
@@ -100,6 +102,19 @@ class Trials:
             if isinstance(run, Verdict):
                 return run
         return self._survivor(route, assignment, run, leaked)
+
+    def _scout(self, assignment: Assignment) -> Verdict | None:
+        """A swap misses what the function did at import, so it decides nothing; but it finds the likely killer cheaply."""
+        if not (assignment.everywhere and assignment.excerpt and self._baseline.route is Route.WARM):
+            return None
+        try:
+            run = self._mutated(Route.WARM, assignment, assignment.tests[:_FIRST_GUESSES], {"checkpoints": ()})
+            if run.failure is None or run.timeout:
+                return None
+            verdict = self._round(Route.COLD, assignment, [run.failure.id], failed_before=run.failure.id)
+        except _Unfair:
+            return None
+        return verdict if isinstance(verdict, Verdict) else None
 
     def _first_guesses(self, assignment: Assignment) -> list[str]:
         """Off the warm route each file costs a collection, so try the likeliest file before all of them."""
@@ -147,13 +162,13 @@ class Trials:
             trails[prefix] = control.trail if is_green(control) else [(-1, 0)]
         return trails[prefix] != run.trail
 
-    def _mutated(self, route: Route, assignment: Assignment, tests: Sequence[str] | None, files: Job) -> Run:
+    def _mutated(self, route: Route, assignment: Assignment, tests: Sequence[str] | None, extra: Job) -> Run:
         sound = None if tests is None else [test for test in tests if test not in self._baseline.flaky]
-        job: Job = {**self._baseline.selection(sound), **files, "stop": True, "optional": True, "memory": self._memory}
+        job: Job = {**self._baseline.selection(sound), **extra, "stop": True, "optional": True, "memory": self._memory}
         job["limits"] = self._limits if sound is None else {t: self._limits[t] for t in sound if t in self._limits}
         job["limit"] = job["collection_limit"] = self._collection_limit
         if route is Route.WARM:
-            job.update(swap=assignment.excerpt, checkpoints=_checkpoints(len(sound or ())))
+            job = {"swap": assignment.excerpt, "checkpoints": _checkpoints(len(sound or ())), **job}
         run = self._pool.run(route, job, {assignment.mutant.path: assignment.content})
         if run.unswappable or run.fault or not (run.began or run.results or run.provenance):
             raise _Unfair("its function cannot be swapped" if run.unswappable else run.explanation)
@@ -161,7 +176,9 @@ class Trials:
             raise _Unfair(f"{run.provenance.foreign[0]} was loaded from outside the snapshot")
         return run
 
-    def _round(self, route: Route, assignment: Assignment, tests: Sequence[str] | None) -> Verdict | Run:
+    def _round(
+        self, route: Route, assignment: Assignment, tests: Sequence[str] | None, failed_before: str = ""
+    ) -> Verdict | Run:
         """A kill, or the run in which every test passed."""
         files = [] if tests is None else self._baseline.selection(tests)["files"]
         wavered: set[str] = set()
@@ -175,6 +192,9 @@ class Trials:
                 return run
             elif run.timeout:
                 verdict = self._confirm_timeout(route, run, files, wavered)
+            elif run.tests == [failed_before]:
+                sound = self._passing_control(route, run.tests, files)
+                verdict = Verdict(MutantStatus.KILLED, failed_before, proof=(failed_before,)) if sound else None
             else:
                 verdict = self._confirm_failure(route, assignment, run, files, wavered)
             if verdict:
@@ -239,7 +259,7 @@ class Trials:
         for tests, collected in attempts[
             : 1 if len(run.tests) == 1 and (route is Route.WARM or files == own_file) else 2
         ]:
-            again = self._mutated(route, assignment, tests, {"files": collected})
+            again = self._mutated(route, assignment, tests, {"files": collected, "checkpoints": ()})
             if not (again.failure and again.failure.id == culprit) and culprit not in wavered:
                 continue
             try:

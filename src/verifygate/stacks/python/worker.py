@@ -44,7 +44,7 @@ class Bench:
     plan: Mapping[str, Any] = field(default_factory=dict)
     sources: tuple[str, ...] | None = None
     changed: tuple[str, ...] = ()
-    libraries: tuple[str, ...] = ()
+    warm_up: Mapping[str, Any] | None = None
 
 
 class _Server:
@@ -89,7 +89,7 @@ class Worker:
         self._home = self._snapshot.home
         self._servers: dict[Route, _Server] = {}
         self._collection: Run | None = None
-        self._preload = True
+        self._warmed: set[Route] = set()
         self._abandoned = False
         self.trails: dict[tuple[str, ...], list[tuple[int, int]]] = {}
 
@@ -143,12 +143,21 @@ class Worker:
         if route is Route.WARM:
             self.collect()
         elif route not in self._servers:
-            if self._preload and self._bench.libraries:
-                self._start_server(route, {"libraries": self._bench.libraries})
-            if route not in self._servers:
-                self._preload = False
-                self._start_server(route, {"libraries": ()})
+            self._start_server(route, {})
+        if route in self._servers and self._bench.warm_up and route not in self._warmed:
+            self._warmed.add(route)
+            self._servers[route].child.send(b"!" + json.dumps(self._bench.warm_up).encode() + b"\n")
+            if not (self._servers[route].reply(GENEROUS[1]) or {}).get("usable"):
+                self._drop(route)
+                return self._ensure_server(route)
         return route in self._servers
+
+    def _drop(self, route: Route) -> None:
+        """The next job on this route starts another server."""
+        self._servers.pop(route).close()
+        if route is Route.WARM:
+            self._collection = None
+            self.trails.clear()
 
     def _complete(self, route: Route, job: Job) -> Job:
         """Rewriting assertions is most of a collection's cost, and changes only how a failure reads."""
@@ -208,10 +217,8 @@ class Worker:
                 if "pid" in facts:
                     kill_group(facts["pid"])
                 ended()
-        if facts["status"] == -1:  # the job took its server down; the next job starts another
-            self._servers.pop(route).close()
-            self._collection = None if route is Route.WARM else self._collection
-            self.trails.clear()
+        if facts["status"] == -1:  # the job took its server down
+            self._drop(route)
         return facts["status"], late
 
     def _spawn(self, job: Job) -> tuple[int, bool]:
