@@ -32,7 +32,7 @@ _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 @dataclass(frozen=True)
 class Products:
-    """Ignored files that tests may need, and the ignored folders that were too large to carry."""
+    """Ignored files and empty folders (with a final `/`) that tests may need, and folders too large to carry."""
 
     paths: tuple[str, ...]
     too_large: tuple[str, ...]
@@ -72,6 +72,9 @@ def build_products(git: Git) -> Products:
                 break
         else:
             paths.update(group)
+    for name in git.names("ls-files", "-z", "--others", "--exclude-standard", "--directory"):
+        if name.endswith("/"):
+            paths.update(inner for inner in _walk(git.root, name[:-1]) if inner.endswith("/"))
     return Products(tuple(sorted(paths)), tuple(too_large))
 
 
@@ -84,5 +87,7 @@ def _walk(root: Path, name: str) -> Iterator[str]:
     if path.is_symlink() or path.is_file():
         yield name
     elif path.is_dir():
-        for child in sorted(os.listdir(path)):
+        children = sorted(os.listdir(path))
+        yield from () if children else [f"{name}/"]
+        for child in children:
             yield from _walk(root, f"{name}/{child}")

@@ -73,13 +73,16 @@ def run_gate(options: Options, amend: "Amend | None" = None) -> "Report":
 
     from verifygate.cli.screen import Meter
     from verifygate.gate.check import run_check
+    from verifygate.lab.session import stop_every_lab
 
     endings = [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hasattr(signal, "SIGHUP") else [])]
 
     def interrupt(number: int, frame: object) -> None:
         for ending in endings:  # a second signal must not cut the clean-up short
             signal.signal(ending, lambda number, frame: None)
-        raise KeyboardInterrupt
+        # An exception at an arbitrary point, inside an import say, can be swallowed or turned into another.
+        if not stop_every_lab():
+            raise KeyboardInterrupt
 
     for ending in endings:
         if signal.getsignal(ending) is not signal.SIG_IGN:

@@ -22,8 +22,19 @@ from verifygate.model.options import Options
 from verifygate.probe.procs import crowding
 
 
-class Stopped(Exception):
+class Stopped(KeyboardInterrupt):
     """The lab was stopped. Whatever its children were doing then is no evidence."""
+
+
+_open: set["Lab"] = set()
+
+
+def stop_every_lab() -> bool:
+    """For a signal handler. False if none is open."""
+    labs = list(_open)
+    for lab in labs:
+        lab.stop()
+    return bool(labs)
 
 
 class Lab:
@@ -48,9 +59,11 @@ class Lab:
     def open(cls, tree: Tree, options: Options | None = None, progress: Progress | None = None) -> Iterator["Lab"]:
         with run_folder() as folder:
             lab = cls(tree, folder, options or Options(), progress or Progress())
+            _open.add(lab)
             try:
                 yield lab
             finally:
+                _open.discard(lab)
                 lab.stop()
                 for child in list(lab._children):
                     child.stop()

@@ -36,7 +36,7 @@ def copy_files(source: Path, target: Path, paths: Iterable[str]) -> None:
         with contextlib.suppress(FileNotFoundError):  # deleted since it was listed
             if os.path.islink(old):
                 os.symlink(_link_text(source, old), new)
-            else:
+            elif not path.endswith("/"):
                 shutil.copy2(old, new)
 
 

@@ -13,7 +13,7 @@ from verifygate.change.statements import FUNCTIONS, Statement, shape
 from verifygate.model.evidence import Mutant
 from verifygate.model.ids import IdMaker, digest
 from verifygate.mutation.edit import Edit
-from verifygate.mutation.own import condition_edits, statement_edits
+from verifygate.mutation.own import condition_edits, statement_edits, text_edits
 from verifygate.mutation.pointless import is_pointless, skipped_nodes
 from verifygate.mutation.table import table_edits
 from verifygate.mutation.undo import UNDO, undone_hunks
@@ -69,9 +69,9 @@ def make_mutants(code: ChangedCode, fix: bool = False, wide: bool = False) -> Ba
 
     def add(operator: str, first: int, last: int, text: str, statement: Statement | None, edit: Edit | None) -> None:
         original = "\n".join(source.lines[first - 1 : last])
-        if text == original or (first, last, text) in seen:
+        if text == original or (first, last, _squeezed(text)) in seen:
             return
-        seen.add((first, last, text))
+        seen.add((first, last, _squeezed(text)))
         unit = statement.unit if statement else "<module>"
         where = (header(statement), _squeezed(edit.text)) if edit and statement else (_squeezed(original + text),)
         around = context(statement.function or statement) if statement else digest(original)
@@ -126,6 +126,7 @@ def _edits(
         if node in formatted and not _has_true_span(source, node):
             continue
         yield from (edit for edit in condition_edits(source, node) if edit.node not in skipped)
+        yield from text_edits(source, node)
         for edit in (*table_edits(source, node), *(wide_edits(source, node) if wide else ())):
             if not is_pointless(source, statement, edit):
                 yield edit.narrowed(source.text)

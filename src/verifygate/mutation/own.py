@@ -1,6 +1,7 @@
 """The operators that mutmut lacks: deleting a statement, replacing a returned value, forcing a condition."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from verifygate.change.source import Source
@@ -35,6 +36,14 @@ def condition_edits(source: Source, node: ast.AST) -> Iterator[Edit]:
         yield Edit(FORCE_FALSE, test, start, end, f"{operand} and False")
         if not isinstance(node, ast.While):  # it could only run until its time limit
             yield Edit(FORCE_TRUE, test, start, end, f"{operand} or True")
+
+
+def text_edits(source: Source, node: ast.AST) -> Iterator[Edit]:
+    """mutmut's `string.wrap` passes over f-strings."""
+    if isinstance(node, ast.JoinedStr) and any(isinstance(part, ast.Constant) for part in node.values):
+        start, _ = source.span(node)
+        if opening := re.match(r"""[A-Za-z]*(?:'(?!'')|"(?!""))""", source.segment(node)):
+            yield Edit("string.wrap", node, start + opening.end(), start + opening.end(), "XX")
 
 
 def _conditions(node: ast.AST) -> list[ast.expr]:

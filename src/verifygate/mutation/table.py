@@ -46,9 +46,18 @@ def table_edits(source: Source, node: ast.AST) -> Iterator[Edit]:
     for part in _own_parts(root):
         for kind, name, operator in table:
             for changed in operator(part) if isinstance(part, kind) else ():
+                changed = _with_the_spacing_of(part, changed)
                 whole = changed if part is root else root.deep_replace(part, changed)
                 code = module.code_for_node(whole)
                 yield Edit(name, node, start, end, code if is_statement else code[1:-1])
+
+
+def _with_the_spacing_of(old: Any, new: Any) -> Any:
+    """mutmut makes a fresh operator, which would drop the line break and comment beside the old one."""
+    if hasattr(old, "operator") and hasattr(new, "operator") and old.operator is not new.operator:
+        return new.with_changes(operator=_with_the_spacing_of(old.operator, new.operator))
+    sides = [side for side in ("whitespace_before", "whitespace_after") if hasattr(old, side) and hasattr(new, side)]
+    return new.with_changes(**{side: getattr(old, side) for side in sides})
 
 
 def _own_parts(root: Any) -> Iterator[Any]:

@@ -28,6 +28,13 @@ def unmutated_lines(code: ChangedCode, batch: Batch) -> Iterator[Unmutated]:
             return "blank or comment"
         return quiet or batch.reasons.get(line) or ("no operator applies" if owner in changed else UNCHANGED)
 
+    removed = {
+        line for s in code.removed if code.old and not quiet_reason(code.old.source, s) for line in s.header_lines
+    }
+    for hunk in code.file.hunks:
+        after = max(1, hunk.new.start - 1)
+        if not hunk.new and not removed.isdisjoint(hunk.old) and after not in mutated:
+            yield Unmutated(source.path, after, after, "code was deleted after this line")
     numbered = enumerate(sorted(code.file.changed_lines))
     for (_, why), group in itertools.groupby(numbered, lambda entry: (entry[1] - entry[0], reason(entry[1]))):
         lines = [line for _, line in group]

@@ -54,4 +54,4 @@ def wide_edits(source: Source, node: ast.AST) -> Iterator[Edit]:
                 siblings[next(n for n, sibling in enumerate(siblings) if sibling is target)] = operator.mutate(
                     target, index
                 )
-                yield Edit(f"cosmic-ray.{name}", node, start, end, root.get_code()[1:-1])
+                yield Edit(f"cosmic-ray.{name}", node, start, end, root.get_code()[1:-1].strip())

@@ -77,6 +77,7 @@ class Session:
     def pytest_configure(self, config: Any) -> None:
         config.option.maxfail = 0
         config.option.usepdb = False
+        config.option.basetemp = None  # pytest empties that folder, which may be shared or in the checkout
         config.option.tbstyle = "short"
         config.addinivalue_line("markers", "verifygate(category, ...): the test's categories, for verifygate")
 

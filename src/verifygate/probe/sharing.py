@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
+from typing import Any, Callable
 
 from .events import Events
 from .loading import Layout
@@ -28,12 +28,12 @@ class Sharing:
         self._events = events
         self._lock = os.open(os.path.join(places.run, "sharing"), os.O_WRONLY | os.O_CREAT)
         self._owner = os.getpid()
-        self._watched = {
+        self._watched: dict[str, Callable[[tuple[Any, ...]], bool]] = {
             "open": self._opens,
             "os.mkdir": self._names_a_file,
             "sqlite3.connect": self._names_a_file,
-            "socket.bind": self._names_a_port,
-            "socket.connect": self._names_a_port,
+            "socket.bind": lambda args: self._names_a_port(args, 1 << 16),
+            "socket.connect": lambda args: self._names_a_port(args, _FIRST_EPHEMERAL_PORT),
         }
 
     def start(self) -> None:
@@ -54,10 +54,10 @@ class Sharing:
         path = absolute(args[0])
         return bool(path) and not path.startswith(self._own)
 
-    def _names_a_port(self, args: tuple[Any, ...]) -> bool:
+    def _names_a_port(self, args: tuple[Any, ...], below: int) -> bool:
         address = args[1]
         if isinstance(address, tuple):
-            return len(address) > 1 and isinstance(address[1], int) and 0 < address[1] < _FIRST_EPHEMERAL_PORT
+            return len(address) > 1 and isinstance(address[1], int) and 0 < address[1] < below
         return self._names_a_file((address,))
 
     def _take_the_lock(self) -> None:
@@ -70,4 +70,4 @@ class Sharing:
         except OSError:
             self._events.emit("waiting", limit=None)
             fcntl.flock(self._lock, fcntl.LOCK_EX)
-            self._events.emit("resumed")
+        self._events.emit("locked")

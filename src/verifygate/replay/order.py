@@ -64,14 +64,16 @@ def finding_for(dependence: Dependence, path: str, line: int, seed: int, inherit
 
 
 def flaky_finding(test: str, path: str, line: int, sure: bool, brought: bool) -> Finding:
-    seen = "both passed and failed on the same code" if sure else "failed once beside other workers, and passed alone"
+    seen = "failed once beside other workers, and passed alone: it is flaky, or shares something outside the snapshot"
+    if sure:
+        seen = "both passed and failed on the same code. It was given no credit for any kill or red"
     return Finding(
         id=make_id("f", "flaky", test),
         rule="flaky",
         subject=test,
         path=path,
         line=line,
-        message=f"{test} {seen}. It was given no credit for any kill or red.",
+        message=f"{test} {seen}.",
         remedy="Remove its dependence on time, chance or anything outside the test.",
         advisory=not (sure and brought),
     )

@@ -94,9 +94,26 @@ def _details(report: Report) -> Iterator[Line]:
     for proof in (proof for proof in report.proofs if proof.status != "pass"):
         yield from ([], [(f"Proof {proof.status}: {proof.test}", "bold")])
         yield from ([(f"  {line}", "")] for line in proof.message.splitlines())
+    yield from _for_the_reviewer(report)
     if report.notes:
         yield []
         yield from ([(f"Note: {note}", "dim")] for note in report.notes)
+
+
+def _for_the_reviewer(report: Report) -> Iterator[Line]:
+    """Nothing here blocks, and none of it should pass unseen."""
+    lines = [
+        f"{waiver.id} waived as {waiver.kind} ({waiver.subject}): {waiver.reason}" for waiver in report.added_waivers
+    ]
+    lines += [f"{f.message} Reason: {f.reason}" for f in report.findings if f.rule == "gate-loosened" and f.reason]
+    for proof in (proof for proof in report.proofs if proof.status == "pass"):
+        now, then = proof.measurements.get("counters"), proof.parent
+        if now and then and now != then:
+            moves = (f"{name} {then[name]:g} -> {now[name]:g}" for name in now if name in then)
+            lines.append(f"{proof.test}, parent -> today: {', '.join(moves)}")
+    if lines:
+        yield from ([], [("For the reviewer", "bold")])
+        yield from ([(f"  {line}", "")] for line in lines)
 
 
 def describe(entry: Failure | Row | Mutant | Finding) -> list[Line]:

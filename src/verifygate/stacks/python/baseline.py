@@ -26,13 +26,13 @@ class NoTests(VerifygateError):
 
 @dataclass
 class Baseline:
-    """`flaky` maps a test to whether it was seen to fail with no other worker running."""
+    """`flaky` tests have both passed and failed on the same code, with no other worker to blame."""
 
     route: Route
     collected: Collected
     results: dict[str, Result]
     provenance: Provenance
-    flaky: dict[str, bool] = field(default_factory=dict)
+    flaky: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
     @cached_property
@@ -159,15 +159,15 @@ def _confirm_failures(pool: Pool, first: Baseline, crowded: bool) -> Baseline:
     baseline = first
     if recovered or len(plain.collected.errors) < len(first.collected.errors):
         baseline = _recover(pool, first, recovered, crowded)
-    for name in (baseline.results.keys() & truth.keys()) - baseline.flaky.keys():
+    for name in (baseline.results.keys() & truth.keys()) - baseline.flaky:
         seen, true = baseline.results[name], truth[name]
         if true.failed and not seen.failed and not _always_fails(pool, baseline, name):
-            baseline.flaky[name] = True
+            baseline.flaky.add(name)
         elif true.failed or seen.failed:
             unseen = seen.unseen if true.failed else frozenset(pool.bench.plan)  # it passes only uninstrumented
             changes = {"outcome": true.outcome, "output": true.output, "unseen": unseen}
             baseline.results[name] = msgspec.structs.replace(seen, **changes)
-    for name in baseline.flaky.keys() & baseline.results.keys():
+    for name in baseline.flaky & baseline.results.keys():
         baseline.results[name] = msgspec.structs.replace(baseline.results[name], outcome=Outcome.PASSED, output="")
     return Baseline(
         baseline.route, baseline.collected, baseline.results, baseline.provenance, baseline.flaky, baseline.notes
@@ -193,12 +193,11 @@ def _recover(pool: Pool, first: Baseline, recovered: set[str], crowded: bool) ->
 
 def blame_chance_or_company(pool: Pool, baseline: Baseline, tests: set[str], crowded: bool) -> None:
     """These tests failed once and then passed, on the same code."""
-    if crowded and len(tests) > _MOST_FLAKY_AT_ONCE:
-        sure: dict[str, bool] = {}
-    else:
-        sure = {name: not crowded or any(_repeats(pool, baseline, name)) for name in sorted(tests)}
-    baseline.flaky.update(sure)
-    if not (sure and all(sure.values())) and not pool.serial:
+    may_be_chance = len(tests) <= _MOST_FLAKY_AT_ONCE
+    flaky = {name for name in tests if not crowded or (may_be_chance and any(_repeats(pool, baseline, name)))}
+    baseline.flaky.update(flaky)
+    pool.suspects.update(tests - flaky if may_be_chance else ())
+    if flaky != tests and not pool.serial:
         pool.serial = True
         baseline.notes.append("Tests failed beside other workers and passed alone, so the rest ran one at a time.")
 

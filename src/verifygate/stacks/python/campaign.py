@@ -84,7 +84,7 @@ class Campaign:
     def finish(self) -> None:
         """Take back each kill whose test has since turned out to be flaky."""
         flaky = self._baseline.flaky
-        while doubted := [one for one, verdict in self.verdicts.items() if not flaky.keys().isdisjoint(verdict.proof)]:
+        while doubted := [one for one, verdict in self.verdicts.items() if not flaky.isdisjoint(verdict.proof)]:
             for one in doubted:
                 del self.verdicts[one]
             for future in [self._pool.submit(self._judge, one) for one in doubted]:

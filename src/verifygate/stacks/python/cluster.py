@@ -142,13 +142,13 @@ class _Outpost:
                 archive.extractall(self._lab.folder / "master", filter="tar")
             self._lab.add_extra_files()
             self._pool = stack.enter_context(Pool(self._lab, replace(parcel.bench, interpreter=interpreter), 1))
-            self._baseline = replace(parcel.baseline, flaky=dict(parcel.baseline.flaky))
+            self._baseline = replace(parcel.baseline, flaky=set(parcel.baseline.flaky))
             controls = Controls(self._pool, self._baseline)
             self._trials = Trials(self._pool, self._baseline, controls, parcel.memory_mb, parcel.thorough)
             self._stack = stack.pop_all()
 
-    def judge(self, assignment: Assignment) -> tuple[Verdict, dict[str, bool]]:
-        return self._trials.judge(assignment), dict(self._baseline.flaky)
+    def judge(self, assignment: Assignment) -> tuple[Verdict, set[str]]:
+        return self._trials.judge(assignment), set(self._baseline.flaky)
 
     def close(self) -> None:
         self._lab.stop()
@@ -159,7 +159,7 @@ _outposts: dict[str, _Outpost] = {}
 _founding = threading.Lock()
 
 
-def _judge(parcel: _Parcel, assignment: Assignment) -> tuple[Verdict, dict[str, bool]]:
+def _judge(parcel: _Parcel, assignment: Assignment) -> tuple[Verdict, set[str]]:
     with _founding:
         if parcel.run not in _outposts:
             _outposts[parcel.run] = _Outpost(parcel)

@@ -38,7 +38,7 @@ from verifygate.stacks.python.results import Collected, Result, Route, Run
 from verifygate.stacks.python.roles import PYTEST_SETTINGS, Roles
 from verifygate.stacks.python.rows import draft_rows
 from verifygate.stacks.python.sites import Sites
-from verifygate.stacks.python.summary import suite_of, with_tests
+from verifygate.stacks.python.summary import suite_of, uncollected, with_tests
 from verifygate.stacks.python.surroundings import Surroundings
 from verifygate.stacks.python.worker import Bench
 
@@ -64,6 +64,7 @@ class Examination:
         self._campaign: Campaign | None = None
         self._changed_tests: dict[str, bool] = {}
         self._so_far = Evidence()
+        self._suspects: set[str] = set()
         self._finished: set[Step] = set()
 
     def run(self) -> Evidence:
@@ -85,7 +86,7 @@ class Examination:
         return evidence
 
     def _run_in(self, pool: Pool) -> Evidence:
-        progress = pool.lab.progress
+        progress, self._suspects = pool.lab.progress, pool.suspects
         progress.start("suite")
         first = pool.submit(run_baseline, pool, self._route)
         parent_files = self._parent_files()
@@ -184,6 +185,8 @@ class Examination:
             if (files is None or moved.get(case.file) in files or case.file in added) and not case.id.startswith(broken)
         }
         self._changed_tests = changes.new_and_changed(cases, former.cases, compared)
+        if not self._request.options.pytest_args:
+            self._add(Evidence(notes=tuple(uncollected(changes, baseline.collected, self._bench.folder))))
         data = {file.path for file in self._reader.test_files}
         for name, result in baseline.results.items():
             if not data.isdisjoint(result.reads):
@@ -253,10 +256,13 @@ class Examination:
         return combine(gathered, self._so_far)
 
     def _flaky(self, baseline: Baseline) -> list[Finding]:
-        cases = (
-            (baseline.cases[name], sure) for name, sure in sorted(baseline.flaky.items()) if name in baseline.cases
-        )
-        return [flaky_finding(c.id, c.defined_in, c.line, sure, c.id in self._changed_tests) for c, sure in cases]
+        cases = (baseline.cases[name] for name in sorted(baseline.flaky | self._suspects) if name in baseline.cases)
+        return [
+            flaky_finding(
+                case.id, case.defined_in, case.line, case.id in baseline.flaky, case.id in self._changed_tests
+            )
+            for case in cases
+        ]
 
     def _remember(self, evidence: Evidence) -> None:
         baseline = self._baseline

@@ -129,6 +129,15 @@ class TestChanges:
             self._answers[question] = bool(concerned) and any(self._differs(*d, rows) for d in self._used(case, rows))
         return self._answers[question]
 
+    def added_functions(self) -> Iterator[tuple[str, Statement]]:
+        """Those named as tests, in test modules. Of two with one name, the second is new."""
+        for path, then in self._before.items():
+            now = self.now(path) if path not in self._helpers else None
+            for key, statements in now.by_key.items() if now else ():
+                is_new = len(statements) > len(then.by_key.get(key, ()) if then else ())
+                if is_new and key[1].startswith("test"):
+                    yield from ((path, statement) for statement in statements if statement.function)
+
     def is_inert(self) -> bool:
         """Whether the files differ only in definitions, which affect no test that does not name them."""
         for path, then in self._before.items():

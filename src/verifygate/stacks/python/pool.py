@@ -16,11 +16,15 @@ _T = TypeVar("_T")
 
 
 class Pool:
-    """`run` is for tasks given to `submit`. Once `serial` is set, jobs run one at a time."""
+    """`run` is for tasks given to `submit`. Once `serial` is set, jobs run one at a time.
+
+    `suspects` are tests that failed beside other workers, and passed alone.
+    """
 
     def __init__(self, lab: Lab, bench: Bench, size: int) -> None:
         self.lab, self.bench = lab, bench
         self.serial = False
+        self.suspects: set[str] = set()
         self._threads = ThreadPoolExecutor(size, "verifygate")
         self._local = threading.local()
         self._workers: list[Worker] = []
@@ -62,7 +66,11 @@ class Pool:
             _trace(route, job, edits, run, clock)
             run.crowded = company or self._started != started
         if run.waited and run.failure and run.crowded:  # waiting for another worker's port or file may be the cause
-            return self.run(route, job, edits, alone=True)
+            again = self.run(route, job, edits, alone=True)
+            if not again.failure and not edits:
+                self.suspects.add(run.failure.id)
+            return again
+        run.crowded = run.crowded and not run.locked  # it had what it shares to itself
         return run
 
     @contextlib.contextmanager
@@ -84,7 +92,7 @@ class Pool:
 
 
 def _trace(route: Route, job: Job, edits: Edits | None, run: Run, started: float) -> None:
-    """With VERIFYGATE_TRACE naming a file, one line a job: start, seconds, worker, route, kind, tests, their seconds."""
+    """With VERIFYGATE_TRACE naming a file, a line a job: start, seconds, worker, route, kind, tests, their time."""
     if target := os.environ.get("VERIFYGATE_TRACE"):
         marks = {"watch": "baseline", "seed": "shuffle", "added": "replay", "describe": "parent-cases"}
         kind = next((name for key, name in marks.items() if key in job), "mutant" if edits else "control")

@@ -103,6 +103,7 @@ class Run:
     began: bool = False
     unswappable: bool = False
     waited: bool = False
+    locked: bool = False
     broken: str = ""
     fault: str = ""
     timeout: str = ""
@@ -145,7 +146,7 @@ def read_events(data: bytes, status: int, timeout: str) -> Run:
             run.provenance = msgspec.convert(event, Provenance)
         elif kind in ("broken", "fault"):
             setattr(run, kind, event["output"])
-        elif kind in ("collecting", "unswappable", "waiting"):
+        elif kind in ("collecting", "unswappable", "waiting", "locked"):
             setattr(run, {"collecting": "began", "waiting": "waited"}.get(kind, kind), True)
     if pending is not None and not run.fault:
         ending = "ran out of time" if timeout else run.broken or f"ended its process (status {status})"

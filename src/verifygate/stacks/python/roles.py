@@ -14,6 +14,7 @@ from verifygate.settings import Settings, matcher
 PYTEST_SETTINGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 _TEST_FOLDER = re.compile(r"(?:\w+[_-])?tests?(?:[_-]\w+)?|testing|unittests|specs?|e2e")
+_SIGN_OF_TESTS = re.compile(rb"def test|class \w*Test|TestCase|pytest|unittest|^\s+assert ", re.M)
 _DATA_FOLDERS = frozenset({"testdata", "test_data", "__snapshots__"})
 _NOT_THE_PRODUCT = {
     **dict.fromkeys(("doc", "docs"), "documentation"),
@@ -32,6 +33,7 @@ class Roles:
     def __init__(self, root: Path, paths: Sequence[str], settings: Settings) -> None:
         self._root, self._paths = root, paths
         self._known = frozenset(paths)
+        self._holds_tests: dict[str, bool] = {}
         self._included = matcher(settings.include)
         patterns = [p for p in self._configured_patterns() if p != "*.py"] or ["test_*.py", "*_test.py"]
         self._named_as_test = re.compile("|".join(fnmatch.translate(p.rpartition("/")[2]) for p in patterns)).match
@@ -60,7 +62,13 @@ class Roles:
 
     def is_test_module(self, path: str) -> bool:
         name = path.rpartition("/")[2]
-        return name == "tests.py" or bool(self._named_as_test(name))
+        if not (name == "tests.py" or self._named_as_test(name)):
+            return False
+        if path not in self._holds_tests:  # `ab_test.py` in a package may be the product's
+            file = self._root / path
+            among_tests = any(_TEST_FOLDER.fullmatch(part) for part in path.split("/")[:-1]) or not file.is_file()
+            self._holds_tests[path] = among_tests or bool(_SIGN_OF_TESTS.search(file.read_bytes()))
+        return self._holds_tests[path]
 
     def is_test(self, path: str) -> bool:
         """Tests, and their fixtures, helpers and data."""

@@ -2,12 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from verifygate.change.statements import last_name
 from verifygate.model.evidence import Failure, Mutant, Outcome, Row, Suite
 from verifygate.stacks.python.baseline import Baseline
+from verifygate.stacks.python.fingerprints import TestChanges
 from verifygate.stacks.python.reading import Reader
+from verifygate.stacks.python.results import Collected
 from verifygate.stacks.python.rows import Draft
 from verifygate.stacks.python.worker import Bench
 
@@ -41,7 +44,7 @@ def with_tests(draft: Draft, baseline: Baseline | None, mutants: Mapping[str, Mu
     if at_import and not tests:
         tests = _tests_of_import_time_code(draft, baseline, reader)
     passing = {test for test in tests if test in baseline.results and baseline.results[test].outcome is Outcome.PASSED}
-    return replace(row, tests=tuple(sorted(passing - baseline.flaky.keys())))
+    return replace(row, tests=tuple(sorted(passing - baseline.flaky)))
 
 
 def _tests_of_import_time_code(draft: Draft, baseline: Baseline, reader: Reader) -> list[str]:
@@ -53,3 +56,21 @@ def _tests_of_import_time_code(draft: Draft, baseline: Baseline, reader: Reader)
             firsts.setdefault(baseline.cases[name].defined_in, name)
     naming = [name for path, name in firsts.items() if word.search(reader.content(path) or b"")]
     return naming or list(firsts.values())[:1]
+
+
+def uncollected(changes: TestChanges, collected: Collected, folder: str) -> Iterator[str]:
+    """New tests that pytest never saw: outside `testpaths`, in a class with `__init__`, or hidden by a namesake."""
+    lines = {(case.defined_in, case.line) for case in collected.cases}
+    opaque = {case.family.rpartition("::")[2] for case in collected.cases if not case.function}
+    opaque |= {name.partition("[")[0].rpartition("::")[2] for name in collected.deselected}
+    set_aside = tuple(
+        f"{folder}/{name}".lstrip("/") for name in (*collected.skipped, *(e["id"] for e in collected.errors))
+    )
+    defined = {(case.defined_in, case.function) for case in collected.cases}
+    for path, function in changes.added_functions():
+        decorators = function.node.decorator_list
+        seen = (path, function.first_line) in lines or (decorators and (path, function.unit) in defined)
+        is_fixture = any(last_name(decorator) == "fixture" for decorator in decorators)
+        if not (seen or is_fixture or function.node.name in opaque or path.startswith(set_aside)):
+            place = f"{path}:{function.node.lineno}"
+            yield f"pytest does not collect the new test {function.unit} ({place}), so it did not run."

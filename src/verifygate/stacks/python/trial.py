@@ -104,7 +104,7 @@ class Trials:
         return self._survivor(route, assignment, run, leaked)
 
     def _scout(self, assignment: Assignment) -> Verdict | None:
-        """A swap misses what the function did at import, so it decides nothing; but it finds the likely killer cheaply."""
+        """A swap misses what the function did at import, so it decides nothing; it finds the likely killer."""
         if not (assignment.everywhere and assignment.excerpt and self._baseline.route is Route.WARM):
             return None
         try:
@@ -277,7 +277,7 @@ class Trials:
     def _passing_control(self, route: Route, tests: Sequence[str], files: list[str]) -> Run | None:
         """None if it showed a test to be flaky, so that the round must be played again without that test."""
         control = self._controls.run(route, tests, files, vet=len(tests) == 1)
-        if not self._baseline.flaky.keys().isdisjoint(tests):
+        if not self._baseline.flaky.isdisjoint(tests):
             return None
         if not is_green(control) or not control.results:
             culprit = control.failure.id if control.failure else "pytest"
