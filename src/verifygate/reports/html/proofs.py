@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from verifygate.model.proof import Proof
-from verifygate.reports.html.markup import Content, Markup, badge, fold, output, table, tag
+from verifygate.reports.html.markup import Content, Markup, badge, fold, output, prose, table, tag
 
 _WIDTH, _HEIGHT, _LEFT, _EDGE, _FOOT = 440, 230, 64, 24, 36
 _SERIES = {"counters": "now", "baseline": "baseline", "parent": "parent"}
@@ -90,7 +90,7 @@ def render_proof(proof: Proof) -> Markup:
     title = [badge(proof.status), f" {proof.kind} ", tag("code", proof.test)]
     first, _, rest = proof.message.partition("\n")
     figures = list(_counters(proof.measurements))
-    body: list[Content] = [tag("p", first), tag("div", figures, class_="figures") if figures else None]
+    body: list[Content] = [tag("p", prose(first)), tag("div", figures, class_="figures") if figures else None]
     if matrix := proof.measurements.get("matrix"):
         header = ("Step.call", "Boundary call", "Timing", "Already done", "Response", "Remains", "Retry", "Result")
         body.append(table("Failpoint matrix", header, map(_matrix_row, matrix)))
