@@ -107,6 +107,7 @@ class Repo:
             command, cwd=self.root / cwd, env=environment, input=stdin, capture_output=True, text=True, timeout=300
         )
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        assert "internal error" not in done.stderr, Path(done.stderr.split()[-1]).read_text()
         return Run(done.returncode, done.stdout, done.stderr, {})
 
     def check(self, *args, base="base", **how):

@@ -217,7 +217,7 @@ def test_should_tame_the_projects_plugins_when_its_settings_use_them(repo):
                         self.assertEqual(shipping(total), 5)
     """
     ini = "[pytest]\naddopts = -x -n 2 --cov=shop --cov-fail-under=100 -p no:django -p no:benchmark\n"
-    ini += "filterwarnings = error\n"
+    ini += "filterwarnings = error\nasyncio_default_fixture_loop_scope = function\n"
     repo.change({**START, "pytest.ini": ini}, {**WEAK, "tests/test_shipping.py": tests})
     del repo.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
     assert_only_the_boundary_survives(repo.check(*MUTATION))

@@ -76,7 +76,7 @@ def test_should_mutate_whole_files_when_auditing(local):
 def test_should_give_the_local_verdicts_when_a_cluster_loses_a_worker(local, tmp_path):
     distributed = pytest.importorskip("distributed")
     repo, whole = local
-    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         address = cluster.scheduler_address
         worker = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
         worker += ["--nthreads", "1", "--no-nanny", "--no-dashboard"]

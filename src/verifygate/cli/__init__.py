@@ -8,6 +8,7 @@ import click
 
 from verifygate import __version__
 from verifygate.cli import commands
+from verifygate.cli.say import plain
 from verifygate.errors import ExitCode, VerifygateError
 
 
@@ -28,10 +29,6 @@ def cli() -> None:
     """Show that a change is tested. Start with: verifygate check origin/main"""
 
 
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
-
-
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -45,9 +42,22 @@ def main() -> None:
         click.echo("verifygate: interrupted", err=True)
         sys.exit(ExitCode.INTERRUPTED)
     except VerifygateError as error:
-        click.echo(f"verifygate: {_printable(str(error))}", err=True)
+        click.echo(f"verifygate: {plain(str(error))}", err=True)
         sys.exit(error.exit_code)
     except OSError as error:
         remedy = "Check that path, its rights and the free space on its disk (TMPDIR chooses where snapshots go)."
-        click.echo(f"verifygate: {_printable(str(error))}\n{remedy}", err=True)
+        click.echo(f"verifygate: {plain(str(error))}\n{remedy}", err=True)
         sys.exit(ExitCode.USAGE)
+    except Exception as error:  # Python's own status for a crash, 1, would read as a verdict
+        click.echo(f"verifygate: internal error, so there is no verdict: {plain(repr(error))}", err=True)
+        click.echo(f"Please report it, with the details in {_details()}", err=True)
+        sys.exit(ExitCode.INCONCLUSIVE)
+
+
+def _details() -> str:
+    import tempfile
+    import traceback
+
+    with tempfile.NamedTemporaryFile("w", prefix="verifygate-crash-", suffix=".txt", delete=False) as file:
+        traceback.print_exc(file=file)
+    return file.name

@@ -94,6 +94,10 @@ def _details(report: Report) -> Iterator[Line]:
     for proof in (proof for proof in report.proofs if proof.status != "pass"):
         yield from ([], [(f"Proof {proof.status}: {proof.test}", "bold")])
         yield from ([(f"  {line}", "")] for line in proof.message.splitlines())
+    said = {item.evidence for item in report.checklist}
+    if gaps := [gap for gap in {gap.message: gap for gap in report.gaps}.values() if gap.message not in said]:
+        yield from ([], [("Missing evidence", "bold")])
+        yield from ([(f"  {gap.message} ", "yellow"), (gap.remedy, "dim")] for gap in gaps)
     yield from _for_the_reviewer(report)
     if report.notes:
         yield []

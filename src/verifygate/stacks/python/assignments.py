@@ -60,7 +60,7 @@ class Assigner:
         elif reach.tell is not None:
             differing = list(dict.fromkeys([*baseline.reaching(reach.tell), *unseen]))
         tests = self._ordered(mutant, differing or [])
-        never_different = bool(reaching) and not differing
+        never_different = bool(reaching) and not tests
         if never_different:  # a few still run, to show that the mutant was in force
             tests = self._ordered(mutant, reaching or [])[:_WITNESSES]
         return Assignment(

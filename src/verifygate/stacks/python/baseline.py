@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -113,7 +113,20 @@ def run_baseline(pool: Pool, route: Route) -> Baseline:
         return run_baseline(pool, Route.SPAWN)
     baseline = _accept(pool, route, run, collected)
     baseline.notes += notes
+    baseline = _with_proofs_uninstrumented(pool, baseline)
     return _confirm_failures(pool, baseline, run.crowded) if _needs_confirming(baseline) else baseline
+
+
+def _with_proofs_uninstrumented(pool: Pool, baseline: Baseline) -> Baseline:
+    """A proof counts the work that our inserted calls do too, so its test's outcome comes from a run without them."""
+    proving = [name for name, result in baseline.results.items() if "proof" in result.records and result.signals]
+    if proving:
+        for plain in run_to_the_end(pool, baseline.route, {**baseline.selection(proving), "explain": True}).results:
+            seen = baseline.results[plain.id]
+            records = {**seen.records, "proof": plain.records.get("proof", [])}
+            changes = {"outcome": plain.outcome, "output": plain.output, "records": records}
+            baseline.results[plain.id] = msgspec.structs.replace(seen, **changes)
+    return replace(baseline)  # without what was derived from the earlier outcomes
 
 
 def _needs_confirming(baseline: Baseline) -> bool:
@@ -169,9 +182,7 @@ def _confirm_failures(pool: Pool, first: Baseline, crowded: bool) -> Baseline:
             baseline.results[name] = msgspec.structs.replace(seen, **changes)
     for name in baseline.flaky & baseline.results.keys():
         baseline.results[name] = msgspec.structs.replace(baseline.results[name], outcome=Outcome.PASSED, output="")
-    return Baseline(
-        baseline.route, baseline.collected, baseline.results, baseline.provenance, baseline.flaky, baseline.notes
-    )
+    return replace(baseline)
 
 
 def _recover(pool: Pool, first: Baseline, recovered: set[str], crowded: bool) -> Baseline:

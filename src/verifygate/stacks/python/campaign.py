@@ -93,13 +93,13 @@ class Campaign:
         self._memory.save(self.verdicts)
 
     def kills_any(self, tests: Sequence[str]) -> bool | None:
-        """Whether any of these tests kills some mutant by itself. None if that could not be found out."""
+        """Whether any of these tests kills some mutant by itself; None if unknown. A broken import is no test's merit."""
         wanted = set(tests)
-        if any(verdict.killed_by in wanted for verdict in self.verdicts.values()):
+        if any(verdict.killed_by in wanted and not verdict.at_import for verdict in self.verdicts.values()):
             return True
         own = {one: verdict for one, verdict in self.verdicts.items() if self._pool.lab.in_shard(one.mutant.id)}
         sure = bool(self.verdicts) and not any(verdict.status.unknown for verdict in own.values())
-        for one in (one for one, verdict in own.items() if verdict.status.caught):
+        for one in (one for one, verdict in own.items() if verdict.status.caught and not verdict.at_import):
             reaching = self._assigner.reaching(one)
             chosen = list(tests) if reaching is None else [test for test in reaching if test in wanted]
             answer = self._trials.kills(self._assigner.assign(one), chosen) if chosen else False

@@ -65,7 +65,7 @@ def judge_remotely(
             client.submit(_judge, shipped, assignment, key=f"verifygate-{parcel.run}-{at}", priority=-at): at
             for at, assignment in enumerate(assignments)
         }
-        waiting, idle = as_completed(futures), 0.0
+        waiting, idle = as_completed(futures, loop=client.loop), 0.0
         try:
             while not waiting.is_empty() and not lab.out_of_time and idle < _SECONDS_WITHOUT_WORKERS:
                 lab.raise_if_stopped()

@@ -126,7 +126,9 @@ class Run:
 
     @property
     def explanation(self) -> str:
-        return (self.broken or self.fault or self.log[-2000:]).strip() or f"pytest ended with status {self.status}"
+        lines = (self.broken or self.fault or self.log).strip().splitlines()
+        said = "\n".join(line[:300] for line in lines[-8:] if "Traceback (most recent" not in line)
+        return said or f"pytest ended with status {self.status}"
 
 
 def read_events(data: bytes, status: int, timeout: str) -> Run:

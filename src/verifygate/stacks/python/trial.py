@@ -33,6 +33,7 @@ class Verdict:
     proof: tuple[str, ...] = ()
     leaked: bool = False
     reached: int = 0
+    at_import: bool = False
 
 
 class _Unfair(Exception):
@@ -74,7 +75,8 @@ class Trials:
         """Whether one of these tests, by itself, kills the mutant. None if no route can say."""
         for route in self._routes(assignment):
             try:
-                return isinstance(self._round(route, assignment, tests), Verdict)
+                verdict = self._round(route, assignment, tests)
+                return isinstance(verdict, Verdict) and verdict.status.caught and not verdict.at_import
             except _Unfair:
                 continue
             except OutOfTime:
@@ -227,8 +229,10 @@ class Trials:
             if needed[0] > 2 * self._collection_limit[0]:
                 self._collection_limit = needed
                 return None
-            return Verdict(MutantStatus.TIMEOUT, witness, "importing it never ends", (witness,))
-        return Verdict(MutantStatus.KILLED, witness, "it breaks an import or the collection", (witness,))
+            return Verdict(MutantStatus.TIMEOUT, witness, "importing it never ends", (witness,), at_import=True)
+        return Verdict(
+            MutantStatus.KILLED, witness, "it breaks an import or the collection", (witness,), at_import=True
+        )
 
     def _confirm_timeout(self, route: Route, run: Run, files: list[str], wavered: set[str]) -> Verdict | None:
         culprit = run.tests[-1]
