@@ -117,7 +117,8 @@ def test_should_compute_the_same_results_when_the_code_is_metered(tmp_path):
             return (
                 Odd().name(), calls, dict(table), first, rest, [c.name for c in Colour], Point.__doc__, matched,
                 3 in stream, next(stream), "%d" % 3, {**table, "z": 0} | {}, max(3, 4, key=abs), sum([[1]], []),
-                dict.fromkeys("ab"), [y for x in items if (y := x) > 2], list.pop(items, 0), str(b"a", "ascii"),
+                type(table.copy()), dict.fromkeys("ab"),
+                [y for x in items if (y := x) > 2], list.pop(items, 0), str(b"a", "ascii"),
                 sorted(locals().keys() & {"calls", "@owner"}), 1 < 2 < 3, "-".join(c for c in "ab"), {1} <= {1, 2},
             )
     """

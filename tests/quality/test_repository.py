@@ -74,6 +74,12 @@ def test_should_read_a_claim_table_under_any_heading_when_it_is_in_a_pull_reques
     assert claims.read_claims(text, "spec.md") == []
 
 
+def test_should_read_no_claim_when_the_table_is_the_gates_own_pasted_matrix():
+    text = "## verifygate: pass\n### Partial-completion matrix of a\n| Step | Already done |\n|-|-|\n| 1 | x |\n"
+
+    assert claims.read_claims(text, claims.PULL_REQUEST) == []
+
+
 @pytest.mark.parametrize(
     ("path", "old", "drifts"),
     [

@@ -11,7 +11,7 @@ from verifygate.checklist.needs import needs
 from verifygate.checklist.risk import by_risk
 from verifygate.ledger.excuse import apply_waivers
 from verifygate.ledger.waivers import Waiver
-from verifygate.model.evidence import Evidence, Finding
+from verifygate.model.evidence import Evidence, Finding, Outcome
 from verifygate.model.ids import digest, make_id
 from verifygate.model.items import JUDGED, deferred
 from verifygate.model.options import Mode, Step
@@ -30,6 +30,9 @@ _ITEMS: dict[str, tuple[tuple[Step, ...], Callable[[Evidence, Rules], Decision]]
     "golden-drift": ((Step.CHECKLIST,), measured.golden_drift),
     "claims": ((Step.LEDGER, Step.CHECKLIST), measured.claims),
 }
+_NEEDS_A_NAME = (
+    "Its only red needs a name that the change adds. Also assert with what the parent has, or waive this as explained."
+)
 _HOLDS = (ItemStatus.PASS, ItemStatus.WAIVED, ItemStatus.NOT_APPLICABLE)
 
 
@@ -87,6 +90,7 @@ def _of_the_fix(evidence: Evidence, rules: Rules) -> tuple[Finding, ...]:
     if reds(evidence.replays) or any(gap.item == "red-green" for gap in evidence.gaps):
         return found
     path = evidence.changed_sources[0]
+    lacks_a_name = any(replay.parent is Outcome.MISSING_SYMBOL for replay in evidence.replays)
     no_red = Finding(
         id=make_id("f", "no-red", *evidence.changed_sources),
         rule="no-red",
@@ -94,7 +98,9 @@ def _of_the_fix(evidence: Evidence, rules: Rules) -> tuple[Finding, ...]:
         path=path,
         line=min((row.line for row in evidence.rows if row.path == path), default=1),
         message="This is a fix, and no new or changed test fails without it.",
-        remedy="Add a test that reproduces the bug. If this is no fix, pass --no-fix.",
+        remedy=_NEEDS_A_NAME
+        if lacks_a_name
+        else "Add a test that reproduces the bug. If this is no fix, pass --no-fix.",
         digest=digest(*(row.digest for row in evidence.rows)),
     )
     return (no_red, *found)

@@ -1,5 +1,6 @@
 """The items that rest on judgement. One that nothing triggers is `not-applicable`, and never `pass`."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -36,8 +37,8 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
     quality = evidence.quality
     branches, errors, negative = figures(evidence, rules)
     error_rows = [row for row in evidence.rows if row.kind is RowKind.ERROR]
-    raises = [row for row in error_rows if not row.label.startswith("except")]
-    arms = [row for row in error_rows if row.label.startswith("except")]
+    raises = [row for row in error_rows if not row.label.startswith(("except", "catch"))]
+    arms = [row for row in error_rows if row.label.startswith(("except", "catch"))]
     steps = [row for row in evidence.rows if row.kind is RowKind.BOUNDARY]
     tests = len(quality.tests) or len({replay.test.partition("[")[0] for replay in evidence.replays})
     fresh = {case for test in quality.tests for case in test.cases}
@@ -52,7 +53,7 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
         return _sum_up(points, holds) if points or applies else Judgement(ItemStatus.NOT_APPLICABLE, none)
 
     def proved(name: str) -> str:
-        kinds = [proof.kind for proof in evidence.proofs if PROOF_ITEMS.get(proof.kind) == name]
+        kinds = [proof.kind for proof in evidence.proofs if PROOF_ITEMS.get(proof.kind) == name and proof.concerned]
         shown = ", ".join(count(kinds.count(kind), f"{kind} proof") for kind in dict.fromkeys(kinds))
         return f"shown by {shown or 'a test of each function that needs it'}"
 
@@ -117,7 +118,12 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
             ),
         ),
         "test-names": item("test-names", f"no empty name in {count(tests, 'test')}", no_tests, tests),
-        "internal-mocks": item("internal-mocks", "no mock stands inside the project", no_tests, quality.tests),
+        "internal-mocks": item(
+            "internal-mocks",
+            "no mock stands inside the project",
+            "no Python test is new or changed",
+            any(test.path.endswith(".py") for test in quality.tests),
+        ),
         "test-quality": item("test-quality", "each test asserts on public behaviour", no_tests, tests),
         "coverage": item(
             "coverage",
@@ -183,9 +189,14 @@ def _unchecked_errors(evidence: Evidence, raises: Sequence[Row]) -> Iterator[_Po
 
 def _proofs(evidence: Evidence, item: str) -> Iterator[_Point]:
     for proof in evidence.proofs:
-        if PROOF_ITEMS.get(proof.kind) == item:
+        if PROOF_ITEMS.get(proof.kind) == item and (proof.concerned or proof.status != "pass"):
             text = f"{proof.test.rpartition('::')[2]}: {proof.message.partition(chr(10))[0].rstrip('.')}"
-            yield _Point(ItemStatus(proof.status), text, f"Run it alone: pytest {proof.test}", measured=True)
+            yield _Point(
+                ItemStatus(proof.status),
+                text,
+                f"Mend what the proof shows. To run it alone: `pytest {shlex.quote(proof.test)}`.",
+                measured=True,
+            )
 
 
 def _proposals(evidence: Evidence) -> Iterator[_Point]:

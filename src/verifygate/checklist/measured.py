@@ -87,7 +87,11 @@ def isolation(evidence: Evidence, rules: Rules) -> Decision:
         )
     if not evidence.shuffles:
         return ItemStatus.NOT_APPLICABLE, "no code or test changed", ""
-    runs = (f"{count(s.tests, 'test')} shuffled with seed {s.seed}, {s.alone} run alone" for s in evidence.shuffles)
+    runs = (
+        (f"{count(s.tests, 'test')} shuffled with seed {s.seed}" if s.tests else "not shuffled")
+        + f", {s.alone} run alone"
+        for s in evidence.shuffles
+    )
     return ItemStatus.WAIVED if findings else ItemStatus.PASS, "; ".join(runs), ""
 
 

@@ -28,7 +28,7 @@ _UNPROVED = {
     ),
     "performance": (
         "no proof bounds its cost",
-        'Run it in `proofs.complexity(run, inputs=..., bound="n")`, then `verifygate pin`.',
+        "Run it in `proofs.complexity(...)`, or `proofs.round_trips(...)` if it queries; then `verifygate pin`.",
     ),
     "leaks": (
         "nothing shows that it is given back on every path",

@@ -53,7 +53,8 @@ def read_claims(text: str, path: str) -> list[Claim]:
             re.search(r"\bclaims?\b", title) for title in (*columns, *map(_plain, headings[-1:]))
         ):
             section = section or "Claims"
-        if section and any(cell.strip(" -–—.…") for cell in cells):
+        pasted = any(title.startswith("verifygate: ") for title in headings) and "already done" in columns
+        if section and not pasted and any(cell.strip(" -–—.…") for cell in cells):
             claims.append(_claim(path, line, section, list(zip(columns, cells, strict=False))))
         if len(claims) > MAX_CLAIMS:
             raise VerifygateError(f"{path} holds more than {MAX_CLAIMS} claims.", "Split it into smaller specs.")

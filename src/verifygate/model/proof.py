@@ -21,6 +21,7 @@ class Proof:
     """The `ordinal`-th proof of its kind in a test. `status` is `pass`, `fail` or `inconclusive`.
 
     Beside its `counters`, `measurements` has those of the `parent` and of the `baseline`, where they are comparable.
+    It is `concerned` if its test is new or changed, or ran changed code.
     """
 
     test: str
@@ -29,6 +30,7 @@ class Proof:
     message: str = ""
     measurements: dict[str, Any] = field(default_factory=dict)
     ordinal: int = 1
+    concerned: bool = True
 
 
 @dataclass(frozen=True)

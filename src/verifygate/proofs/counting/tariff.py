@@ -39,8 +39,14 @@ def charged(line: Line, function: Any) -> Any:
             if rule := _METHODS.get((base, function.__name__)):
                 if kind in _UNBOUND or function.__self__ is owner:
                     return functools.partial(rule, line, function)
-                return functools.partial(rule, line, getattr(base, function.__name__), function.__self__)
+                return functools.partial(rule, line, _unbound(function, owner), function.__self__)
     return function
+
+
+def _unbound(method: Any, owner: type) -> Any:
+    """The very method that was asked for: `defaultdict.copy` costs what `dict.copy` does, and is not it."""
+    descriptors = (vars(base).get(method.__name__) for base in owner.__mro__)
+    return next(d for d in descriptors if isinstance(d, _UNBOUND) and d.__get__(method.__self__) == method)
 
 
 def _log(items: Any) -> int:

@@ -48,7 +48,9 @@ def inspect(context: Context, evidence: Evidence) -> Evidence:
     if steps & {Step.PROOFS, Step.CHECKLIST} and any("proof" in r.records for r in context.baseline.results.values()):
         from verifygate.stacks.python.quality.proving import with_proofs
 
-        evidence = with_proofs(evidence, context.request.change, context.baseline, context.run_plain)
+        evidence = with_proofs(
+            evidence, context.request.change, context.baseline, context.changed_tests, context.run_plain
+        )
     if steps & {Step.LEDGER, Step.CHECKLIST}:
         from verifygate.stacks.python.quality.gathering import gather
 

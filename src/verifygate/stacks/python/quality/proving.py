@@ -1,6 +1,6 @@
 """The proofs that the suite made, measured again without instrumentation and beside the parent."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from verifygate.ledger import loosening, pins
@@ -22,22 +22,19 @@ def with_proofs(
     evidence: Evidence,
     change: Change,
     baseline: Baseline,
+    changed_tests: Collection[str],
     run_plain: Callable[[Sequence[str], str], Mapping[str, Result]],
 ) -> Evidence:
     results = {name: result for name, result in baseline.results.items() if proofs_in(result)}
     if not results:
         return evidence
 
-    def is_in_doubt(result: Result) -> bool:
-        """Inserted calls add to a count, and other workers to a time."""
-        counted = any(proof.measurements.get("counters") for proof in proofs_in(result))
-        timed = any(proof.kind == "latency" for proof in proofs_in(result))
-        return result.failed or timed or (counted and (touched(result) or "partial" in str(result.records["proof"])))
+    def is_counted(name: str) -> bool:
+        return any(proof.measurements.get("counters") for proof in proofs_in(results[name]))
 
-    def touched(result: Result) -> bool:
-        return bool(result.signals or result.unseen or baseline.collected.signals or not evidence.rows)
-
-    again = [name for name, result in results.items() if is_in_doubt(result)]
+    # Inserted calls add to a count, and other workers to a time.
+    again = [name for name, result in results.items() if result.failed or is_counted(name)]
+    concerned = {name for name, result in results.items() if result.signals or result.unseen or name in changed_tests}
     plain = run_plain(again, "head") if again else {}
     suite = evidence.suite
     for name, result in plain.items():
@@ -49,12 +46,12 @@ def with_proofs(
                 suite, passed=passed, failed=suite.failed + len(failures) - len(suite.failures), failures=failures
             )
     results.update(plain)
-    counted = [name for name in again if any(p.measurements.get("counters") for p in proofs_in(results[name]))]
+    counted = list(filter(is_counted, again))
     before = run_plain(counted, "parent") if counted else {}
     on_parent = [
         proof for result in before.values() for proof in pins.proofs_of(result.id, result.records.get("proof", ()))
     ]
     # A pin that the change removed still judges it; one that it raised is `gate-loosened`.
     pinned = [*loosening.pins_in(change.files)[0], *baselines.read_all(change.root)]
-    today = [proof for result in results.values() for proof in proofs_in(result)]
+    today = [replace(p, concerned=name in concerned) for name, result in results.items() for p in proofs_in(result)]
     return replace(evidence, suite=suite, proofs=(*evidence.proofs, *pins.judged(today, on_parent, pinned)))

@@ -35,7 +35,10 @@ def read_code(
     rows += [row for unit in units for row in agents.claim_rows(unit)]
     parameters = tuple(each for unit in units for each in inputs(unit, sightings.get(unit, ())))
     called_for = tuple(
-        replace(trigger, tests=_settling(trigger, unit, cases, expecting))
+        replace(
+            trigger,
+            tests=_settling(trigger, unit, cases, expecting) if _is_bounded(trigger, unit, steps[unit], cases) else (),
+        )
         for unit in units
         for trigger in triggers.triggers(unit, hot, audit=audit)
     )
@@ -65,6 +68,13 @@ def _has_new_signature(unit: Unit) -> bool:
 def _stores_state(unit: Unit) -> bool:
     stores = (isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load) for n in ast.walk(unit.node))
     return unit.node.name != "__init__" and (any(stores) or any(isinstance(n, ast.Global) for n in unit.node.body))
+
+
+def _is_bounded(trigger: Trigger, unit: Unit, steps: Sequence[systems.Interaction], cases: Mapping[str, Ran]) -> bool:
+    """A timing alone bounds no hot path, and counted work does not show a query for each item."""
+    kinds = {proof["kind"] for test in unit.reached if test in cases for proof in cases[test].proofs}
+    remote = any(step.system != "files" for step in steps)
+    return trigger.item != "performance" or "round-trips" in kinds or ("complexity" in kinds and not remote)
 
 
 def _settling(trigger: Trigger, unit: Unit, cases: Mapping[str, Ran], expecting: frozenset[str]) -> tuple[str, ...]:
