@@ -32,6 +32,10 @@ class Proof:
     ordinal: int = 1
     concerned: bool = True
 
+    @property
+    def parent(self) -> dict[str, float] | None:
+        return self.measurements.get("parent")
+
 
 @dataclass(frozen=True)
 class Proposal:
