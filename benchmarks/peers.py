@@ -15,7 +15,7 @@ from verifygate.change.git import Git
 
 @dataclass(frozen=True)
 class Peer:
-    """`command` takes the clone, its source folder, the workers and a time limit; `count` reads how many mutants ran."""
+    """`command` takes the clone, its source folder, the workers and a time limit; `count` reads the mutants run."""
 
     requirement: str
     command: Callable[[Path, str, int, int], list[str]]

@@ -93,7 +93,7 @@ class Campaign:
         self._memory.save(self.verdicts)
 
     def kills_any(self, tests: Sequence[str]) -> bool | None:
-        """Whether any of these tests kills some mutant by itself; None if unknown. A broken import is no test's merit."""
+        """Whether one of these tests kills a mutant itself; None if unknown. A broken import is no test's merit."""
         wanted = set(tests)
         if any(verdict.killed_by in wanted and not verdict.at_import for verdict in self.verdicts.values()):
             return True
