@@ -1,6 +1,7 @@
 """Sends units to the search in the project's Python, and reads back the tests that it drafts."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -115,12 +116,16 @@ def _describe(target: Target, hints: Hints) -> dict[str, Any]:
         for argument in ast.walk(each.node.args)
         if isinstance(argument, ast.arg) and argument.annotation
     }
+    quoted = (text for mutant in target.mutants for _, text in re.findall(r"""(["'])(.*?)\1""", mutant.original))
+    near = sorted({repr(word) for text in quoted for word in re.findall(r"(?<![\\\w])[\w-]{2,30}", text)})[:20]
     return {
         "name": target.key,
         "span": definition.span if definition else [],
         "cover": target.cover,
         "entries": [(source.module, entry.name) for entry in entries],
-        "constants": source.constants([*trees, *(entry.node for entry in entries[:3])]),
+        # Words on the mutated lines come first, and twice, as they are the likeliest to matter.
+        "constants": [*near, *near, *source.constants([*trees, *(entry.node for entry in entries[:3])])],
+        "attributes": sorted({n.attr for tree in trees[:1] for n in ast.walk(tree) if isinstance(n, ast.Attribute)}),
         "hints": drawn,
         "mutants": [
             {"id": m.id, "line": m.line, "end_line": m.end_line, "mutated": m.mutated, "reach": _reach(target, m)}

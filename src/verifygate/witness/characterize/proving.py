@@ -1,6 +1,7 @@
 """The proofs that a drafted test must pass before anybody sees it."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -139,4 +140,5 @@ def _judge(run: GuardedRun, test: NewTest, wanted: str, reason: str) -> Refusal 
     if not run.armed or not outcomes:
         said = (run.unbuilt or [run.output])[0].strip().rpartition("\n")[2]
         return Refusal(test, f"pytest did not run it{'' if run.armed else ' under the guard'}: {said}")
-    return None if outcomes == [wanted] else Refusal(test, reason)
+    errors = re.findall(r"(?m)^E +(.{1,120})", "\n".join(r.output for r in run.results if r.name == test.name))
+    return None if outcomes == [wanted] else Refusal(test, reason + "".join(f" ({error})" for error in errors[:1]))

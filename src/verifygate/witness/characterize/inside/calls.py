@@ -124,7 +124,9 @@ class Calls:
         return self.call(kind, depth)
 
     def methods(self, kind: type) -> list[str]:
-        own = (vars(base) for base in kind.__mro__ if self.is_own(base))
+        """The project's own, or for an object that it only builds, such as an argument parser, that library's."""
+        bases = [base for base in kind.__mro__ if self.is_own(base)]
+        own = map(vars, bases or [kind] * (kind.__module__.split(".")[0] not in (*STANDARD, "_pytest", "unittest")))
         members = {name: member for names in own for name, member in names.items()}
         usable = (name for name, member in members.items() if inspect.isfunction(member))
         return sorted(name for name in usable if name[0] != "_" or name in _SYNTAX or name == "__call__")

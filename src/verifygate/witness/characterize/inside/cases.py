@@ -20,9 +20,16 @@ def bound_name(statement: str) -> str:
     return statement.rsplit(" ", 1)[-1].split(".")[0]
 
 
+def _shortest(statement: str, text: str) -> str:
+    """`import a.b` is `import a` for code that never says `a.b`."""
+    while re.fullmatch(r"import \w+\.[\w.]+", statement) and statement.split()[1] not in text:
+        statement = statement.rpartition(".")[0]
+    return statement
+
+
 def needed(imports: Iterable[str], text: str) -> tuple[str, ...]:
     words = set(_WORD.findall(text))
-    own = {line for line in imports if bound_name(line) in words}
+    own = {_shortest(line, text) for line in imports if bound_name(line) in words}
     taken = {bound_name(line) for line in own}
     return tuple(sorted(own | {line for line in STANDARD_IMPORTS if bound_name(line) in words - taken}))
 

@@ -67,6 +67,18 @@ class _Watch:
                 self.error = error
 
 
+class _CommandLine(list[str]):
+    """A test has pytest's arguments, whatever they are that day, so a call that reads them gives no test."""
+
+    def __init__(self, guard: Guard) -> None:
+        super().__init__(["_verifygate"])  # a word that no expected value may hold
+        self._guard = guard
+
+    def __getitem__(self, index: Any) -> Any:
+        self._guard.strayed |= index != 0
+        return super().__getitem__(index)
+
+
 class Observer:
     def __init__(self, guard: Guard, files: list[str], scratch: str) -> None:
         self.guard = guard
@@ -81,6 +93,7 @@ class Observer:
         """Make this child the place that a controlled boundary promises: no variables, an empty folder."""
         os.environ.clear()
         sys.stdin = io.StringIO()
+        sys.argv = _CommandLine(self.guard)
         self._empty_scratch()
         self.guard.fence = os.path.join(self.scratch, "")
 
@@ -149,7 +162,7 @@ class Observer:
             if self.trips:
                 return Declined(self.trips[0][1], self.trips[0][0], frozenset(self._arcs))
             if self.guard.strayed:
-                return Declined("it sleeps, or reaches for a file outside its folder")
+                return Declined("it sleeps, reads the command line, or reaches for a file outside its folder")
         if not isinstance(seen, Pin):
             return seen if isinstance(seen, Declined) else Declined("its result has no literal")
         self.guard.clock_shift = CLOCK_SHIFT * (CLOCK in seen.groups)

@@ -43,7 +43,8 @@ class Search:
         self.mutants: dict[str, dict[str, Any]] = {mutant["id"]: mutant for mutant in target["mutants"]}
         self.chance = random.Random(target["name"])
         calls = Calls(Values(self.chance, target["constants"], target["hints"]), observer.guard)
-        self.variations = Variations(calls, [tuple(entry) for entry in target["entries"]], observer.guard.allow)
+        entries = [tuple(entry) for entry in target["entries"]]
+        self.variations = Variations(calls, entries, target["attributes"], observer.guard.allow)
         self.killers: dict[str, tuple[Pin, int]] = {}
         self.tried: Counter[str] = Counter()
         self.inputs = 0
@@ -85,6 +86,8 @@ class Search:
 
     def run(self, seeds: Sequence[Pin | Declined], budget: int, stop_on_trip: bool) -> None:
         self._take(seeds, counted=False)
+        for pin in (pin for pin in seeds if isinstance(pin, Pin) and "=" in pin.case.text):
+            self.variations.learn_keywords(pin)
         strangers = [pin for pin in seeds if isinstance(pin, Pin) and not self.reaches(pin, self.target["span"])]
         aimed = [case for case in map(self.variations.aim, strangers) if case]
         size, spent, stale = _FIRST_ROUND, 0, 0

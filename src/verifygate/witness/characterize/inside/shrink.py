@@ -21,6 +21,7 @@ def _simpler(value: Any) -> list[Any]:
     if isinstance(value, (str, bytes)) and len(value) > 1:
         half = len(value) // 2
         parts = [value[:1], value[:half], value[half:], value[1:], value[:-1]]
+        parts += [" ".join(value.split())] if isinstance(value, str) else []
         words = list(re.finditer(r"\S+\s*", value))[:12] if isinstance(value, str) else []
         return parts + [word.string[: word.start()] + word.string[word.end() :] for word in words]
     return []

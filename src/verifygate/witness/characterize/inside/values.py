@@ -71,6 +71,8 @@ class Values:
         self.hints = hints
         self.seen: dict[str, list[str]] = defaultdict(list)
         self.imports: set[str] = set()
+        self.texts: list[str] = []
+        self.keywords: dict[object, dict[str, list[str]]] = defaultdict(dict)
         self.strained = False
         own = [ast.literal_eval(text) for text in constants]
         self.numbers = [value for value in own if type(value) in (int, float)]
@@ -86,6 +88,8 @@ class Values:
             if kind in ("int", "float") and self.numbers:
                 number = self.number(pick(self.numbers)) if self.chance.random() < 0.5 else pick(self.numbers)
                 return repr(int(number) if kind == "int" else number)
+            if kind == "int" and self.chance.random() < 0.5:
+                return repr(self.chance.randint(0, 80))
             if kind == "str" and self.strings:
                 return repr(pick(self.strings))
             if kind == "dict" and self.strings:
@@ -94,7 +98,7 @@ class Values:
                     "{" + ", ".join(f"{k!r}: {self.of_kind(pick(('int', 'int', 'str', 'bool')))}" for k in keys) + "}"
                 )
             if kind == "list":
-                inner = pick(("int", "int", "int", "str", "dict", "tuple"))
+                inner = pick(("int", "int", "int", "str", "str", "dict", "tuple"))
                 return "[" + ", ".join(self.of_kind(inner) for _ in range(pick((1, 2, 3)))) + "]"
         return pick(_BY_KIND[kind])
 
@@ -128,7 +132,7 @@ class Values:
         pick = self.chance.choice
         edge = pick(self.numbers or [1])
         options = [value + 1, value - 1, -value, value * 2, value // 2, 0, 1, 2, edge, edge + 1, edge - 1]
-        options += [value + pick((2, 3, 5, 10)), self.chance.randint(-3, 12), value * pick((10, edge))]
+        options += [value + pick((2, 3, 5, 10)), self.chance.randint(-3, pick((12, 80))), value * pick((10, edge))]
         options += [edge * pick(self.numbers or [1]) + pick((0, 0, -1, 1))]
         if isinstance(value, float) or self.chance.random() < 0.15:
             options += [value + 0.5, edge - 0.5, edge + 0.5, value / 10, edge - 0.001, float(edge), value * 0.9999]
@@ -145,6 +149,12 @@ class Values:
         def spliced(*middle: str) -> str:
             return "".join([*tokens[:spot], *middle, *tokens[spot + 1 :]])
 
+        if self.texts and self.chance.random() < 0.3:  # cross it with another input
+            other = re.findall(r"\w+|\s+|.", pick(self.texts), re.DOTALL)
+            start = self.chance.randrange(len(other))
+            part = "".join(other[start : start + pick((1, 3, 5, 9, 99))])
+            crossed = (value + "".join(other), spliced(part), spliced(part, " ", tokens[spot]), value[:at] + part)
+            return pick(crossed)[:400]
         longer = "a" * max(0, min(int(self.number(len(value))), 130))
         options = [piece, value + piece, piece + value, value[:at] + piece + value[at:], value[:at], value[at:], ""]
         options += [spliced(), spliced(piece), spliced(tokens[spot], " ", piece, " "), spliced(tokens[spot] * 2)]

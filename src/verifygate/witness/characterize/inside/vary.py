@@ -74,25 +74,36 @@ def _bound(call: ast.Call, wanted: list[Parameter]) -> Iterator[tuple[Parameter,
 
 
 class Variations:
-    """`entries` are the (module, name) ways in to the code under test."""
+    """`entries` are the (module, name) ways in to the code under test, and `names` the attributes that it reads."""
 
-    def __init__(self, calls: Calls, entries: list[tuple[str, str]], allow: frozenset[str]) -> None:
+    def __init__(self, calls: Calls, entries: list[tuple[str, str]], names: list[str], allow: frozenset[str]) -> None:
         self.calls = calls
         self.values = calls.values
         self.chance = calls.chance
         self.entries = entries
+        self.names = names
         self.allow = allow
 
     def learn(self, pin: Pin) -> None:
         """Keep the arguments that need nothing else of their case, for parameters of the same name."""
         draft = _Draft(pin)
         for call in ast.walk(ast.parse(pin.case.text)):
+            if isinstance(call, ast.Constant) and isinstance(call.value, str) and len(call.value) > 1:
+                self.values.texts.append(call.value)
             for parameter, argument in _bound(call, draft.signature(call)[1]) if isinstance(call, ast.Call) else ():
                 nodes = list(ast.walk(argument))
                 names = {n.id for n in nodes if isinstance(n, ast.Name)} - {n.arg for n in nodes if type(n) is ast.arg}
                 if all(name in STANDARD or name in draft.imports or hasattr(builtins, name) for name in names):
                     self.values.remember(parameter.name, ast.unparse(argument))
                     self.values.imports.update(draft.imports[name] for name in names & draft.imports.keys())
+
+    def learn_keywords(self, pin: Pin) -> None:
+        """What `**options` takes is told only by the calls that others make."""
+        draft = _Draft(pin)
+        for call in (node for node in ast.walk(ast.parse(pin.case.text)) if isinstance(node, ast.Call)):
+            for word in (word for word in call.keywords if word.arg and isinstance(word.value, ast.Constant)):
+                known = self.values.keywords[id(draft.resolve(call.func))]
+                known.setdefault(word.arg or "", []).append(ast.unparse(word.value))
 
     def fresh(self) -> Case | None:
         self.values.strained = False
@@ -142,7 +153,9 @@ class Variations:
     def _restep(self, draft: _Draft) -> bool:
         """Add, repeat or drop a step."""
         steps, pick = draft.steps, self.chance.choice
-        objects = [(name, kind) for name, kind in draft.classes.items() if self.calls.is_own(kind)]
+        objects: list[tuple[str, Any]] = [
+            (name, kind) for name, kind in draft.classes.items() if inspect.isclass(kind) and self.calls.methods(kind)
+        ]
         objects += [(name, None) for name in draft.functions if name == "result"]
         if objects and self.chance.random() < 0.75:
             name, kind = pick(objects)
@@ -154,7 +167,7 @@ class Variations:
                 draft.functions.clear()
             if kind is None:
                 steps.append(f"{name}({', '.join(self.values.anything() for _ in range(pick((0, 1, 1, 2))))})")
-            elif self.calls.methods(kind):
+            else:
                 steps.insert(at, self.calls.use(name, kind, pick(self.calls.methods(kind))))
             return True
         if len(steps) > 1:
@@ -190,8 +203,15 @@ class Variations:
         absent = [p for p in wanted if p.kind in _NAMEABLE and p.name not in {taken.name for taken, _ in given}]
         spread = [p for p in wanted if p.kind is Parameter.VAR_POSITIONAL]
         open_ended = any(p.kind is Parameter.VAR_KEYWORD for p in wanted)
-        words = [word for word in (*self.values.strings, *self.values.hints) if word.isidentifier()]
+        words = [word for word in (*self.values.strings, *self.values.hints, *self.names) if word.isidentifier()]
         roll = self.chance.random()
+        known = self.values.keywords[id(callee)]
+        unused = sorted(known.keys() - {word.arg for word in call.keywords})
+        if open_ended and unused and self.chance.random() < 0.5:
+            name = self.chance.choice([name for name in unused if name in words] * 4 + unused)
+            value = ast.literal_eval(self.chance.choice(known[name]))
+            call.keywords.append(ast.keyword(name, parse(repr(self.values.tweak(value) if roll < 0.5 else value))))
+            return
         if open_ended and words and roll < 0.2:
             absent = [Parameter(self.chance.choice(words), Parameter.KEYWORD_ONLY)]
         if absent and (roll < 0.45 or not given):
