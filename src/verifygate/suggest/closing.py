@@ -51,6 +51,7 @@ class Closing:
     suggestions: tuple[Suggestion, ...]
     open: tuple[Open, ...]
     files: Files
+    incomplete: bool = False
 
 
 def survivors(report: Report) -> list[Mutant]:
@@ -203,4 +204,4 @@ def close(
     for item in (item for item in items if item.id not in closed):
         holder = next((target for target in targets if _holds(target, item)), None)
         left.append(_why_open(item, holder, answers.get(holder) if holder else None, prover))
-    return Closing(tuple(suggestions), tuple(left), files)
+    return Closing(tuple(suggestions), tuple(left), files, any(found.problem for found in answers.values()))

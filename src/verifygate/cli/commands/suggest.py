@@ -75,5 +75,5 @@ def command(
         text = list(report.lines(result, checked, write))
     write_json(report.as_json(result, checked, write), json_path)
     show([*text, *(f"Evidence is missing: {gap.message} {gap.remedy}" for gap in checked.gaps)], json_path)
-    if checked.gaps:
+    if checked.gaps or result.incomplete:
         sys.exit(ExitCode.INCONCLUSIVE)
