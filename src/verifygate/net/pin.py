@@ -100,7 +100,7 @@ def pin(lab: Lab, interpreter: Interpreter, settings: Settings, units: Sequence[
     sources = {path: Source(path, (lab.master / path).read_bytes(), known) for path in {unit.path for unit in units}}
     bench = Bench(lab, interpreter, settings, (source.root for source in sources.values()))
     targets = {unit: _target(sources[unit.path], unit) for unit in units}
-    answers = dict(zip(units, explore(bench, list(targets.values()), effort), strict=True))
+    answers = dict(zip(units, explore(bench, list(targets.values()), effort, {}), strict=True))
 
     files, tests = Files(root, HEADER), []
     for unit, target in targets.items():

@@ -165,7 +165,7 @@ def close(
     targets = _targets(sources, [mutant for mutant in mutants if mutant.path in sources], unrun, allow)
 
     bench = Bench(lab, interpreter, settings, (source.root for source in sources.values()))
-    seeds = record_seeds(bench, targets, report.ledger, pytest_args) if targets else []
+    seeds = record_seeds(bench, targets, report.ledger, pytest_args) if targets else {}
     answers = dict(zip(targets, explore(bench, targets, effort, seeds), strict=True))
     files, tests = Files(lab.tree.root, HEADER), []
     for target, found in answers.items():

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -134,8 +134,10 @@ def _describe(target: Target, hints: Hints) -> dict[str, Any]:
     }
 
 
-def explore(bench: Bench, targets: Sequence[Target], effort: Effort, seeds: Sequence[object] = ()) -> list[Found]:
-    """One answer for each target. `seeds` are cases to start from."""
+def explore(
+    bench: Bench, targets: Sequence[Target], effort: Effort, seeds: Mapping[str, Sequence[object]]
+) -> list[Found]:
+    """One answer for each target. `seeds` are cases to start from, by the path of the file that they may reach."""
     if not bench.interpreter.can_fork:
         raise VerifygateError("The search for inputs needs fork(), which this system lacks.", "Run it under WSL.")
     hints = Hints(bench.new_path())
@@ -152,7 +154,7 @@ def explore(bench: Bench, targets: Sequence[Target], effort: Effort, seeds: Sequ
             "allow": batch[0].allow,
             "scratch": str(bench.new_path()),
             "out": str(out),
-            "seeds": seeds,
+            "seeds": seeds.get(source.path, ()),
             "targets": [_describe(target, hints) for target in batch],
             **msgspec.to_builtins(effort),
         }

@@ -15,6 +15,12 @@ _WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _PRIVATE = re.compile(r"(?<!\w)_[a-zA-Z]\w*")
 
 
+def short_id(test: str) -> str:
+    """Without its folder, which pytest counts from a root of its own choosing."""
+    file, colons, name = test.partition("::")
+    return file.rpartition("/")[2] + colons + name
+
+
 def bound_name(statement: str) -> str:
     """The name that a one-name import statement binds."""
     return statement.rsplit(" ", 1)[-1].split(".")[0]

@@ -59,6 +59,11 @@ def _preload(cases: list[Case], observer: Observer, project: Project) -> list[Ca
     return [case for case in cases if broken.isdisjoint(case.imports)]
 
 
+def _lines(targets: list[dict[str, Any]]) -> set[int] | None:
+    spans = [target["span"] for target in targets]
+    return {line for first, last in spans for line in range(first, last + 1)} if all(spans) else None
+
+
 def _explore(job: dict[str, Any], observer: Observer, project: Project) -> None:
     def write(facts: dict[str, Any]) -> None:
         with open(job["out"], "a", encoding="utf-8") as out:
@@ -74,12 +79,14 @@ def _explore(job: dict[str, Any], observer: Observer, project: Project) -> None:
     words = {entry[1].split(".")[0] for target in job["targets"] for entry in target["entries"]}
     shown = documented_cases(sys.modules[job["module"]], tree)
     cases = [case for case in shown if any(word in case.text for word in words)]
-    cases += [Case(tuple(seed["imports"]), tuple(seed["steps"])) for seed in job["seeds"]]
+    cases += [Case(tuple(imports), tuple(steps)) for imports, steps in job["seeds"]]
     cases = _preload(list(dict.fromkeys(cases)), observer, project)
     project.index([job["file"]])
+    observer.wanted = _lines(job["targets"])
     seeds = observe_all(observer, cases)
     for target in job["targets"]:
         target.update(file=job["file"], module=job["module"], hangs=not job["smallest"], misuse=job["smallest"])
+        observer.wanted = _lines([target])
         search = Search(observer, project, target, time.monotonic() + job["seconds"])
         search.run(seeds, job["inputs"], stop_on_trip=not job["smallest"])
         late = time.monotonic() > search.deadline

@@ -85,6 +85,7 @@ class Observer:
         self.files = {path: number for number, path in enumerate(files)}
         self.scratch = scratch
         self.places = (guard.root.rstrip(os.sep), os.path.dirname(scratch), sys.prefix + os.sep + "lib")
+        self.wanted: set[int] | None = None  # a case that runs none of these lines is not looked at closely
         self.trips: list[tuple[str, str]] = []
         self._arcs: set[tuple[int, int, int]] = set()
         guard.report = lambda group, what, place: self.trips.append((group, f"{what} at {place}"))
@@ -165,6 +166,8 @@ class Observer:
                 return Declined("it sleeps, reads the command line, or reaches for a file outside its folder")
         if not isinstance(seen, Pin):
             return seen if isinstance(seen, Declined) else Declined("its result has no literal")
+        if not seen.checks and not seen.raises:
+            return seen
         self.guard.clock_shift = CLOCK_SHIFT * (CLOCK in seen.groups)
         failed = self.run(seen.case.imports, tuple(seen.body()))
         self.guard.clock_shift = 0
@@ -200,6 +203,10 @@ class Observer:
                 sys.settrace(None)
 
     def _pin(self, case: Case, watch: _Watch, names: dict[str, Any], variables: dict[str, Any]) -> Pin | Declined:
+        own = {n: v for n, v in variables.items() if n not in FIXTURES and n[0] != "_"}
+        types = tuple((name, *self._class_of(value)) for name, value in own.items())
+        if self.wanted is not None and not any(line in self.wanted for _, _, line in self._arcs):
+            return Pin(case, types=types)
         imports = set(case.imports)
         viewer = Viewer({**names, **variables}, self.places)
         raises = accident = warns = ""
@@ -231,7 +238,6 @@ class Observer:
             viewer.names[name] = stream
             if stream.getvalue():
                 viewer.exact(f"{name}.getvalue()")
-        own = {n: v for n, v in variables.items() if n not in FIXTURES and n[0] != "_"}
         for name, value in reversed(own.items()) if not accident else ():
             if not (name == "result" and is_expression(case.steps[-1])) and not inspect.isroutine(value):
                 viewer.view(name)
@@ -257,7 +263,7 @@ class Observer:
             groups=groups,
             variables=environment,
             arcs=frozenset(self._arcs),
-            types=tuple((name, *self._class_of(value)) for name, value in own.items()),
+            types=types,
         )
 
     def _class_of(self, value: Any) -> tuple[str, str]:

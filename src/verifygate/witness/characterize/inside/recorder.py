@@ -7,6 +7,7 @@ import inspect
 import json
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
@@ -15,7 +16,7 @@ import pytest
 
 from .calls import variable_for
 from .carve import carve
-from .cases import Case, needed
+from .cases import Case, needed, short_id
 from .literals import reference, source
 
 MAX_CALLS = 25
@@ -25,7 +26,7 @@ MAX_HISTORY = 10
 with open(os.environ["VERIFYGATE_RECORD"], encoding="utf-8") as _file:
     _JOB = json.load(_file)
 _ROOT = os.path.join(os.path.realpath(_JOB["root"]), "")
-_cases: dict[Case, None] = {}
+_cases: dict[str, list[Case]] = defaultdict(list)
 
 
 class _Calls:
@@ -96,8 +97,8 @@ class _Calls:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    here = {test.rpartition("/")[2] for test in _JOB["tests"] if "/" not in test.partition("::")[2]}
-    wanted = {*_JOB["tests"], *(item.nodeid for item in items if item.nodeid.rpartition("/")[2] in here)}
+    named = set(map(short_id, _JOB["tests"]))
+    wanted = {item.nodeid for item in items if short_id(item.nodeid) in named}
     chosen = [item for item in items if item.nodeid in wanted]
     others = list({item.nodeid.partition("[")[0]: item for item in items if item.nodeid not in wanted}.values())
     items[:] = chosen + (others[:: len(others) // _JOB["others"] + 1] if _JOB["others"] else [])
@@ -106,14 +107,14 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: Any) -> Iterator[None]:
     with contextlib.suppress(Exception):  # a test that cannot be cut up still has its calls recorded
-        _cases.update(dict.fromkeys(carve(item)))
+        _cases[item.nodeid] += carve(item)
     calls = _Calls(os.path.realpath(str(item.fspath)))
     sys.setprofile(calls)
     yield
     sys.setprofile(None)
-    _cases.update(dict.fromkeys(calls.cases))
+    _cases[item.nodeid] += calls.cases
 
 
 def pytest_sessionfinish() -> None:
     with open(_JOB["out"], "w", encoding="utf-8") as file:
-        json.dump([{"imports": case.imports, "steps": case.steps} for case in _cases], file)
+        json.dump({test: [(case.imports, case.steps) for case in cases] for test, cases in _cases.items()}, file)

@@ -22,6 +22,7 @@ from .vary import Variations
 HUNG = -3
 _FIRST_ROUND = 60
 _LARGEST_ROUND = 400
+_HOPELESS = 800  # inputs of which none entered the unit
 _SHRINK_ROUNDS = 25
 _SHRINK_WIDTH = 150
 
@@ -97,6 +98,8 @@ class Search:
             self._take(observe_all(self.observer, cases))
             spent, size = spent + size, min(2 * size, _LARGEST_ROUND)
             stale = stale + 1 if before == (len(self.by_arc), len(self.killers)) else 0
+            if spent >= _HOPELESS and not self._parents:
+                return
             if not self._open() and ((stale and self.by_arc) or not self.target["cover"]):
                 return
 
