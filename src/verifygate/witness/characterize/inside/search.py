@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import random
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -96,6 +97,12 @@ class Search:
             before = len(self.by_arc), len(self.killers)
             cases = [*self.chance.sample(aimed, min(len(aimed), 20)), *self._new_cases(min(size, budget - spent))]
             self._take(observe_all(self.observer, cases))
+            if not spent:
+                plainest = sorted(
+                    (p for p in self._parents if re.search(r"\d", p.case.steps[-1])), key=lambda p: p.cost
+                )
+                edges = dict.fromkeys(case for pin in plainest[:2] for case in self.variations.edges(pin) if case)
+                self._take(observe_all(self.observer, list(edges)))
             spent, size = spent + size, min(2 * size, _LARGEST_ROUND)
             stale = stale + 1 if before == (len(self.by_arc), len(self.killers)) else 0
             if spent >= _HOPELESS and not self._parents:
@@ -176,7 +183,8 @@ class Search:
         for _ in range(_SHRINK_ROUNDS):
             best = self.killers[key][0]
             seen = observe_all(self.observer, smaller(best.case)[:_SHRINK_WIDTH])
-            better = sorted((p for p in seen if isinstance(p, Pin) and p.cost < best.cost), key=lambda p: p.cost)
+            reaching = (p for p in seen if isinstance(p, Pin) and self.reaches(p, self.target["span"]))
+            better = sorted((pin for pin in reaching if pin.cost < best.cost), key=lambda pin: pin.cost)
             outcomes = self.failures(key, better, deaths=2)
             if not outcomes or outcomes[-1] in (PASSED, TRIPPED, HUNG):
                 return

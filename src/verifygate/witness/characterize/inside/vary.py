@@ -132,6 +132,17 @@ class Variations:
                 draft.steps[at] = ast.unparse(tree)
         return self._case(draft.steps, pin.case.imports, pin.case.strain)
 
+    def edges(self, pin: Pin) -> Iterator[Case | None]:
+        """Each number of the last step, set to each of the code's own and to its neighbours. Not left to chance."""
+        tree = ast.parse(pin.case.steps[-1])
+        numbers = [n for n in ast.walk(tree) if isinstance(n, ast.Constant) and type(n.value) in (int, float)]
+        for node in numbers[:3]:
+            original = node.value
+            for edge in self.values.numbers[:12]:
+                for node.value in (edge, edge + 1, abs(edge - 1)):
+                    yield self._case([*pin.case.steps[:-1], ast.unparse(tree)], pin.case.imports, pin.case.strain)
+            node.value = original
+
     def aim(self, pin: Pin) -> Case | None:
         """Call a way in on an object that some other case knew how to build."""
         draft = _Draft(pin)
