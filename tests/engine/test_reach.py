@@ -1,7 +1,7 @@
 """A mutant must act wherever its code runs, and a survivor must have faced every test that could see it."""
 
 import pytest
-from shop import MUTATION, SHIPPING, START, WEAK, assert_only_the_boundary_survives, jobs, survivors
+from shop import MUTATION, SHIPPING, START, WEAK, assert_only_the_boundary_survives, jobs, survivors, verdicts
 from support import Repo
 
 CODE = """
@@ -23,6 +23,12 @@ CODE = """
     @functools.cache
     def base_rate():
         return 7
+
+    def padded(text, *, width=37):
+        return text.ljust(width)
+
+    def only_inspected(size=41):
+        pass
 
     def in_a_fixture():
         return 11
@@ -76,6 +82,12 @@ TESTS = """
     def test_should_read_the_cache():
         assert code.base_rate() == 7
 
+    def test_should_use_and_show_defaults():
+        assert code.padded("a") == "a" + " " * 36
+
+    def test_should_show_a_default():
+        assert str(__import__("inspect").signature(code.only_inspected)) == "(size=41)"
+
     def test_should_read_the_fixture(shared):
         assert shared == 11
 
@@ -113,7 +125,7 @@ def everywhere(tmp_path_factory):
 
 
 def test_should_kill_a_mutant_wherever_its_code_runs(everywhere):
-    lines = ["RATE = 20", "value * factor", "scaled(2)", "_open.clear()", "print(31)"]
+    lines = ["RATE = 20", "value * factor", "scaled(2)", "_open.clear()", "print(31)", "width=37", "size=41"]
     lines += [f"return {number}" for number in (7, 11, 13, 17, 19, 23, 29)]
     assert {line: everywhere.statuses(line) for line in lines} == {line: {"killed"} for line in lines}
 
@@ -244,3 +256,11 @@ def test_should_judge_a_django_project_when_its_tests_use_a_database(repo):
     base = {**START, "pytest.ini": ini, "src/shop/settings.py": settings, "src/shop/models.py": models}
     repo.change(base, {"src/shop/shipping.py": SHIPPING, "tests/test_shipping.py": tests})
     assert_only_the_boundary_survives(repo.check(*MUTATION))
+
+
+def test_should_give_the_same_verdict_each_time_when_a_mutant_leaves_a_test_to_chance(repo):
+    code = "import random\n\ndef pick():\n    return " + " + ".join(["random.randint(0, 0)"] * 5) + "\n"
+    tests = "from shop.dice import pick\n\ndef test_should_pick_zero():\n    assert pick() == 0\n"
+    repo.change(START, {"src/shop/dice.py": code, "tests/test_dice.py": tests})
+    first, second = (verdicts(repo.check(*MUTATION, "--no-cache", "--workers", count)) for count in "12")
+    assert first == second

@@ -9,7 +9,7 @@ from typing import Any
 from verifygate.change.code import ChangedCode
 from verifygate.change.quiet import NO_MUTATE, quiet_reason, unmutable_lines
 from verifygate.change.source import Source, parse_quietly
-from verifygate.change.statements import FUNCTIONS, Statement, shape
+from verifygate.change.statements import FUNCTIONS, Statement, dotted, shape
 from verifygate.model.evidence import Mutant
 from verifygate.model.ids import IdMaker, digest
 from verifygate.mutation.edit import Edit
@@ -33,14 +33,28 @@ class Planned:
         mutant = self.mutant
         return self.source.with_lines(mutant.line, mutant.end_line, mutant.mutated).encode(self.source.encoding)
 
+    def literal_default(self) -> int | None:
+        """Which of an undecorated function's defaults it replaces, if that is a literal: only a call can use it."""
+        statement = self.statement
+        if not (
+            self.edit and statement and statement.function is statement and isinstance(self.edit.node, ast.Constant)
+        ):
+            return None
+        node = statement.node
+        if any(dotted(decorator) not in ("staticmethod", "classmethod") for decorator in node.decorator_list):
+            return None
+        defaults = [*node.args.defaults, *node.args.kw_defaults]
+        return next((at for at, default in enumerate(defaults) if default is self.edit.node), None)
+
     def excerpt(self) -> dict[str, Any] | None:
         """The mutated outermost function, where only its body differs. None for code that runs as it is defined."""
         function = self.statement.function if self.statement else None
-        if function is None or (self.edit and function is self.statement):
+        default = self.literal_default()
+        if function is None or (self.edit and function is self.statement and default is None):
             return None
         mutant = self.mutant
         text = _replaced(self.source, function, mutant.line, mutant.end_line, mutant.mutated)
-        names = {"name": function.node.name, "classes": function.classes}
+        names = {"name": function.node.name, "classes": function.classes, "default": default}
         return {"path": mutant.path, "line": function.first_line, "text": text, **names}
 
 

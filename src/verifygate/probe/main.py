@@ -13,7 +13,7 @@ import os
 import sys
 from typing import Any
 
-from . import boot, loading, procs, signals
+from . import boot, loading, signals
 from .events import Events
 from .server import Channel
 from .warmup import import_libraries
@@ -47,11 +47,10 @@ def main(route: str, job_file: str) -> None:
 def _run_pytest(places: loading.Layout, job: dict[str, Any], channel: Channel | None) -> None:
     import pytest
 
-    from .session import Session, report_fault
+    from .session import Session, begin_job, report_fault
 
     events = Events(job["events"])
-    procs.set_limits(job.get("memory"))
-    os.environ.update(job.get("env", {}))
+    begin_job(job)
     events.limit(job.get("collection_limit"))
     events.emit("collecting")
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *job["args"]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import random
 import sys
 import threading
 import traceback
@@ -142,7 +143,7 @@ class Session:
             return
         try:
             events = Events(job["events"])
-            procs.set_limits(job.get("memory"))
+            begin_job(job)
             if watch and job.get("watch"):
                 watch.begin()
             elif watch:
@@ -180,6 +181,13 @@ class Session:
             events.emit("result", id=name, outcome=outcome, output=output)
         Sharing(self._places, events).start()
         self._runner.run(session, chosen, job, events)
+
+
+def begin_job(job: dict[str, Any]) -> None:
+    procs.set_limits(job.get("memory"))
+    os.environ.update(job.get("env", {}))
+    if "random" in job:
+        random.seed(job["random"])
 
 
 def report_fault(events: Events, places: loading.Layout) -> None:

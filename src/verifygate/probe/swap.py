@@ -88,7 +88,8 @@ class LiveCode:
             raise Unswappable
         if real not in self._functions:
             return  # not imported yet: it will be read from the disk, where the mutant is too
-        mutated = dict(_addresses(_compile(excerpt, real, self._flags[real])))
+        tree, definition = _parse(excerpt, real)
+        mutated = dict(_addresses(compile(tree, real, "exec", self._flags[real], dont_inherit=True)))
         live = [(address, function) for address, function in self._functions[real] if address[0][:2] == root]
         if not live:
             raise Unswappable
@@ -101,9 +102,25 @@ class LiveCode:
             if hasattr(code, "co_qualname"):
                 code = code.replace(co_qualname=function.__code__.co_qualname)
             function.__code__ = code
+            if excerpt["default"] is not None and len(address) == 1:
+                _set_default(function, definition.args, excerpt["default"])
 
 
-def _compile(excerpt: dict[str, Any], path: str, flags: int) -> CodeType:
+def _set_default(function: FunctionType, spec: Any, index: int) -> None:
+    value = ast.literal_eval([*spec.defaults, *spec.kw_defaults][index])
+    positional = list(function.__defaults__ or ())
+    if len(positional) != len(spec.defaults):
+        raise Unswappable
+    if index < len(positional):
+        positional[index] = value
+        function.__defaults__ = tuple(positional)
+    else:
+        name = spec.kwonlyargs[index - len(positional)].arg
+        function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), name: value}
+
+
+def _parse(excerpt: dict[str, Any], path: str) -> tuple[ast.Module, Any]:
+    """The function inside its classes, and the function itself."""
     text = excerpt["text"]
     indented = text[:1].isspace()
     tree: Any = ast.parse("\n" * (excerpt["line"] - 1 - indented) + "if 1:\n" * indented + text, path)
@@ -115,5 +132,4 @@ def _compile(excerpt: dict[str, Any], path: str, flags: int) -> CodeType:
     for name in reversed(excerpt["classes"]):
         holder: Any = ast.parse(f"class {name}: pass").body[0]
         holder.body, tree.body = tree.body, [holder]
-    code: CodeType = compile(tree, path, "exec", flags, dont_inherit=True)
-    return code
+    return tree, function

@@ -38,6 +38,7 @@ class Watch:
         self._log_at = os.path.getsize(self._log) if os.path.exists(self._log) else 0
         self._fixtures: dict[str, set[int]] = defaultdict(set)
         self._reads: set[str] = set()
+        self._inspected: set[str] = set()
         self._unseen: set[str] = set()
         self._elsewhere: set[int] = set()
         self._lasting: set[int] = set()
@@ -54,6 +55,7 @@ class Watch:
     def begin(self) -> None:
         """In the process that runs the tests. What is in the log already belongs to earlier jobs."""
         self._log_at = os.path.getsize(self._log) if os.path.exists(self._log) else 0
+        self._inspected.clear()  # by the probe itself, as it noted the lasting state
         signals.log_in_forks(self._log)
 
     def stop(self) -> None:
@@ -87,6 +89,7 @@ class Watch:
         self._started_pythons = self._booted_pythons = 0
         spans: dict[str, set[Any]] = {
             "reads": self._reads,
+            "inspected": self._inspected,
             "unseen": self._unseen,
             "elsewhere": self._elsewhere,
             "lasting": self._lasting,
@@ -118,7 +121,7 @@ class Watch:
 
     def _hook(self) -> Any:
         handlers = self._handlers = {"open": self._opened, "exec": self._executed, "socket.connect": self._connected}
-        handlers.update(dict.fromkeys(_SPAWNS, self._spawned))
+        handlers.update({**dict.fromkeys(_SPAWNS, self._spawned), "object.__getattr__": self._looked_at})
 
         def hook(event: str, args: tuple[Any, ...]) -> None:
             if event in handlers:
@@ -141,6 +144,12 @@ class Watch:
             real = absolute(code.co_filename)
             if real in loading.transforms and code is not loading.instrumented.get(real, (None,))[0]:
                 self._unseen.add(self._places.relative(real))
+
+    def _looked_at(self, event: str, args: tuple[Any, ...]) -> None:
+        if args[1] in ("__defaults__", "__kwdefaults__"):
+            code = args[0].__code__
+            if (real := absolute(code.co_filename)) in loading.transforms:
+                self._inspected.add(f"{self._places.relative(real)}:{code.co_name}")
 
     def _connected(self, event: str, args: tuple[Any, ...]) -> None:
         address = args[1]

@@ -47,6 +47,10 @@ class Assigner:
             return None
         if path in baseline.collected.unseen:
             return None
+        if reach.definition is not None and planned.statement:  # a signature shows a default without any call
+            function = f"{path}:{planned.statement.node.name}"
+            if function in baseline.inspected or reach.definition in baseline.elsewhere:
+                return None
         tests = list(dict.fromkeys([*baseline.reaching(site), *baseline.reaching(path)]))
         runs_as_it_is_defined = planned.excerpt() is None if tests else site in baseline.collected.signals
         return None if runs_as_it_is_defined else tests

@@ -66,6 +66,11 @@ class Baseline:
         return frozenset().union(*(result.elsewhere for result in self.results.values()))
 
     @cached_property
+    def inspected(self) -> frozenset[str]:
+        """Changed files' functions, as `path:name`, whose defaults something has read."""
+        return self.collected.inspected.union(*(result.inspected for result in self.results.values()))
+
+    @cached_property
     def failing(self) -> frozenset[str]:
         return frozenset(name for name, result in self.results.items() if result.failed)
 

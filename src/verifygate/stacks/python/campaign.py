@@ -62,6 +62,8 @@ class Campaign:
                 self.reused += 1
             else:
                 todo.append(one)
+        if self._request.options.budget is None:  # the slowest first, or one worker ends the run alone
+            todo.sort(key=lambda one: self._assigner.reaching(one) is not None)
         self._pool.lab.progress.start(TASK, len(todo))
         if self._request.options.scheduler and todo:
             return [self._pool.submit(self._judge_on_a_cluster, todo)]

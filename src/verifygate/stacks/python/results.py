@@ -56,6 +56,7 @@ class Result(msgspec.Struct, frozen=True):
     lasting: frozenset[int] = frozenset()
     unseen: frozenset[str] = frozenset()
     reads: frozenset[str] = frozenset()
+    inspected: frozenset[str] = frozenset()
     records: dict[str, list[Any]] = {}
     state: int | None = None
 
@@ -79,6 +80,7 @@ class Collected(msgspec.Struct, frozen=True):
     signals: frozenset[int] = frozenset()
     unseen: frozenset[str] = frozenset()
     reads: frozenset[str] = frozenset()
+    inspected: frozenset[str] = frozenset()
 
 
 class Provenance(msgspec.Struct, frozen=True):

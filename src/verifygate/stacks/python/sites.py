@@ -18,11 +18,15 @@ _ORDERING = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 @dataclass(frozen=True)
 class Reach:
-    """A mutant runs only where `site` was raised, and can differ only where `tell` was. None means "unknown"."""
+    """A mutant runs only where `site` was raised, and can differ only where `tell` was. None means "unknown".
+
+    Tests that raised `hint` are worth trying first. A mutant of a default has its function's `definition`.
+    """
 
     site: int | None
     tell: int | None = None
     hint: int | None = None
+    definition: int | None = None
 
 
 def arms(node: ast.AST) -> Iterator[tuple[ast.AST, str]]:
@@ -95,6 +99,8 @@ class Sites:
         entry = self.signal(statement.function.node, "enter") if statement.function else None
         if edit is None:
             return Reach(entry)
+        if planned.literal_default() is not None:
+            return Reach(entry, definition=self.signal(statement.node, "before"))
         parents = self._parents_in(statement)
         site, inner = None, edit.node
         while site is None and (outer := parents.get(inner)):

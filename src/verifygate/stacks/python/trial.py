@@ -43,6 +43,7 @@ class _Unfair(Exception):
 class Trials:
     def __init__(self, pool: Pool, baseline: Baseline, controls: Controls, memory_mb: int, thorough: bool) -> None:
         self._pool, self._baseline, self._controls = pool, baseline, controls
+        self._attempts: dict[str, int] = {}
         self._memory = max(memory_mb << 20, 2 * baseline.provenance.memory)
         self._thorough = thorough or baseline.seconds < _QUICK_SUITE_SECONDS
         self._limits = {name: self._allowance(result.cpu, result.wall) for name, result in baseline.results.items()}
@@ -168,6 +169,8 @@ class Trials:
         sound = None if tests is None else [test for test in tests if test not in self._baseline.flaky]
         job: Job = {**self._baseline.selection(sound), **extra, "stop": True, "optional": True, "memory": self._memory}
         job["limits"] = self._limits if sound is None else {t: self._limits[t] for t in sound if t in self._limits}
+        # A mutant can make a steady test depend on chance. Each attempt draws other numbers, the same on every run.
+        job["random"] = self._attempts[assignment.mutant.id] = self._attempts.get(assignment.mutant.id, 0) + 1
         job["limit"] = job["collection_limit"] = self._collection_limit
         if route is Route.WARM:
             job = {"swap": assignment.excerpt, "checkpoints": _checkpoints(len(sound or ())), **job}
