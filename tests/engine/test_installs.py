@@ -101,3 +101,17 @@ def test_should_use_the_projects_own_python_when_it_is_older_or_newer(repo, vers
     run = repo.check("--python", ".venv")
     assert_only_the_boundary_survives(run)
     assert (run.item("isolation"), run.parent("test_should")) == ("pass", {"missing-symbol"})
+
+
+def test_should_give_true_verdicts_when_a_test_of_the_project_runs_the_gate_itself(repo, tmp_path):
+    inner = type(repo)(tmp_path / "inner").change(START, WEAK)
+    test = f"""
+        import subprocess, sys
+
+        def test_should_find_two_survivors():
+            command = [sys.executable, "-m", "verifygate", "check", "base", "--only", "mutation", "--no-cache"]
+            done = subprocess.run(command, cwd={str(inner.root)!r}, capture_output=True, text=True)
+            assert "6 of 8 mutants killed, 2 survived" in done.stdout, done.stderr
+    """
+    run = repo.change(START, {"tests/test_gate.py": test}).check("--only", "ledger")
+    assert (run.exit, run.report["suite"]["passed"], run.report["notes"]) == (0, 2, []), run.output

@@ -9,6 +9,9 @@ import sysconfig
 def main() -> None:
     user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
     sites = [*user, *site.getsitepackages()]
+    if any(os.path.exists(os.path.join(folder, "verifygate.pth")) for folder in sites):
+        # A test that the gate runs has started another gate, which must not inherit the first one's import rules.
+        sites = [folder for folder in sys.path if folder.endswith("-packages") and folder not in sites]
     facts = {
         "executable": sys.executable,
         "base": os.path.realpath(getattr(sys, "_base_executable", sys.executable)),
