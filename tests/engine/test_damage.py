@@ -125,3 +125,11 @@ def test_should_exit_2_when_the_disk_takes_no_more(repo):
     command = [sys.executable, "-m", "verifygate", "check", "base", *MUTATION]
     done = subprocess.run(command, cwd=repo.root, env=repo.env, preexec_fn=limit, capture_output=True, text=True)
     assert (done.returncode, "free space" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+
+
+def test_should_write_its_reports_when_nobody_reads_its_output(repo, tmp_path):
+    repo.change(START, {"README.md": "A shop.\n"})
+    command = [sys.executable, "-m", "verifygate", "check", "base", "--json", tmp_path / "report.json"]
+    gate = subprocess.Popen(command, cwd=repo.root, env=repo.env, stdout=subprocess.PIPE)
+    gate.stdout.close()
+    assert (gate.wait(200), json.loads((tmp_path / "report.json").read_text())["verdict"]) == (0, "pass")

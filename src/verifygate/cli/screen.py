@@ -1,5 +1,6 @@
 """Drawing on the terminal: the progress bar, and styled lines."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterable
@@ -13,7 +14,10 @@ from verifygate.reports.terminal import Line
 def show(lines: Iterable[Line], err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     if not stream.isatty():  # rich takes longer to import than an unchanged rerun takes to judge
-        say(*("".join(text for text, _ in line).rstrip() for line in lines), err=err)
+        try:
+            say(*("".join(text for text, _ in line).rstrip() for line in lines), err=err)
+        except BrokenPipeError:  # `| head` must cost neither the report files nor the exit status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         return
     from rich.console import Console
     from rich.text import Text
