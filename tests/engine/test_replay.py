@@ -164,3 +164,24 @@ def test_should_not_block_when_only_the_parent_has_the_dependence(repo):
     )
     assert run.exit == 0, run.output
     assert {finding["advisory"] for finding in run.found("order-dependent")} <= {True}
+
+
+def test_should_count_a_red_when_the_test_needs_asyncios_current_task(repo):
+    test = """
+        import asyncio
+        from shop.age import adult
+
+        def test_should_admit_eighteen():
+            async def ask():
+                async with asyncio.timeout(5):
+                    return await adult(18)
+
+            assert asyncio.run(ask())
+    """
+    repo.change(
+        {**START, "src/shop/age.py": "async def adult(age):\n    return age > 18\n"},
+        {"src/shop/age.py": "async def adult(age):\n    return age >= 18\n", "tests/test_age.py": test},
+        "Fix the age limit",
+    )
+    run = repo.check("--only", "red-green")
+    assert (run.exit, run.parent("eighteen")) == (0, {"failed"}), run.output

@@ -32,7 +32,8 @@ def import_libraries(wanted: dict[str, Any]) -> bool:
     """False if one drew in the project or started a thread: then no child of this process could be trusted."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for name in wanted["libraries"]:
+        # A private module, such as `_asyncio`, may work only when its public one is what imports it.
+        for name in (name for name in wanted["libraries"] if not name.startswith("_") or "." in name):
             with contextlib.suppress(Exception):  # one that needs the project's set-up is imported by each job
                 __import__(name)
     return compile_patterns(wanted) and not loading.loaded and threading.active_count() == 1
