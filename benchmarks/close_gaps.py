@@ -15,8 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from verifygate.net.pin import unit_mutants
-from verifygate.witness.characterize.source import Source
+from verifygate.testgen.net.pin import unit_mutants
+from verifygate.testgen.search.source import Subject
 
 MUTANT_SECONDS = 20
 
@@ -54,7 +54,7 @@ def net(root: Path, python: Path, base: str) -> str:
     green, confirmed = passes(root, python), 0
     for each in proved:
         file = root / each["unit"]["path"]
-        source = Source(each["unit"]["path"], file.read_bytes(), ())
+        source = Subject(each["unit"]["path"], file.read_bytes(), ())
         survivors = {mutant["id"] for mutant in each["survivors"]}
         for mutant in unit_mutants(source, each["unit"]["line"], each["unit"]["end_line"]):
             if mutant.id not in survivors:

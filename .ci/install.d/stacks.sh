@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The toolchains that tests/stacks runs: Node with its test runners, cargo, Go, Zig and bats.
+# The toolchains that tests/languages runs: Node with its test runners, cargo, Go, Zig and bats.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/verifygate-tools"

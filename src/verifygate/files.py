@@ -1,6 +1,8 @@
 """Reading files that people type, and writing files so that a crash loses nothing."""
 
+import io
 import os
+import tokenize
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,13 @@ def decode_text(data: bytes, name: str) -> str:
     except UnicodeDecodeError as error:
         raise VerifygateError(f"{name} is not UTF-8 text (byte {error.start}).", "Save it as UTF-8.") from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_source(content: bytes) -> tuple[str, str]:
+    """Source code's text with `\\n` line ends, and the encoding that it declares."""
+    lines = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(lines).readline)
+    return lines.decode(encoding), encoding
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:

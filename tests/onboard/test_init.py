@@ -7,13 +7,13 @@ import yaml
 from support import require
 
 from verifygate.onboard.init import Workflow, write_settings, write_workflow
-from verifygate.onboard.project import Project
+from verifygate.onboard.project import Survey
 
 PYPROJECT = b'[project]\r\nname = "shop"\r\nrequires-python = ">=3.13"\r\noptional-dependencies.test = ["pytest"]'
 
 
 def project(repo, files):
-    return Project(repo.write(files).root, tuple(files))
+    return Survey(repo.write(files).root, tuple(files))
 
 
 def test_should_add_what_the_project_needs_and_then_nothing_when_run_twice(repo):

@@ -52,7 +52,9 @@ def run(shop, *options, then="true"):
 
 def record(shop, grade=Grade.PASS, caught=False):
     now = area(shop)
-    row = ledger.Run("today", "P", "web", "script", "HEAD", now.books[0].digest, product_at(now, "HEAD"), grade=grade)
+    row = ledger.PlaybookRun(
+        "today", "P", "web", "script", "HEAD", now.books[0].digest, product_at(now, "HEAD"), grade=grade
+    )
     ledger.add(now, replace(row, fault="f", hits="W-01", grade=Grade.FAIL, caught=True) if caught else row)
 
 

@@ -2,14 +2,14 @@
 
 from verifygate import proofs
 from verifygate.checklist.risk import by_risk
+from verifygate.languages.python.rules.pairing import pair_tests
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.ledger.apply_waivers import apply_waivers
 from verifygate.ledger.claims import Claim, claim_rows
-from verifygate.ledger.excuse import apply_waivers
 from verifygate.ledger.waivers import Waiver, WaiverKind
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Mutant, MutantStatus, Row, RowKind
 from verifygate.model.ids import IdMaker
-from verifygate.stacks.python.quality.pairing import pair_tests
-from verifygate.stacks.python.quality.sources import Project
 
 
 def evidence(n):
@@ -46,7 +46,7 @@ def test_should_match_claims_in_linear_work_when_the_suite_grows():
 def test_should_pair_tests_in_linear_work_when_all_are_renamed():
     def renamed(n):
         old, new = ("".join(f"def test_{name}{i}():\n assert f({i})\n" for i in range(n)).encode() for name in "ab")
-        sides = (Project(["test_a.py"], {"test_a.py": text}.get) for text in (old, new))
+        sides = (Codebase(["test_a.py"], {"test_a.py": text}.get) for text in (old, new))
         return *sides, [FileChange("test_a.py", "test_a.py", old, new)], ()
 
     proofs.complexity(lambda arguments: pair_tests(*arguments), inputs=renamed, bound="n", n=8)

@@ -8,8 +8,9 @@ from verifygate.checklist.figures import figures
 from verifygate.checklist.listing import listed_tests
 from verifygate.checklist.measured import Decision
 from verifygate.checklist.needs import needs
+from verifygate.checklist.red_green import false_tests, reds
 from verifygate.checklist.risk import by_risk
-from verifygate.ledger.excuse import apply_waivers
+from verifygate.ledger.apply_waivers import apply_waivers
 from verifygate.ledger.waivers import Waiver
 from verifygate.model.evidence import Evidence, Finding, Outcome
 from verifygate.model.ids import digest, make_id
@@ -17,7 +18,6 @@ from verifygate.model.items import JUDGED, deferred
 from verifygate.model.options import Mode, Step
 from verifygate.model.proof import ITEMS as PROOF_ITEMS
 from verifygate.model.report import SCHEMA, Item, ItemStatus, Report, Rules, Verdict
-from verifygate.replay.red_green import false_tests, reds
 
 # Each measured item, and the steps of which any one has it judged.
 _ITEMS: dict[str, tuple[tuple[Step, ...], Callable[[Evidence, Rules], Decision]]] = {

@@ -1,10 +1,10 @@
 """The items that runs decide."""
 
+from verifygate.checklist.red_green import reds
 from verifygate.ledger.status import is_undecided
 from verifygate.model.evidence import Evidence, MutantStatus, Outcome, RowKind, RowStatus
 from verifygate.model.items import RULES
 from verifygate.model.report import ItemStatus, Rules
-from verifygate.replay.red_green import reds
 
 # An item's status, its evidence, and what to do if it does not hold.
 Decision = tuple[ItemStatus, str, str]

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from verifygate.change.git import Git
 from verifygate.errors import VerifygateError
+from verifygate.languages.base import Request
 from verifygate.ledger.waivers import Waiver
 from verifygate.model.evidence import Evidence, Finding
 from verifygate.spike.traces import spike_warnings
-from verifygate.stacks.base import Request
 
 
 def amend(request: Request, evidence: Evidence, waivers: Sequence[Waiver]) -> tuple[Evidence, Sequence[Waiver]]:
@@ -20,7 +20,7 @@ def amend(request: Request, evidence: Evidence, waivers: Sequence[Waiver]) -> tu
     except VerifygateError as error:  # a spike never stops a check
         notes.append(f"The change was not compared with the spikes. {error.cause}")
     if request.settings.approvers:  # the parent's, so that a change cannot appoint its own
-        from verifygate.evidence.approval import sift_waivers
+        from verifygate.gate.approval import sift_waivers
 
         waivers, unsigned = sift_waivers(git, request.change.base, waivers, request.settings.approvers)
         findings += unsigned

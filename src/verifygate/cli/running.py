@@ -71,7 +71,7 @@ def run_gate(options: Options, amend: "Amend | None" = None) -> "Report":
     """A CI timeout or a closed terminal ends it as Ctrl-C does: with a report, and with nothing left running."""
     from dataclasses import replace
 
-    from verifygate.cli.screen import Meter
+    from verifygate.cli.screen import ProgressBar
     from verifygate.gate.check import run_check
     from verifygate.lab.session import stop_every_lab
 
@@ -87,7 +87,7 @@ def run_gate(options: Options, amend: "Amend | None" = None) -> "Report":
     for ending in endings:
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, interrupt)
-    meter = Meter()
+    meter = ProgressBar()
     try:
         return replace(run_check(options, meter, amend), command=shlex.join(["verifygate", *sys.argv[1:]]))
     finally:

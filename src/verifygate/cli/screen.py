@@ -27,7 +27,7 @@ def show(lines: Iterable[Line], err: bool = False) -> None:
         console.print(Text.assemble(*((plain(text), style) for text, style in line)))
 
 
-class Meter(Progress):
+class ProgressBar(Progress):
     """A bar on a terminal; elsewhere a plain line for each task, and for each quarter of a long one."""
 
     def __init__(self) -> None:

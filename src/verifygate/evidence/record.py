@@ -12,14 +12,14 @@ from verifygate.evidence.chain import Entry, append, sha256
 from verifygate.evidence.freshness import Surroundings, save_tip
 from verifygate.evidence.paste import figures
 from verifygate.lab.tree import file_digest
+from verifygate.languages.paths import in_test_folder
+from verifygate.languages.python.roles import Roles
 from verifygate.model.evidence import Failure, Outcome
 from verifygate.model.report import Report
 from verifygate.reports.json_report import render_json
 from verifygate.reports.markdown import render_markdown
 from verifygate.reports.problems import clip, problems
 from verifygate.settings import load_settings
-from verifygate.stacks.python.roles import Roles
-from verifygate.stacks.sorting import in_test_folder
 
 CHECK = "check"
 MOST_KEPT = 100

@@ -10,20 +10,20 @@ from verifygate.change.fix import is_fix
 from verifygate.change.git import Git
 from verifygate.checklist.judge import judge
 from verifygate.errors import VerifygateError
-from verifygate.gate.enrich import enrich, read_specs
 from verifygate.gate.modes import choose_mode, stage_environment
+from verifygate.gate.repository_evidence import enrich, read_specs
+from verifygate.lab.checkout import working_tree
 from verifygate.lab.progress import Progress
 from verifygate.lab.session import Lab, Stopped
+from verifygate.languages.base import Language, Request
+from verifygate.languages.python.language import Python
+from verifygate.languages.registry import other_stacks
 from verifygate.ledger.waivers import Waiver, load_waivers
 from verifygate.model.change import Change, FileChange
 from verifygate.model.evidence import Evidence, Gap, Unmutated, combine
 from verifygate.model.options import Mode, Options, Step
 from verifygate.model.report import Report, Rules, Shard, Verdict
 from verifygate.settings import Settings, load_settings, matcher
-from verifygate.stacks.base import Request, Stack
-from verifygate.stacks.laboratory import working_tree
-from verifygate.stacks.python.stack import PythonStack
-from verifygate.stacks.registry import other_stacks
 
 # A caller's last word on the evidence and the waivers, before they are judged.
 Amend = Callable[[Request, Evidence, Sequence[Waiver]], tuple[Evidence, Sequence[Waiver]]]
@@ -97,8 +97,8 @@ def _parents_settings(change: Change, current: Settings) -> Settings:
 
 
 def _examine(request: Request) -> Evidence:
-    python = PythonStack()
-    stacks: list[Stack] = [python, *other_stacks()]
+    python = Python()
+    stacks: list[Language] = [python, *other_stacks()]
     excluded = matcher(request.settings.exclude)
     claimed: dict[int, list[FileChange]] = {0: []}
     set_aside = []

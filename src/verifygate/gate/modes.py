@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
+from verifygate.languages import paths
+from verifygate.languages.python.runner.workspace import PROBE_PACKAGE
 from verifygate.model.change import Change, FileChange
 from verifygate.model.items import deferred
 from verifygate.model.options import Mode, Options
 from verifygate.settings import Settings, matcher
-from verifygate.stacks import sorting
-from verifygate.stacks.python.workspace import PROBE_PACKAGE
 
 _TEST_NAME = re.compile(r"(^|/)(test_[^/]*|conftest\.py|tests\.py|[^/]*[._](test|spec)\.\w+|[^/]*\.bats)$")
 _DEFINITION = re.compile(r"(\s*)(?:\w+(?:\(\w+\))? )*?(?:def|class|fn|function|func(?: \([^)]*\))?) +(\w+)")
@@ -33,9 +33,9 @@ def _words(name: str) -> str:
 
 
 def _is_product(file: FileChange) -> bool:
-    is_code = file.path.endswith((".py", ".sql")) or sorting.language_of(file)
-    aside = sorting.in_test_folder(file.path) or _TEST_NAME.search(file.path) or sorting.aside_by_place(file.path)
-    return bool(is_code and not aside and not sorting.aside_by_name(file))
+    is_code = file.path.endswith((".py", ".sql")) or paths.language_of(file)
+    aside = paths.in_test_folder(file.path) or _TEST_NAME.search(file.path) or paths.aside_by_place(file.path)
+    return bool(is_code and not aside and not paths.aside_by_name(file))
 
 
 def _changed_definitions(file: FileChange) -> Iterator[str]:

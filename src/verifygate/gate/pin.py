@@ -5,16 +5,16 @@ from pathlib import Path
 
 from verifygate.change.git import Git
 from verifygate.errors import ExitCode, VerifygateError
+from verifygate.lab.checkout import open_lab
+from verifygate.languages.python.rules.proving import proofs_in
+from verifygate.languages.python.runner.plain import run_plain
+from verifygate.languages.python.runner.project import find_project
 from verifygate.ledger import pins, proposals
 from verifygate.model.options import Options
 from verifygate.model.proof import Proof
 from verifygate.proofs import baselines
 from verifygate.proofs.baselines import Pin
 from verifygate.settings import load_settings
-from verifygate.stacks.laboratory import open_lab
-from verifygate.stacks.python.plain import run_plain
-from verifygate.stacks.python.project import find_project
-from verifygate.stacks.python.quality.proving import proofs_in
 
 
 def pin(options: Options, reason: str) -> tuple[list[str], ExitCode]:

@@ -8,18 +8,18 @@ from verifygate.change.diff import read_change
 from verifygate.change.git import Git
 from verifygate.change.tree import working_paths
 from verifygate.errors import VerifygateError
-from verifygate.evidence.approval import allowed_signers
+from verifygate.gate.approval import allowed_signers
+from verifygate.lab.checkout import open_lab
 from verifygate.lab.network import STRENGTH, strongest
+from verifygate.languages import paths
+from verifygate.languages.python.pool import Pool
+from verifygate.languages.python.roles import PYTEST_SETTINGS, Roles
+from verifygate.languages.python.runner.project import PytestProject, find_project, has_tests, project_folder
+from verifygate.languages.python.runner.results import Route
+from verifygate.languages.python.runner.worker import Bench
 from verifygate.model.change import FileChange
 from verifygate.model.options import Options
 from verifygate.settings import Settings, load_settings, matcher
-from verifygate.stacks import sorting
-from verifygate.stacks.laboratory import open_lab
-from verifygate.stacks.python.pool import Pool
-from verifygate.stacks.python.project import Project, find_project, has_tests, project_folder
-from verifygate.stacks.python.results import Route
-from verifygate.stacks.python.roles import PYTEST_SETTINGS, Roles
-from verifygate.stacks.python.worker import Bench
 
 _MOST_NAMES = 8
 
@@ -55,7 +55,7 @@ class Doctor:
         self._paths = working_paths(git)
         self._settings = Settings()
         self._changed: Sequence[FileChange] = ()
-        self._project: Project | None = None
+        self._project: PytestProject | None = None
 
     def answers(self) -> Iterator[Answer]:
         steps: dict[str, Callable[[], Iterator[Answer]]] = {
@@ -114,10 +114,10 @@ class Doctor:
             yield Answer("", f"not judged ({reason}): {_by_folder([p for p in reasons if reasons[p] == reason])}")
         if changed := [file.path for file in self._changed if file.path in product]:
             yield Answer("", f"changed, and so judged: {_some(changed)}")
-        languages = Counter(sorting.language_of(FileChange(p, p, None, b"")) for p in self._paths if not excluded(p))
+        languages = Counter(paths.language_of(FileChange(p, p, None, b"")) for p in self._paths if not excluded(p))
         for language, count in sorted((name, count) for name, count in languages.items() if name):
             fate = (
-                "which no stack reads: a change there is inconclusive" if language in sorting.UNREAD else "by its stack"
+                "which no stack reads: a change there is inconclusive" if language in paths.UNREAD else "by its stack"
             )
             yield Answer("", f"{language} ({count}), {fate}")
 

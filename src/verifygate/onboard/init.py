@@ -7,7 +7,7 @@ from pathlib import Path
 
 from verifygate.errors import VerifygateError
 from verifygate.files import decode_text, parse_toml, write_atomic
-from verifygate.onboard.project import Project
+from verifygate.onboard.project import Survey
 
 _USUAL_INSTALL = "python -m pip install -e . pytest"
 _USES = "      - uses: ./.github/actions/verifygate\n"
@@ -27,18 +27,18 @@ def _template(name: str) -> str:
     return (folder / name).read_text(encoding="utf-8")
 
 
-def _settings(project: Project, gentle: bool) -> str:
+def _settings(project: Survey, gentle: bool) -> str:
     lines = ["# Survivors only warn. Delete this line to have them block.", 'advisory = ["mutation"]'] if gentle else []
     for key, values in (("exclude", project.generated()), ("pytest-args", project.pytest_args())):
         lines += [f"{key} = {json.dumps(values)}"] if values else []
     return "\n".join(lines or ["# The defaults fit this project."]) + "\n"
 
 
-def has_settings(project: Project) -> bool:
+def has_settings(project: Survey) -> bool:
     return (project.root / "verifygate.toml").exists() or "verifygate" in project.table("tool")
 
 
-def write_settings(project: Project, gentle: bool) -> str:
+def write_settings(project: Survey, gentle: bool) -> str:
     if has_settings(project):
         hint = ' For a gentle start, add: advisory = ["mutation"]' if gentle else ""
         return f"Kept the settings that are there.{hint}"
@@ -57,7 +57,7 @@ def write_settings(project: Project, gentle: bool) -> str:
     return "Wrote verifygate.toml."
 
 
-def _files(project: Project, workflow: Workflow, requirement: str) -> dict[str, str]:
+def _files(project: Survey, workflow: Workflow, requirement: str) -> dict[str, str]:
     def fitted(name: str) -> str:
         text = _template(name).replace(_USUAL_INSTALL, project.install_command())
         return text.replace("3.12", project.python_version())
@@ -77,7 +77,7 @@ def _files(project: Project, workflow: Workflow, requirement: str) -> dict[str, 
     }
 
 
-def write_workflow(project: Project, workflow: Workflow, requirement: str) -> Iterator[str]:
+def write_workflow(project: Survey, workflow: Workflow, requirement: str) -> Iterator[str]:
     for name, text in _files(project, workflow, requirement).items():
         path = project.root / name
         if not path.exists() and not path.is_symlink():

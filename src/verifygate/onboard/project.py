@@ -19,7 +19,7 @@ _REQUIREMENTS = re.compile(
 
 
 @dataclass(frozen=True)
-class Project:
+class Survey:
     root: Path
     paths: Sequence[str]
 

@@ -13,7 +13,7 @@ RUN, REASON = "playbook-run", "playbook-reason"
 
 
 @dataclass(frozen=True)
-class Run:
+class PlaybookRun:
     """`book` and `product` are digests of the playbook and of the area's paths; `captures` has one for each file.
 
     `caught` says that the run failed on a marker of the channel that its fault hit.
@@ -53,13 +53,13 @@ class Reason:
     reason: str
 
 
-def history(area: Area) -> list[Run | Reason]:
+def history(area: Area) -> list[PlaybookRun | Reason]:
     entries = sound_chain(area.git.root, area.runs).entries
-    return [entry.read(Run) if entry.kind == RUN else entry.read(Reason) for entry in entries]
+    return [entry.read(PlaybookRun) if entry.kind == RUN else entry.read(Reason) for entry in entries]
 
 
-def add(area: Area, row: Run | Reason) -> None:
-    append(area.git.root, RUN if isinstance(row, Run) else REASON, row, area.runs)
+def add(area: Area, row: PlaybookRun | Reason) -> None:
+    append(area.git.root, RUN if isinstance(row, PlaybookRun) else REASON, row, area.runs)
     write_ledger(area)
 
 
@@ -76,7 +76,7 @@ def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> 
     return f"\n## {title}\n\n{line(header)}{'|---' * len(header)}|\n{''.join(map(line, rows))}"
 
 
-def _run_cells(run: Run) -> Sequence[str]:
+def _run_cells(run: PlaybookRun) -> Sequence[str]:
     timings = ", ".join(f"{phase} {seconds:.1f} s" for phase, seconds in run.seconds.items())
     fault = f"{run.fault} on {run.hits}" if run.fault else "none"
     return run.date, run.playbook, run.trigger, run.runner, run.commit[:10], fault, run.outcome, run.marker, timings
@@ -90,7 +90,7 @@ def write_ledger(area: Area) -> None:
     text = f"# Ledger of {area.folder.name}\n\nWritten by `verifygate playbook`. Edits here are overwritten.\n"
     text += _table("Weaknesses", ("Id", "What goes wrong silently", "Channel", "Sink"), weaknesses)
     text += _table("Playbook by weakness", ("Playbook", *(w.id for w in area.weaknesses)), matrix)
-    text += _table("Runs", columns, [_run_cells(row) for row in rows if isinstance(row, Run)])
+    text += _table("Runs", columns, [_run_cells(row) for row in rows if isinstance(row, PlaybookRun)])
     if reasons := [(row.date, row.playbook, row.reason) for row in rows if isinstance(row, Reason)]:
         text += _table("Edits", ("Date", "Playbook", "Reason"), reasons)
     write_atomic(area.folder / LEDGER, text)

@@ -12,7 +12,7 @@ from verifygate.model.ids import digest
 from verifygate.playbook.area import HOME, SETTINGS, Area
 from verifygate.playbook.book import Playbook
 from verifygate.playbook.grade import Grade
-from verifygate.playbook.ledger import RUN, Reason, Run, history
+from verifygate.playbook.ledger import RUN, PlaybookRun, Reason, history
 from verifygate.playbook.lint import lint
 from verifygate.playbook.plant import uncommitted
 
@@ -20,7 +20,7 @@ _RECORDS = (HOME, "ledgers")
 
 
 @dataclass(frozen=True)
-class Step:
+class Milestone:
     """It holds when nothing `lacks`."""
 
     name: str
@@ -50,11 +50,11 @@ def _last_before_change(area: Area, start: str) -> str | None:
     return None
 
 
-def _passed(runs: Sequence[Run], book: str) -> bool:
+def _passed(runs: Sequence[PlaybookRun], book: str) -> bool:
     return any(run.book == book and not run.fault and run.grade is Grade.PASS for run in runs)
 
 
-def _proved(runs: Sequence[Run], book: str) -> bool:
+def _proved(runs: Sequence[PlaybookRun], book: str) -> bool:
     """A FAIL under a fault proves nothing unless the same playbook, trigger and product passed without it."""
     return any(
         run.caught and run.book == book and _passed([r for r in runs[:at] if _setting(r) == _setting(run)], book)
@@ -62,21 +62,21 @@ def _proved(runs: Sequence[Run], book: str) -> bool:
     )
 
 
-def _setting(run: Run) -> tuple[str, str]:
+def _setting(run: PlaybookRun) -> tuple[str, str]:
     return run.product, run.trigger
 
 
-def _unexplained_edits(area: Area, rows: Sequence[Run | Reason]) -> Iterator[str]:
+def _unexplained_edits(area: Area, rows: Sequence[PlaybookRun | Reason]) -> Iterator[str]:
     today = {book.name: book.digest for book in area.books}
     for at, row in enumerate(rows):
-        if isinstance(row, Run) and row.grade is Grade.FAIL and today.get(row.playbook) != row.book:
+        if isinstance(row, PlaybookRun) and row.grade is Grade.FAIL and today.get(row.playbook) != row.book:
             later = [r for r in rows[at:] if isinstance(r, Reason) and r.playbook == row.playbook]
             if all(reason.book == row.book for reason in later):
                 done = "edited" if row.playbook in today else "removed"
                 yield f"{row.playbook} was {done} after a FAIL, with no recorded reason (see `playbook explain`)"
 
 
-def _after_runs(book: Playbook, runs: Sequence[Run]) -> Iterator[str]:
+def _after_runs(book: Playbook, runs: Sequence[PlaybookRun]) -> Iterator[str]:
     for trigger in book.triggers:
         own = [run for run in runs if (run.book, run.trigger, run.fault) == (book.digest, trigger, "")]
         # Running it again until it passes does not undo a failure of the same code.
@@ -86,19 +86,19 @@ def _after_runs(book: Playbook, runs: Sequence[Run]) -> Iterator[str]:
             yield f"{book.name} has no passing run by {trigger} on the code as it is now"
 
 
-def order(area: Area) -> list[Step]:
+def order(area: Area) -> list[Milestone]:
     git = area.git
     if not (start := git.commit(area.setup.start)):
         raise VerifygateError(
             f"`start` in {area.folder / SETTINGS} is no commit here.", "Fetch it, or name the commit before the change."
         )
     rows = history(area)
-    runs = [row for row in rows if isinstance(row, Run)]
+    runs = [row for row in rows if isinstance(row, PlaybookRun)]
     unchanged = product_at(area, start)
     before = [run for run in runs if run.product == unchanged]
     edge = _last_before_change(area, start)
     stored = parse_chain(decode_text(git.read(edge or "HEAD", area.runs) or b"", area.runs), area.runs)
-    committed = [run for run in stored.bodies(RUN, Run) if run.product == unchanged]
+    committed = [run for run in stored.bodies(RUN, PlaybookRun) if run.product == unchanged]
     edits = uncommitted(git)
 
     def versions(book: Playbook) -> set[str]:
@@ -130,7 +130,7 @@ def order(area: Area) -> list[Step]:
     flags = [*_unexplained_edits(area, rows), *_dropped(area), *(r.rstrip(".") for r in lint(area).refusals)]
     lacks = baseline, proof, net, change, after if edge else ["there is no change to run against"], flags
     names = "baseline", "fault proof", "net committed", "the change", "after-runs", "playbooks intact"
-    return [Step(name, tuple(dict.fromkeys(own))) for name, own in zip(names, lacks, strict=True)]
+    return [Milestone(name, tuple(dict.fromkeys(own))) for name, own in zip(names, lacks, strict=True)]
 
 
 def _dropped(area: Area) -> Iterator[str]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from verifygate.playbook.area import Area
 from verifygate.playbook.grade import Grade
-from verifygate.playbook.ledger import Reason, Run
+from verifygate.playbook.ledger import PlaybookRun, Reason
 from verifygate.playbook.lint import lint
-from verifygate.playbook.order import Step
+from verifygate.playbook.order import Milestone
 
 
-def status_lines(steps: Sequence[Step]) -> Iterator[str]:
+def status_lines(steps: Sequence[Milestone]) -> Iterator[str]:
     for step in steps:
         yield f"{'OPEN' if step.lacks else 'done'}  {step.name}"
         yield from (f"        {lack}" for lack in step.lacks)
@@ -19,8 +19,8 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def report_lines(area: Area, rows: Sequence[Run | Reason], steps: Sequence[Step]) -> Iterator[str]:
-    runs = [row for row in rows if isinstance(row, Run)]
+def report_lines(area: Area, rows: Sequence[PlaybookRun | Reason], steps: Sequence[Milestone]) -> Iterator[str]:
+    runs = [row for row in rows if isinstance(row, PlaybookRun)]
     covered = sum(bool(area.covering(weakness)) for weakness in area.weaknesses)
     yield f"The area {area.folder.name} watches {', '.join(area.setup.paths)}."
     books, weaknesses = _count(len(area.books), "playbook"), _count(len(area.weaknesses), "weakness")

@@ -29,7 +29,7 @@ from verifygate.playbook.book import Playbook
 from verifygate.playbook.document import key
 from verifygate.playbook.grade import Conduct, Grade, grade_folder, save_conduct
 from verifygate.playbook.journal import private_folder, read_journal
-from verifygate.playbook.ledger import Run
+from verifygate.playbook.ledger import PlaybookRun
 from verifygate.playbook.order import in_paths, product_at
 from verifygate.playbook.plant import Busy, Fault, on_signals, only_one, planted, uncommitted
 
@@ -136,11 +136,11 @@ def recover_run(git: Git) -> None:
         with contextlib.suppress(Busy), only_one(git, "run"):
             folder, row = json.loads(_pending(git).read_bytes())
             if (git.root / folder / SETTINGS).exists():
-                ledger.add(load_area(str(git.root / folder)), msgspec.convert(row, Run))
+                ledger.add(load_area(str(git.root / folder)), msgspec.convert(row, PlaybookRun))
             _pending(git).unlink()
 
 
-def _first_row(area: Area, book: Playbook, trigger: str | None, runner: str, fault: str, hits: str) -> Run:
+def _first_row(area: Area, book: Playbook, trigger: str | None, runner: str, fault: str, hits: str) -> PlaybookRun:
     if not area.setup.reset or not area.setup.verify:
         raise VerifygateError(f"{area.folder / SETTINGS} lacks `reset` or `verify`.", "A run needs both commands.")
     chosen = [name for name in book.triggers if trigger is None or name.casefold() == trigger.casefold()]
@@ -152,11 +152,11 @@ def _first_row(area: Area, book: Playbook, trigger: str | None, runner: str, fau
         known = ", ".join(weakness.id for weakness in area.weaknesses)
         raise VerifygateError("A fault, and only a fault, needs --hits WEAKNESS.", f"The weaknesses are: {known}.")
     head = head_commit(area.git)
-    row = Run(now(), book.name, chosen[0], runner, head, book.digest, product_at(area, head), fault)
+    row = PlaybookRun(now(), book.name, chosen[0], runner, head, book.digest, product_at(area, head), fault)
     return replace(row, hits=weakness.id if weakness else "", reasons=("The run was killed.",))
 
 
-def _graded(attempt: _Attempt, book: Playbook, row: Run) -> Run:
+def _graded(attempt: _Attempt, book: Playbook, row: PlaybookRun) -> PlaybookRun:
     area, captures = attempt.area, attempt.kept / "captures"
     grading = grade_folder(book, captures)
     hit = area.weakness(row.hits)
@@ -178,7 +178,7 @@ def _graded(attempt: _Attempt, book: Playbook, row: Run) -> Run:
 
 def run_playbook(
     area: Area, book: Playbook, trigger: str | None, runner: Sequence[str], name: str, fault: Fault | None
-) -> tuple[Run, Path]:
+) -> tuple[PlaybookRun, Path]:
     """Returns the row, and the folder that holds the captures and logs."""
     git = area.git
     private_folder(git)

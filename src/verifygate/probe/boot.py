@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import loading, signals
+from . import hits, loading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,5 +73,5 @@ def start(home: str) -> None:
     first_site = next((at for at, entry in enumerate(entries) if entry.endswith("-packages")), len(entries))
     sys.path[:] = [*entries[:first_site], *places.roots, *entries[first_site:]]
     sys.meta_path.insert(0, SnapshotFinder(places))
-    signals.install(os.path.join(home, "signals") if os.path.exists(os.path.join(home, "watching")) else None)
+    hits.install(os.path.join(home, "signals") if os.path.exists(os.path.join(home, "watching")) else None)
     loading.install(places)

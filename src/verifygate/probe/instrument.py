@@ -10,7 +10,7 @@ from collections import defaultdict
 from types import CodeType
 from typing import Any
 
-from . import signals
+from . import hits
 
 _OPERATORS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"}
 
@@ -51,7 +51,7 @@ def _call(name: str, *arguments: ast.expr) -> ast.Call:
 
 
 def _hit(signal: int) -> ast.Call:
-    return _call(signals.HIT, ast.Constant(signal))
+    return _call(hits.HIT, ast.Constant(signal))
 
 
 def _statement(call: ast.Call, at: ast.AST) -> ast.stmt:
@@ -77,11 +77,11 @@ def _watched_comparison(node: ast.Compare, signal: int) -> ast.expr:
     """The comparison itself is made by the `operator` module, so no frame comes between it and its caller."""
     kind = type(node.ops[0])
     ordered = kind in (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
-    pair = _call(signals.NEAR, ast.Constant(signal), ast.Constant(ordered), node.left, node.comparators[0])
+    pair = _call(hits.NEAR, ast.Constant(signal), ast.Constant(ordered), node.left, node.comparators[0])
     if kind not in _OPERATORS:  # `in` and `not in`, whose right side is a literal
         left = ast.Subscript(pair, ast.Constant(0), ast.Load())
         return ast.Compare(left, node.ops, node.comparators)
-    operator = ast.Attribute(ast.Name(signals.COMPARE, ast.Load()), _OPERATORS[kind], ast.Load())
+    operator = ast.Attribute(ast.Name(hits.COMPARE, ast.Load()), _OPERATORS[kind], ast.Load())
     return ast.Call(operator, [ast.Starred(pair, ast.Load())], [])
 
 
@@ -104,7 +104,7 @@ class _Inserter(ast.NodeTransformer):
         if position == "enter":
             signal_on_entry(node, signal)
         elif position == "arguments":
-            signal_on_entry(node, _call(signals.ENTER, ast.Constant(signal), _parameters(node)))
+            signal_on_entry(node, _call(hits.ENTER, ast.Constant(signal), _parameters(node)))
         elif position in ("body", "orelse"):
             part = getattr(node, position)
             if isinstance(part, list):

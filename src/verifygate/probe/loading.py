@@ -12,7 +12,7 @@ import os
 import sys
 from os import getpid, replace
 
-from . import signals
+from . import hits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ def install(places: Layout) -> None:
                 return _project_code(self.get_data(path), path, real)
         elif places.twin(real):
             foreign.add(real)
-            signals.log(f"foreign {real!a}")
+            hits.log(f"foreign {real!a}")
         code: CodeType = usual_get_code(self, name)
         return code
 
@@ -140,7 +140,7 @@ def install(places: Layout) -> None:
         return cached(data, path, "plain", lambda: usual_compile(self, data, path, *more, **options))
 
     loader.get_code, loader.source_to_code = get_code, source_to_code
-    if signals.is_logging():
+    if hits.is_logging():
         start_instrumenting(places)
         sys.addaudithook(_run_script_instrumented)
 

@@ -13,7 +13,7 @@ import os
 import sys
 from typing import Any
 
-from . import boot, loading, signals
+from . import boot, hits, loading
 from .events import Events
 from .server import Channel
 from .warmup import import_libraries
@@ -26,7 +26,7 @@ def main(route: str, job_file: str) -> None:
     job = json.loads(loading.read(job_file))
     channel = None if route == "spawn" else Channel()
     sys.path[0] = os.getcwd()  # as `python -m pytest` has it
-    signals.install(None)
+    hits.install(None)
     loading.transforms.clear()
     gc.disable()  # until the tests are collected: importing makes little garbage
     try:

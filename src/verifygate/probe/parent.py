@@ -28,7 +28,7 @@ _BUILT_IN_VALUE = re.compile(r"'(?:NoneType|str|bytes|int|float|bool|list|tuple|
 _LOOKUPS = ("__getattr__", "__getattribute__", "__setattr__")
 
 
-class Parent:
+class OnTheParent:
     """`added` holds the `names` and `parameters` that the change adds, and the functions whose `signatures` differ."""
 
     def __init__(self, places: loading.Layout, added: dict[str, Any]) -> None:

@@ -13,12 +13,12 @@ from typing import Any
 
 import pytest
 
-from . import loading, signals
+from . import hits, loading
 from .events import Events, clocks
-from .parent import Parent
+from .parent import OnTheParent
 from .state import LastingState
 from .warmup import compiled_patterns
-from .watch import Watch
+from .watch import Coverage
 
 MAX_OUTPUT = 6000
 _PARENT_ONLY = "missing-symbol"
@@ -40,13 +40,13 @@ def _no_traceback(excinfo: Any, style: Any = None) -> str:
     return str(excinfo.typename)
 
 
-class Runner:
+class TestLoop:
     """A pytest plugin. One instance serves every job of a process, and of its forks."""
 
     def __init__(self, places: loading.Layout) -> None:
         self._places = places
-        self.watch: Watch | None = None
-        self.parent: Parent | None = None
+        self.watch: Coverage | None = None
+        self.parent: OnTheParent | None = None
         self.state: LastingState | None = None
         self._reports: list[Any] = []
         self._errors: list[BaseException] = []
@@ -137,7 +137,7 @@ class Runner:
         return {"outcome": outcome, "output": output.replace(self._places.root + os.sep, "")[-MAX_OUTPUT:]}
 
     def _provenance(self) -> dict[str, Any]:
-        facts: dict[str, Any] = {"foreign": sorted(loading.foreign), "entered": signals.MUTANT_ENTERED in signals.seen}
+        facts: dict[str, Any] = {"foreign": sorted(loading.foreign), "entered": hits.MUTANT_ENTERED in hits.seen}
         facts["loaded"] = sorted(loading.loaded)
         if self.watch:
             files = dict(module_files())

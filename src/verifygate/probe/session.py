@@ -17,15 +17,15 @@ import pytest
 from . import loading, procs
 from .cases import describe
 from .events import Events, clocks
-from .parent import Parent
-from .running import MAX_OUTPUT, Runner, index_items, module_files
+from .parent import OnTheParent
+from .running import MAX_OUTPUT, TestLoop, index_items, module_files
 from .server import Channel
 from .sharing import Sharing
 from .shuffle import shuffled
 from .state import LastingState
 from .swap import LiveCode, Unswappable
 from .warmup import compile_patterns
-from .watch import Watch
+from .watch import Coverage
 
 # Each plugin's flags are appended only where it is present: without it they are usage errors.
 _TAMING = {
@@ -43,7 +43,7 @@ class Session:
     def __init__(self, places: loading.Layout, job: dict[str, Any], events: Events, channel: Channel | None) -> None:
         self._places, self._job, self._events, self._channel = places, job, events, channel
         self._started = clocks()
-        self._runner = Runner(places)
+        self._runner = TestLoop(places)
         self._errors: list[dict[str, str]] = []
         self._skipped: list[str] = []
         self._deselected: list[str] = []
@@ -53,12 +53,12 @@ class Session:
         self._functions = set(names) if self._files else set()
         self.plugins: list[object] = [self, self._runner]
         if job.get("watch"):
-            self._runner.watch = Watch(places)
+            self._runner.watch = Coverage(places)
             self.plugins.append(self._runner.watch)
             if not channel:
                 self._runner.watch.begin()
         if "added" in job:
-            self._runner.parent = Parent(places, job["added"])
+            self._runner.parent = OnTheParent(places, job["added"])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Iterator[None]:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
-from . import loading, signals
+from . import hits, loading
 from .instrument import signal_on_entry
 
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED, which module and class bodies lack
@@ -127,7 +127,7 @@ def _parse(excerpt: dict[str, Any], path: str) -> tuple[ast.Module, Any]:
     function = tree.body[0].body[0] if indented else tree.body[0]
     for node in list(ast.walk(function)):
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            signal_on_entry(node, signals.MUTANT_ENTERED)
+            signal_on_entry(node, hits.MUTANT_ENTERED)
     tree.body = [function]
     for name in reversed(excerpt["classes"]):
         holder: Any = ast.parse(f"class {name}: pass").body[0]

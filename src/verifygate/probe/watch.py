@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from . import loading, signals
+from . import hits, loading
 from .observers import Observer
 from .sharing import absolute
 
@@ -29,7 +29,7 @@ def _is_alive(pid: int) -> bool:
     return True
 
 
-class Watch:
+class Coverage:
     """Start it before collection. `close` ends a span: the collection, or one test."""
 
     def __init__(self, places: loading.Layout) -> None:
@@ -47,22 +47,22 @@ class Watch:
         self.online = False
         self.observer = Observer()
         self.active = True
-        signals.install(None)
+        hits.install(None)
         loading.start_instrumenting(places)
-        setattr(builtins, signals.ENTER, self.observer.entered)
+        setattr(builtins, hits.ENTER, self.observer.entered)
         sys.addaudithook(self._hook())
 
     def begin(self) -> None:
         """In the process that runs the tests. What is in the log already belongs to earlier jobs."""
         self._log_at = os.path.getsize(self._log) if os.path.exists(self._log) else 0
         self._inspected.clear()  # by the probe itself, as it noted the lasting state
-        signals.log_in_forks(self._log)
+        hits.log_in_forks(self._log)
 
     def stop(self) -> None:
         self.active = False
         self._handlers.clear()
         loading.transforms.clear()
-        signals.install(None)
+        hits.install(None)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
@@ -71,17 +71,17 @@ class Watch:
             yield
             return
         self._read_log()
-        earlier = set(signals.seen)
-        signals.seen.clear()
+        earlier = set(hits.seen)
+        hits.seen.clear()
         yield
         self._read_log()
-        self._fixtures[fixturedef.argname] |= signals.seen
-        signals.seen.update(earlier)
+        self._fixtures[fixturedef.argname] |= hits.seen
+        hits.seen.update(earlier)
 
     def close(self, fixtures: set[str]) -> dict[str, Any]:
         self._read_log()
-        seen = set(signals.seen)
-        signals.seen.difference_update(seen)
+        seen = set(hits.seen)
+        hits.seen.difference_update(seen)
         for name in fixtures & self._fixtures.keys():
             seen |= self._fixtures[name]
         if self._started_pythons > self._booted_pythons:
@@ -114,7 +114,7 @@ class Watch:
             elif text.startswith("foreign "):
                 loading.foreign.add(text[9:-1])
             elif int(pid) != os.getpid():
-                signals.seen.add(int(text))
+                hits.seen.add(int(text))
                 self._elsewhere.add(int(text))
                 if _is_alive(int(pid)):  # it logs a signal once, and may serve later tests too
                     self._lasting.add(int(text))

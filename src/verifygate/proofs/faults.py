@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from verifygate.proofs.boundaries import DATABASE, FILE, REMOTE, Boundaries, Boundary, Named
 from verifygate.proofs.driving import Effects, finish, fresh, wrong_effects
 from verifygate.proofs.outcome import Result, begin, conclude, table
 from verifygate.proofs.places import short
-from verifygate.proofs.seams import DATABASE, FILE, REMOTE, Named, Seam, Seams
 from verifygate.proofs.watching import Call, Watch, refuse
 
 Timing = Literal["before", "ack-lost", "after-durable-write"]
@@ -40,7 +40,7 @@ class _Crash(BaseException):
     """The process dies here, so no `except Exception` gets to tidy up."""
 
 
-def _wanted(seam: Seam) -> bool:
+def _wanted(seam: Boundary) -> bool:
     return seam.named or seam.dependency in REMOTE or (seam.dependency == FILE and seam.writes)
 
 
@@ -62,7 +62,7 @@ def failpoints(
     """
     __tracebackhide__ = True
     begin("failpoints")
-    seams = Seams(boundaries, durable)
+    seams = Boundaries(boundaries, durable)
     for _ in range(2):  # the first run warms up: a first connection asks questions of its own
         with fresh(setup) as state:
             clean = Watch(seams, _wanted)
@@ -115,7 +115,12 @@ def _points(calls: list[Call]) -> Iterable[tuple[Call, Failpoint, Call]]:
 
 
 def _inject(
-    seams: Seams, target: Call, timing: Timing, failure: BaseException | None, run: Callable[[Any], object], state: Any
+    seams: Boundaries,
+    target: Call,
+    timing: Timing,
+    failure: BaseException | None,
+    run: Callable[[Any], object],
+    state: Any,
 ) -> tuple[int, str]:
     """Calls are matched by place and count there, since threads and tasks may interleave them differently."""
     fired: list[int] = []

@@ -14,10 +14,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from verifygate.proofs.boundaries import FILE, REMOTE, Boundaries, Named
 from verifygate.proofs.driving import refuse_running_loop
 from verifygate.proofs.outcome import Result, at_least, begin, conclude, table
 from verifygate.proofs.places import Place, is_ours
-from verifygate.proofs.seams import FILE, REMOTE, Named, Seams
 from verifygate.proofs.watching import Call, Watch, refuse
 
 _HANDLES = ("descriptors", "threads", "tasks")
@@ -52,7 +52,7 @@ def no_leak(
     if failing not in ("remote", "all", "none"):
         raise ValueError(f'failing must be "remote", "all" or "none", not {failing!r}')
     kinds = REMOTE | {FILE} if failing == "all" else REMOTE
-    seams = Seams(boundaries)
+    seams = Boundaries(boundaries)
     loop = _Loop()
 
     def watched(before: Callable[[Call], None]) -> list[Call]:

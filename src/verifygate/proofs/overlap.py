@@ -17,10 +17,10 @@ from types import FrameType
 from typing import Any
 
 from verifygate.proofs import outcome
-from verifygate.proofs.crowd import Crowd, as_tasks, trouble
+from verifygate.proofs.boundaries import Boundaries
+from verifygate.proofs.clients import Clients, as_tasks, trouble
 from verifygate.proofs.driving import finish
 from verifygate.proofs.places import Place, is_project, project_stack
-from verifygate.proofs.seams import Seams
 from verifygate.proofs.watching import Call, Watch
 
 _POLL = 0.005
@@ -94,7 +94,7 @@ def _rehearse(run: Callable[[int], object]) -> tuple[object, Place | None]:
             lines.append(Place(frame.f_code.co_filename, frame.f_lineno))
         return trace if is_project(frame.f_code.co_filename) and len(lines) < 1_000_000 else None
 
-    watch = Watch(Seams(), lambda seam: True)
+    watch = Watch(Boundaries(), lambda seam: True)
     before = sys.gettrace()
     try:
         with watch.operation():
@@ -112,7 +112,7 @@ class _Threads:
         self._gate = threading.Event()
         self._guard = threading.Lock()
         self._open = False
-        self._seams = Seams()
+        self._seams = Boundaries()
 
     def _client(self, number: int) -> None:
         seen: set[object] = set()
@@ -149,7 +149,7 @@ class _Threads:
 
     def observe(self, needed: int, timeout: float) -> _Round:
         found = _Round(self._clients)
-        crowd = Crowd(self._client, self._clients)
+        crowd = Clients(self._client, self._clients)
         deadline = time.monotonic() + timeout
         last, still = None, 0
         try:
@@ -239,7 +239,7 @@ def _async_lock_awaited(coroutine: Any) -> Place | None:
 async def _task_rounds(
     first: Any, run: Callable[[int], Any], clients: int, needed: int, times: int, timeout: float
 ) -> _Round:
-    blocking = Watch(Seams(), lambda seam: True)
+    blocking = Watch(Boundaries(), lambda seam: True)
     with blocking.operation():
         await first
     worst = _Round(clients)

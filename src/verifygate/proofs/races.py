@@ -8,7 +8,7 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
-from verifygate.proofs.crowd import Crowd, as_tasks, trouble
+from verifygate.proofs.clients import Clients, as_tasks, trouble
 from verifygate.proofs.driving import Effects, finish, fresh, wrong_effects
 from verifygate.proofs.outcome import Result, at_least, begin, conclude
 from verifygate.proofs.places import is_project
@@ -62,7 +62,7 @@ def _release(run: Callable[[int], object], clients: int, timeout: float) -> tupl
         if isinstance(result, Coroutine):  # a lambda around a coroutine function
             coroutines[number] = result
 
-    crowd = Crowd(client, clients)
+    crowd = Clients(client, clients)
     stuck = crowd.stragglers(timeout)
     if coroutines and not stuck:
         errors, stuck = finish(as_tasks(dict(sorted(coroutines.items())), timeout))

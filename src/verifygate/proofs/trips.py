@@ -4,9 +4,9 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+from verifygate.proofs.boundaries import REMOTE, Boundaries, Named
 from verifygate.proofs.driving import finish, seeded
 from verifygate.proofs.outcome import Result, at_least, conclude, table
-from verifygate.proofs.seams import REMOTE, Named, Seams
 from verifygate.proofs.watching import Call, Watch
 
 _T = TypeVar("_T")
@@ -30,7 +30,7 @@ def round_trips(
     at_least("n", n, 1)
     if batch is not None:
         at_least("batch", batch, 2)
-    seams = Seams(boundaries)
+    seams = Boundaries(boundaries)
 
     def calls(size: int) -> list[Call]:
         watch = Watch(seams, lambda seam: seam.named or (seam.dependency in REMOTE and "recv" not in seam.interaction))

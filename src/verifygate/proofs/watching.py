@@ -15,8 +15,8 @@ from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any
 
+from verifygate.proofs.boundaries import OPAQUE, Boundaries, Boundary
 from verifygate.proofs.places import Place, is_ours, project_stack
-from verifygate.proofs.seams import OPAQUE, Seam, Seams
 
 _RETURNS = {code for name, code in dis.opmap.items() if name in ("RETURN_VALUE", "RETURN_CONST")}
 _SUSPENDS = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
@@ -28,7 +28,7 @@ class Call:
     """`index` counts from 0 in the order in which the calls began, and `repeat` among those from one place."""
 
     index: int
-    seam: Seam
+    seam: Boundary
     stack: tuple[Place, ...]
     repeat: int
     durable: bool = False
@@ -55,8 +55,8 @@ class Watch:
 
     def __init__(
         self,
-        seams: Seams,
-        wanted: Callable[[Seam], bool],
+        seams: Boundaries,
+        wanted: Callable[[Boundary], bool],
         before: Callable[[Call], None] = _nothing,
         after: Callable[[Call], None] = _nothing,
     ) -> None:
@@ -126,7 +126,7 @@ class Watch:
 
         return profile
 
-    def _begin(self, seam: Seam, frame: FrameType | None) -> Call:
+    def _begin(self, seam: Boundary, frame: FrameType | None) -> Call:
         with self._lock:
             stack = project_stack(frame)
             call = Call(len(self.calls), seam, stack, self._repeats[seam.name, stack], seam.durable, _changes(seam)[0])
@@ -141,7 +141,7 @@ class Watch:
         self._after(call)
 
 
-def _changes(seam: Seam) -> tuple[int, bool]:
+def _changes(seam: Boundary) -> tuple[int, bool]:
     """How many rows a SQLite connection has written, and whether some await a commit."""
     sqlite = sys.modules.get("sqlite3")
     if sqlite is None or not isinstance(seam.owner, sqlite.Cursor | sqlite.Connection):

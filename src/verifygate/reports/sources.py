@@ -2,7 +2,7 @@
 
 import re
 
-from verifygate.change.source import decode_source
+from verifygate.files import decode_source
 
 
 def source_lines(content: bytes | None) -> list[str]:

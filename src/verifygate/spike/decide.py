@@ -5,9 +5,9 @@ from datetime import date, timedelta
 from verifygate.change.git import Git
 from verifygate.errors import ExitCode, VerifygateError
 from verifygate.evidence.chain import append
+from verifygate.lab.checkout import working_tree
 from verifygate.spike.records import DECISION, Choice, Decision, Spike, today, worktree
 from verifygate.spike.traces import current_traces
-from verifygate.stacks.laboratory import working_tree
 
 
 def _unproved(spike: Spike) -> str:

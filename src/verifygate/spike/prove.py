@@ -13,14 +13,14 @@ from verifygate.change.patch import fit_patch
 from verifygate.errors import VerifygateError
 from verifygate.evidence.chain import append, sha256
 from verifygate.files import state_folder, write_atomic
+from verifygate.lab.checkout import open_lab
 from verifygate.lab.process import Finished, Limits
 from verifygate.lab.session import Lab
 from verifygate.lab.snapshot import Snapshot
+from verifygate.languages.paths import in_test_folder
 from verifygate.model.change import FileChange
-from verifygate.spike.records import PROOF, Arm, Proof, Spike, worktree
+from verifygate.spike.records import PROOF, Spike, SpikeProof, TrialArm, worktree
 from verifygate.spike.traces import traces_of
-from verifygate.stacks.laboratory import open_lab
-from verifygate.stacks.sorting import in_test_folder
 
 RED, GREEN = "red", "green"
 _SHOWN = 2000
@@ -62,7 +62,7 @@ def _is_harness(file: FileChange, trial: Trial, root: Path, controlled: Sequence
     return named or tests or any(map(place.is_relative_to, trial.harness))
 
 
-def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path) -> Arm:
+def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path) -> TrialArm:
     root, wanted = snapshot.root, GREEN if name == "idea" else RED
     env = lab.environment_in(snapshot)
     # An editable install would otherwise load the real checkout's code in every arm.
@@ -80,10 +80,10 @@ def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path) 
         if number == 1 or results[-1] != wanted:
             shown[str(number)] = output.replace(str(root), ".")[-_SHOWN:]
         snapshot.restore()
-    return Arm(name, wanted, tuple(results), tuple(outputs), shown)
+    return TrialArm(name, wanted, tuple(results), tuple(outputs), shown)
 
 
-def prove(git: Git, spike: Spike, trial: Trial, tell: Callable[[Arm], None]) -> tuple[Proof, Path]:
+def prove(git: Git, spike: Spike, trial: Trial, tell: Callable[[TrialArm], None]) -> tuple[SpikeProof, Path]:
     """Each arm runs in a copy of the spike. The proof is recorded whether it is accepted or refused."""
     there = worktree(spike)
     if not there or not spike.here:
@@ -115,7 +115,7 @@ def prove(git: Git, spike: Spike, trial: Trial, tell: Callable[[Arm], None]) -> 
                 snapshot.adopt()
             arms.append(_run_arm(lab, snapshot, name, trial, kept))
             tell(arms[-1])
-    proof = Proof(
+    proof = SpikeProof(
         name=spike.name,
         until=spike.until,
         base=spike.here.base,

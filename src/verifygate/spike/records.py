@@ -50,7 +50,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Arm:
+class TrialArm:
     """`outputs` has the digest of each run's output; `shown` the end of the first run's and of each wrong one's."""
 
     name: str
@@ -65,7 +65,7 @@ class Arm:
 
 
 @dataclass(frozen=True)
-class Proof:
+class SpikeProof:
     name: str
     until: str
     base: str
@@ -73,7 +73,7 @@ class Proof:
     control: str
     command: tuple[str, ...]
     harness: tuple[str, ...]
-    arms: tuple[Arm, ...]
+    arms: tuple[TrialArm, ...]
     accepted: bool
     files: tuple[Trace, ...]
 
@@ -94,7 +94,7 @@ class Spike:
     name: str
     until: str
     here: Started | None = None
-    proofs: tuple[Proof, ...] = ()
+    proofs: tuple[SpikeProof, ...] = ()
     decision: Choice | None = None
     files: tuple[Trace, ...] = ()
 
@@ -131,10 +131,10 @@ def known_spikes(git: Git, chain: Chain) -> dict[str, Spike]:
     spikes = {started.name: Spike(started.name, started.until, started) for started in started_here(git)}
     for entry in chain.entries:
         if entry.kind in (PROOF, DECISION):
-            record = entry.read(Proof) if entry.kind == PROOF else entry.read(Decision)
+            record = entry.read(SpikeProof) if entry.kind == PROOF else entry.read(Decision)
             spike = spikes.get(record.name, Spike(record.name, record.until))
             spike = replace(spike, until=max(spike.until, record.until), files=record.files or spike.files)
-            if isinstance(record, Proof):
+            if isinstance(record, SpikeProof):
                 spikes[record.name] = replace(spike, proofs=(*spike.proofs, record))
             else:
                 spikes[record.name] = replace(spike, decision=None if record.choice is Choice.EXTEND else record.choice)

@@ -27,10 +27,10 @@ def command(gentle: bool | None, workflows: tuple[str, ...], install: str | None
     from verifygate.change.git import Git
     from verifygate.change.tree import working_paths
     from verifygate.onboard.init import Workflow, has_settings, write_settings, write_workflow
-    from verifygate.onboard.project import Project, own_requirement
+    from verifygate.onboard.project import Survey, own_requirement
 
     git = Git.find(Path.cwd())
-    project = Project(git.root, working_paths(git))
+    project = Survey(git.root, working_paths(git))
     undecided = gentle is None and not has_settings(project)
     if undecided and sys.stdin.isatty():
         gentle, undecided = click.confirm("Start gently, with surviving mutants as warnings?", default=True), False

@@ -30,7 +30,7 @@ def _ranking_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _groups(tier: int, allow: Iterable[str]) -> tuple[str, ...]:
     from verifygate.errors import VerifygateError
-    from verifygate.witness.characterize.groups import parse_groups
+    from verifygate.testgen.search.groups import parse_groups
 
     groups = parse_groups(allow)
     if groups and tier != 2:
@@ -48,7 +48,7 @@ def command() -> None:
 def rank(since: str, top: int, json_path: str | None) -> None:
     """Rank units by churn and inbound references. Runs none of the code."""
     from verifygate.cli.characterizing import open_project, show, write_json
-    from verifygate.net import rank, report
+    from verifygate.testgen.net import rank, report
 
     ranking = rank.rank(*open_project(), since, top)
     write_json(ranking, json_path)
@@ -64,17 +64,17 @@ def rank(since: str, top: int, json_path: str | None) -> None:
 def pin(since: str, top: int, json_path: str | None, yes: bool, retry: bool, inputs: int, python: str | None) -> None:
     """Write and prove characterization tests for the top units."""
     from verifygate.cli.characterizing import open_project, show, write_json
-    from verifygate.cli.screen import Meter
+    from verifygate.cli.screen import ProgressBar
     from verifygate.errors import ExitCode, VerifygateError
-    from verifygate.net import pin, rank, report
-    from verifygate.stacks.laboratory import open_lab
-    from verifygate.stacks.python.interpreter import find_interpreter
-    from verifygate.witness.characterize.explore import Effort
+    from verifygate.lab.checkout import open_lab
+    from verifygate.languages.python.runner.interpreter import find_interpreter
+    from verifygate.testgen.net import pin, rank, report
+    from verifygate.testgen.search.explore import Effort
 
     git, settings = open_project()
     ranking = rank.rank(git, settings, since, top, only="python", retry=retry)
     show(report.top_lines(ranking), json_path)
-    outcome = pin.Outcome((), (), ())
+    outcome = pin.Netting((), (), ())
     if ranking.ranked:
         interpreter = find_interpreter(git.root, python)
         if not yes and not sys.stdin.isatty():
@@ -83,7 +83,7 @@ def pin(since: str, top: int, json_path: str | None, yes: bool, retry: bool, inp
             )
         if not yes and not click.confirm("\nWrite tests for these units?", err=True):
             return
-        with contextlib.closing(Meter()) as meter, open_lab(git, progress=meter) as lab:
+        with contextlib.closing(ProgressBar()) as meter, open_lab(git, progress=meter) as lab:
             outcome = pin.pin(lab, interpreter, settings, ranking.ranked, Effort(inputs, smallest=False))
     elif ranking.remainder:
         raise VerifygateError("`net pin` writes tests for Python only.", "Write them yourself, then run `net prove`.")
@@ -104,7 +104,7 @@ def prove(test: str, tier: int, allow: tuple[str, ...], python: str | None) -> N
     Exit status: 0 green, 1 red, 2 not armed, 3 guard trip, 4 no test, 5 no build.
     """
     from verifygate.cli.characterizing import open_project, show
-    from verifygate.net import prove, report
+    from verifygate.testgen.net import prove, report
 
     groups = _groups(tier, allow)
     run = prove.prove(*open_project(), test, groups, python)
@@ -123,8 +123,8 @@ def tier(unit: str, tier: int, reason: str, allow: tuple[str, ...]) -> None:
 
     from verifygate.cli.characterizing import open_project, show
     from verifygate.errors import VerifygateError
-    from verifygate.net import rank, records
-    from verifygate.net.model import Tier
+    from verifygate.testgen.net import rank, records
+    from verifygate.testgen.net.model import Tier
 
     git, settings = open_project()
     override = records.check_override(records.Override(unit, Tier(tier), reason, _groups(tier, allow)))

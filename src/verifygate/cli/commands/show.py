@@ -31,7 +31,7 @@ def command(ctx: click.Context, /, name: str | None, run: bool, python: str | No
         return 0
     if not isinstance(subject, Mutant) or not subject.path.endswith(".py"):
         raise VerifygateError("--run needs the id of a Python mutant.", "Make other edits by hand, from `show ID`.")
-    from verifygate.stacks.python.reproduce import reproduce
+    from verifygate.languages.python.runner.reproduce import reproduce
 
     finished = reproduce(git, subject, Options(python=python, pytest_args=ctx.meta[PYTEST_ARGS]))
     say(

@@ -12,7 +12,7 @@ from verifygate.cli.say import say
 if TYPE_CHECKING:
     from verifygate.change.git import Git
     from verifygate.evidence.chain import Chain
-    from verifygate.spike.records import Arm
+    from verifygate.spike.records import TrialArm
 
 _days = click.option("--days", type=click.IntRange(1, 366), default=14, show_default=True, help="The time box.")
 
@@ -26,7 +26,7 @@ def _here() -> tuple[Git, Chain]:
     return git, sound_chain(git.root)
 
 
-def _tell(arm: Arm) -> None:
+def _tell(arm: TrialArm) -> None:
     wrong = [f"run {number} {result}" for number, result in enumerate(arm.results, 1) if result != arm.wanted]
     detail = f" ({', '.join(wrong[:8])}{', ...' if len(wrong) > 8 else ''})" if wrong else ""
     say(f"{arm.name}: {arm.wanted} {arm.held} of {len(arm.results)} times{detail}")

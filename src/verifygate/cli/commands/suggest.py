@@ -39,14 +39,14 @@ def command(
     """Find and prove tests for the survivors and missing rows of the change against BASE."""
     from verifygate.cli.characterizing import open_project, show, write_json
     from verifygate.cli.running import run_gate
-    from verifygate.cli.screen import Meter
+    from verifygate.cli.screen import ProgressBar
     from verifygate.errors import ExitCode, VerifygateError
-    from verifygate.stacks.laboratory import open_lab
-    from verifygate.stacks.python.project import find_project, project_folder
-    from verifygate.suggest import closing, report
-    from verifygate.witness.characterize.explore import Effort
-    from verifygate.witness.characterize.groups import parse_groups
-    from verifygate.witness.characterize.writing import Files
+    from verifygate.lab.checkout import open_lab
+    from verifygate.languages.python.runner.project import find_project, project_folder
+    from verifygate.testgen.search.explore import Effort
+    from verifygate.testgen.search.groups import parse_groups
+    from verifygate.testgen.search.writing import Files
+    from verifygate.testgen.suggest import closing, report
 
     groups = parse_groups(allow)
     git, settings = open_project()
@@ -63,7 +63,7 @@ def command(
     result = closing.Closing((), (), Files(git.root, closing.HEADER))
     text = ["The change has no survivor and no missing row."] * (not checked.gaps)
     if closing.survivors(checked) or closing.missing_rows(checked):
-        with contextlib.closing(Meter()) as meter, open_lab(git, options, meter) as lab:
+        with contextlib.closing(ProgressBar()) as meter, open_lab(git, options, meter) as lab:
             folder = project_folder(
                 (closing.survivors(checked) or closing.missing_rows(checked))[0].path, lab.tree.paths
             )

@@ -11,9 +11,9 @@ from functools import lru_cache
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
+from verifygate.proofs.counting.builtin_costs import charged
 from verifygate.proofs.counting.line import Line
 from verifygate.proofs.counting.rewrite import MARK, metered
-from verifygate.proofs.counting.tariff import charged
 from verifygate.proofs.driving import finish, seeded, tracing
 from verifygate.proofs.places import Place, is_ours
 

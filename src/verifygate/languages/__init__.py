@@ -1,0 +1,1 @@
+"""One adapter a language. `base.Language` is the interface."""

@@ -1,0 +1,37 @@
+"""What the gate asks of a language's adapter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from verifygate.lab.session import Lab
+from verifygate.model.change import Change, FileChange
+from verifygate.model.evidence import Evidence
+from verifygate.model.options import Mode, Options
+from verifygate.settings import Settings
+
+
+@dataclass(frozen=True)
+class Request:
+    """`settings` are the parent's. `mode` and `fix` are decided already."""
+
+    change: Change
+    options: Options
+    settings: Settings
+    mode: Mode
+    fix: bool
+    lab: Lab
+
+
+class Language(Protocol):
+    name: str
+
+    def claims(self, file: FileChange) -> bool:
+        """Whether this changed file is the stack's to judge."""
+
+    def examine(self, request: Request, files: Sequence[FileChange]) -> Evidence:
+        """Run the steps in `request.options` on the files that the stack claimed.
+
+        Rows come back with their `tests` and `mutants`; the gate settles their status and applies
+        waivers. Whatever could not be found out is a `Gap`, never silence.
+        """

@@ -1,0 +1,71 @@
+"""Sorts a stack's changed files into projects, and says plainly which of them cannot be judged."""
+
+import functools
+import importlib
+from collections import defaultdict
+from collections.abc import Sequence
+
+from verifygate.languages import paths
+from verifygate.languages.base import Request
+from verifygate.languages.projects import Project, Projects
+from verifygate.languages.unjudged import cannot_judge, has_news, listed
+from verifygate.model.change import FileChange
+from verifygate.model.evidence import Evidence, combine
+from verifygate.settings import matcher
+
+_OR_EXCLUDE = "list it under `exclude` in [tool.verifygate]"
+_NO_PROJECT = {
+    "node": ("no package.json above it names vitest, jest or `node --test`", "Test it with one of these"),
+    "rust": ("there is no Cargo.toml above it", "Make it a part of a crate"),
+    "go": ("there is no go.mod above it", "Run `go mod init`"),
+    "shell": ("the repository has no .bats file", "Test it with bats"),
+}
+
+
+def examine(stack: str, request: Request, files: Sequence[FileChange]) -> Evidence:
+    layout, included = Projects(request.change), matcher(request.settings.include)
+    found = [Evidence()]
+    projects: dict[Project, list[FileChange]] = defaultdict(list)
+    homeless = []
+    for file in files:
+        if not included(file.path) and (reason := layout.aside(stack, file)):
+            found.append(listed([file], reason))
+        elif project := layout.project_of(stack, file.path):
+            projects[project].append(file)
+        elif has_news(file):
+            homeless.append(file)
+    if homeless:
+        cause, remedy = _NO_PROJECT[stack]
+        found.append(cannot_judge(request, homeless, cause, f"{remedy}, or {_OR_EXCLUDE}."))
+    found += [_judge(stack, request, layout, project, own) for project, own in projects.items()]
+    return functools.reduce(combine, found)
+
+
+def _judge(stack: str, request: Request, layout: Projects, project: Project, files: list[FileChange]) -> Evidence:
+    try:
+        judge = importlib.import_module("verifygate.languages.engine.judge")
+        grammar = importlib.import_module(f"verifygate.languages.{stack}.grammar").GRAMMAR
+    except ModuleNotFoundError as error:
+        if not (error.name or "").startswith("tree_sitter"):
+            raise
+        remedy = "Install verifygate with its `stacks` extra: pip install '.[stacks]' in its checkout."
+        return cannot_judge(request, files, f"its grammar is not installed ({error.name})", remedy)
+    runner = importlib.import_module(f"verifygate.languages.{stack}.runner").make_runner
+    evidence: Evidence = judge.judge(request, files, grammar, lambda: runner(request, layout, project))
+    return evidence
+
+
+def report_unread(request: Request, files: Sequence[FileChange]) -> Evidence:
+    included = matcher(request.settings.include)
+    found = [Evidence()]
+    languages = defaultdict(list)
+    for file in filter(has_news, files):
+        reason = paths.aside_by_name(file) or paths.aside_by_place(file.path)
+        reason = reason or ("test code" if paths.in_test_folder(file.path) else None)
+        if reason and not included(file.path):
+            found.append(listed([file], reason))
+        else:
+            languages[paths.language_of(file)].append(file)
+    remedy = f"Have it judged another way, then {_OR_EXCLUDE}."
+    found += [cannot_judge(request, own, f"verifygate does not read {name}", remedy) for name, own in languages.items()]
+    return functools.reduce(combine, found)

@@ -1,0 +1,68 @@
+"""What the stages of judging one project share."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from verifygate.languages.base import Request
+from verifygate.languages.engine.bench import Benches, Overlay
+from verifygate.languages.engine.runner import Selection, Tool, ToolCase, ToolRun
+from verifygate.languages.syntax.changed import Changed
+from verifygate.languages.syntax.edited_tests import EditedTest, edited_tests
+from verifygate.languages.syntax.grammar import Declared
+from verifygate.languages.syntax.source import SyntaxFile
+from verifygate.model.evidence import Outcome
+
+
+@dataclass(frozen=True)
+class Work:
+    request: Request
+    runner: Tool
+    benches: Benches
+    files: list[Changed]
+    baseline: ToolRun
+    paces: list[float] = field(default_factory=list)  # seconds that later runs of the whole suite took
+
+    @property
+    def seconds(self) -> float:
+        """What one process may take before it counts as hung. The baseline may include a cold build."""
+        return 5 + 4 * min([self.baseline.seconds, *self.paces])
+
+    def run(self, overlay: Overlay, selection: Selection | None = None) -> ToolRun:
+        """A run that is expected to end, and so is given more room than a mutant."""
+        return self.benches.run(overlay, selection, 3 * self.seconds)
+
+    @cached_property
+    def _sources(self) -> dict[str, SyntaxFile]:
+        return {changed.new.path: changed.new for changed in self.files}
+
+    def source(self, path: str) -> SyntaxFile:
+        """Any file of the working tree, in this stack's language."""
+        if path not in self._sources:
+            file = self.request.lab.master / path
+            self._sources[path] = SyntaxFile(
+                path, file.read_bytes() if file.is_file() else b"", self.files[0].new.grammar
+            )
+        return self._sources[path]
+
+    @cached_property
+    def passing(self) -> list[ToolCase]:
+        return [case for case in self.baseline.by_id.values() if case.outcome is Outcome.PASSED]
+
+    @cached_property
+    def edited(self) -> dict[EditedTest, list[ToolCase]]:
+        """Each new or changed test, and the cases that it gave rise to."""
+        found: dict[EditedTest, list[ToolCase]] = {test: [] for test in edited_tests(self.files)}
+        sources = {changed.new.path: changed.new for changed in self.files}
+        by_place = {(test.source.path, test.declared.start): cases for test, cases in found.items()}
+        for case in self.baseline.by_id.values():
+            if case.path in sources and (declared := declaration_of(sources[case.path], case)):
+                by_place.get((case.path, declared.start), []).append(case)
+        return found
+
+
+def declaration_of(source: SyntaxFile, case: ToolCase) -> Declared | None:
+    here = [test for test in source.tests if case.line in source.lines_of(test.node)]
+    exact = [test for test in source.tests if test.parts == case.parts[: len(test.parts)]]
+    alike = [test for test in source.tests if test.pattern and re.fullmatch(f"{test.pattern}(?: > .*)?", case.name)]
+    return next(iter([test for test in exact if test in here] or exact or here or alike), None)

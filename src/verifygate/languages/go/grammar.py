@@ -1,0 +1,178 @@
+"""The table for Go."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import tree_sitter_go
+from tree_sitter import Node
+
+from verifygate.languages.syntax.grammar import (
+    Arm,
+    Declared,
+    Grammar,
+    Splice,
+    after,
+    ancestors,
+    brief,
+    child,
+    parts,
+    text,
+)
+from verifygate.languages.syntax.source import SyntaxFile
+
+_TEST = re.compile(r"(?:Test|Fuzz|Example)(?![a-z])\w*")
+_LOGGING = re.compile(r"(?:\w+\.)*(?:s?log|logger|klog)\.(?:Print|Debug|Info|Warn|Error)\w*\(")
+_ZERO = re.compile(r'nil|false|0|""|[\w.\[\]]+\{\}')
+# The test is the function that the testing package called. Past the first calls only a sample walks the stack.
+_HELPER = """package %s
+
+import (
+	verifygateFmt "fmt"
+	verifygateOs "os"
+	verifygateRuntime "runtime"
+	verifygateSync "sync"
+)
+
+var verifygateLock verifygateSync.Mutex
+var verifygateFolder, _ = verifygateOs.Getwd()
+var verifygateCalls = map[int]int{}
+var verifygateSeen = map[string]bool{}
+
+func verifygateReach(site int) {
+	verifygateLock.Lock()
+	defer verifygateLock.Unlock()
+	verifygateCalls[site]++
+	if calls := verifygateCalls[site]; calls > 20000 && calls%%1000 != 0 {
+		return
+	}
+	stack := make([]uintptr, 256)
+	frames := verifygateRuntime.CallersFrames(stack[:verifygateRuntime.Callers(2, stack)])
+	test, last := "", ""
+	for more := true; more; {
+		var frame verifygateRuntime.Frame
+		if frame, more = frames.Next(); frame.Function == "testing.tRunner" {
+			test = last
+		}
+		last = frame.Function
+	}
+	line := verifygateFmt.Sprintf("%%d\\t%%s\\t%%s\\n", site, verifygateFolder, test)
+	if !verifygateSeen[line] {
+		verifygateSeen[line] = true
+		flags := verifygateOs.O_APPEND | verifygateOs.O_CREATE | verifygateOs.O_WRONLY
+		if log, err := verifygateOs.OpenFile(%s, flags, 0600); err == nil {
+			log.WriteString(line)
+			log.Close()
+		}
+	}
+}
+"""
+
+
+class GoGrammar(Grammar):
+    functions = frozenset({"function_declaration", "method_declaration", "func_literal"})
+    blocks = frozenset({"statement_list", "block"})
+    inert = frozenset({"package_clause", "import_declaration", "type_declaration"})
+    operations = frozenset({"binary_expression", "assignment_statement", "inc_statement", "dec_statement"})
+    numbers = frozenset({"int_literal", "float_literal"})
+    strings = frozenset({"interpreted_string_literal", "raw_string_literal"})
+    conditionals = frozenset({"if_statement"})
+    removable = frozenset({"source_file", "import_spec_list"})
+
+    trap = 'func() { panic("reached") }()'
+    test_path = re.compile(r"_test\.go$")
+    # Handing `t` to a helper counts, since the helper may be in any package.
+    assertion = re.compile(
+        r"\.(?:Error|Fatal|Fail)(?:f|Now)?\((?!\))|\.Fail(?:Now)?\(|\bpanic\(|\b(?:assert|require)\.|\bExpect\("
+        r"|\((?:t|tb|f)[,)]|, t[,)]|\.Run\([^,]+, (?!func)"
+    )
+    weak_assertion = re.compile(r"\.(?:NotNil|NotEmpty|NotZero)\(")
+    expects_error = re.compile(r"\berr == nil|errors\.(?:Is|As)\(|\.(?:Equal)?Error(?:Is|As|Contains)?\(t\b|recover\(")
+
+    def language(self, path: str) -> object:
+        return tree_sitter_go.language()
+
+    def function_name(self, node: Node) -> str:
+        receiver = re.search(r"(\w+)(?:\[.*\])?\)$", text(child(node, "receiver")))
+        return f"{receiver[1]}.{text(child(node, 'name'))}" if receiver else text(child(node, "name"))
+
+    def spared(self, node: Node) -> str | None:
+        if node.type == "expression_statement" and _LOGGING.match(text(node)):
+            return "logging"
+        call = node.parent.parent if node.parent and node.parent.type == "argument_list" else None
+        if call and text(child(call, "function")) == "make":
+            arguments = parts(node.parent)
+            if node in arguments[1 if arguments[0].type == "map_type" else 2 :]:
+                return "a capacity, which changes no result"
+        return None
+
+    def is_statement(self, node: Node) -> bool:
+        return super().is_statement(node) and node.type != "statement_list"
+
+    def arms(self, node: Node) -> Iterator[Arm]:
+        if node.type == "if_statement":
+            yield from self.if_arms(node, child(node, "consequence"), child(node, "alternative"))
+        elif node.type in ("expression_case", "type_case", "communication_case", "default_case"):
+            colon = next((inner for inner in node.children if inner.type == ":"), None)
+            if colon:
+                head = parts(node)[0] if node.type != "default_case" else colon
+                body = next((inner for inner in parts(node) if inner.type == "statement_list"), None)
+                label = "default" if head == colon else f"case {brief(head)}"
+                yield Arm(label, head, body, after(colon, f" {self.statement}"))
+
+    def is_error(self, node: Node) -> bool:
+        if node.type == "return_statement":
+            return bool(re.search(r"[ ,]err$", text(node)))
+        makes = node.type == "call_expression" and text(child(node, "function")) in (
+            "errors.New",
+            "fmt.Errorf",
+            "panic",
+        )
+        return makes and any(above.type in self.functions for above in ancestors(node))
+
+    def exports(self, node: Node) -> Iterator[tuple[str, Node]]:
+        if node.type in ("const_spec", "var_spec") and not any(above.type == "block" for above in ancestors(node)):
+            yield from ((text(name), node) for name in node.children_by_field_name("name") if text(name)[:1].isupper())
+
+    def is_deletable(self, node: Node) -> bool:
+        kinds = ("expression_statement", "assignment_statement", "defer_statement", "go_statement", "send_statement")
+        deletable = node.type in (*kinds, "continue_statement") and self.is_statement(node)
+        return deletable and not re.fullmatch(r"_ = \w+", text(node))
+
+    def last_resort(self, node: Node) -> Splice | None:
+        if node.type != "return_statement" or not parts(node):
+            return None
+        if all(_ZERO.fullmatch(text(value)) for value in parts(parts(node)[0])):
+            return None
+        result = child(next((above for above in ancestors(node) if above.type in self.functions), None), "result")
+        types = [text(result)]
+        if result and result.type == "parameter_list":
+            each = [(text(child(one, "type")), len(one.children_by_field_name("name"))) for one in parts(result)]
+            types = [name for name, count in each for _ in range(count or 1)]
+        # The old statement stays, or the names that it uses would be unused and the mutant would not compile.
+        zeros = ", ".join(f"*new({name})" for name in types)
+        return Splice(node.start_byte, node.end_byte, f"if true {{ return {zeros} }}; {text(node)}")
+
+    def tests(self, source: SyntaxFile) -> Iterator[Declared]:
+        for node in source.root.children if source.path.endswith("_test.go") else ():
+            name, body = text(child(node, "name")), child(node, "body")
+            if node.type == "function_declaration" and body and _TEST.fullmatch(name) and name != "TestMain":
+                skipped = bool(re.search(r"\.Skip(?:f|Now)?\(", text(body)))
+                yield Declared((name,), node, body, node.start_byte, skipped=skipped, checks_itself=name[0] != "T")
+
+    def is_import(self, node: Node) -> bool:
+        return node.type == "import_declaration"
+
+    def probe(self, source: SyntaxFile, number: int, log: Path) -> str:
+        return f"verifygateReach({number})"
+
+    def with_probes(self, source: SyntaxFile, content: bytes, log: Path) -> dict[str, bytes]:
+        clause = next((node for node in source.root.children if node.type == "package_clause"), None)
+        helper = _HELPER % (text(clause).split()[-1] if clause else "main", json.dumps(str(log), ensure_ascii=False))
+        beside = posixpath.join(posixpath.dirname(source.path), "verifygate_reach.go")
+        return {source.path: content, beside: helper.encode()}
+
+
+GRAMMAR = GoGrammar()

@@ -1,0 +1,122 @@
+"""`go test -json`."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from verifygate.languages.base import Request
+from verifygate.languages.engine.bench import Bench
+from verifygate.languages.engine.runner import (
+    Diagnostic,
+    Hit,
+    Position,
+    Selection,
+    Tool,
+    ToolCase,
+    ToolRun,
+    Unavailable,
+    head,
+    json_lines,
+    tail,
+)
+from verifygate.languages.projects import Project, Projects
+from verifygate.model.evidence import Outcome
+
+_OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "skip": Outcome.SKIPPED}
+_DIAGNOSTIC = re.compile(r"^(\S.*?\.go):(\d+):(\d+): .*", re.MULTILINE)
+_NOT_FETCHED = re.compile(
+    r"missing go\.sum entry|dial tcp|GOPROXY|reading https?:|requires go >=|requires cgo|replacement dir"
+)
+
+
+class GoRunner(Tool):
+    compiles = True
+    shuffles = True
+    manifests = ("go.mod", "go.sum", "go.work", "go.work.sum")
+    remedy = "Run `go mod download`, and see that `go test ./...` works."
+
+    def __init__(self, request: Request, layout: Projects, project: Project) -> None:
+        super().__init__(request, layout, project)
+        self._go = self.program("go", "Install Go (for example `apt install golang-go`), and put it on PATH.")
+        named = re.search(r'(?m)^module\s+"?([^\s"]+)', layout.read(posixpath.join(self.folder, "go.mod")))
+        self._module = named[1] if named else ""
+        self.command = "go test ./..."
+
+    def run(self, bench: Bench, selection: Selection) -> ToolRun:
+        command = [self._go, "test", "-json", "-count=1", "-vet=off"]
+        if selection.seed is not None:
+            command.append(f"-shuffle={selection.seed}")
+        if selection.cases:
+            levels = [{case.parts[0] for case in selection.cases}]
+            levels += [{part} for part in selection.cases[0].parts[1:]] if len(selection.cases) == 1 else []
+            command.append("-run=" + "/".join(f"^({'|'.join(map(re.escape, sorted(names)))})$" for names in levels))
+        packages = [f"./{bench.from_project(unit)}" for unit in selection.chosen_units] or ["./..."]
+        done = bench.execute([*command, *packages])
+
+        built = done.stderr
+        said: dict[tuple[str, str], list[str]] = defaultdict(list)
+        states: dict[tuple[str, str], str] = {}
+        for event in json_lines(done.stdout):
+            action, key = event.get("Action", ""), (event.get("Package", ""), event.get("Test", ""))
+            if action == "build-output":
+                built += event["Output"]
+            elif action == "output":
+                said[key].append(event["Output"])
+            elif action == "run" or action in _OUTCOMES:
+                states[key] = action
+        broken = tuple(
+            Diagnostic(found[0], (Position(bench.relative(found[1]), int(found[2]), int(found[3])),))
+            for found in _DIAGNOSTIC.finditer(built)
+        )
+        unbuilt = {package for (package, _), lines in said.items() if re.search(r"\[\w+ failed\]", "".join(lines[-1:]))}
+        cases = tuple(self._cases(bench, states, said, done.timed_out))
+        blamed = {case.unit for case in cases if case.outcome is Outcome.FAILED}
+        crashes = tuple(
+            Diagnostic(bench.scrubbed(head("".join(said[package, ""]))), (Position(self._unit(package)),))
+            for (package, test), state in states.items()
+            if not test and state == "fail" and package not in unbuilt and self._unit(package) not in blamed
+        )
+        hung = done.timed_out and bool(states)
+        answered = done.status == 0 or broken or crashes or blamed or hung
+        fault = "" if answered else bench.scrubbed(tail(built or done.stdout)) or "it ended without a word"
+        return ToolRun(cases, broken, crashes, fault, done.timed_out)
+
+    def _cases(
+        self, bench: Bench, states: dict[tuple[str, str], str], said: dict[tuple[str, str], list[str]], hung: bool
+    ) -> Iterator[ToolCase]:
+        homes: dict[str, dict[str, Position]] = {}
+        for (package, test), state in states.items():
+            if test and not (hung and state == "run"):
+                unit, names = self._unit(package), tuple(test.split("/"))
+                if unit not in homes:
+                    homes[unit] = dict(_declarations(bench, unit))
+                place = homes[unit].get(names[0], Position(unit))
+                # A test that began and never ended took the process down.
+                outcome = _OUTCOMES.get(state, Outcome.FAILED)
+                output = bench.scrubbed(head("".join(said[package, test])))
+                yield ToolCase(place.path, names, outcome, output, unit, names[0], place.line)
+
+    def _unit(self, package: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, package.removeprefix(self._module).lstrip("/")))
+
+    def hits(self, bench: Bench, result: ToolRun) -> Iterator[Hit]:
+        for hit in super().hits(bench, result):
+            test = re.search(r"\.((?:Test|Fuzz)\w*)", hit.alias.rpartition("/")[2])
+            yield replace(hit, alias=test[1] if test else "")
+
+    def vet(self, baseline: ToolRun) -> None:
+        for problem in baseline.broken:
+            if _NOT_FETCHED.search(problem.message):
+                raise Unavailable(f"Go lacks a dependency\n{problem.message}", self.remedy)
+
+
+def _declarations(bench: Bench, unit: str) -> Iterator[tuple[str, Position]]:
+    for file in sorted((bench.snapshot.root / unit).glob("*_test.go")):
+        code = file.read_text(errors="replace")
+        for found in re.finditer(r"(?m)^func (\w+)\(", code):
+            yield found[1], Position(bench.relative(str(file)), code.count("\n", 0, found.start()) + 1)
+
+
+make_runner = GoRunner

@@ -1,0 +1,228 @@
+"""vitest, jest and `node --test`, called as the project's `test` script calls them."""
+
+import glob
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from verifygate.lab.process import Finished
+from verifygate.languages.base import Request
+from verifygate.languages.engine.bench import Bench
+from verifygate.languages.engine.runner import (
+    Diagnostic,
+    Position,
+    Selection,
+    Tool,
+    ToolCase,
+    ToolRun,
+    Unavailable,
+    head,
+    json_lines,
+    tail,
+)
+from verifygate.languages.node.modules import link_modules
+from verifygate.languages.node.script import read_script
+from verifygate.languages.projects import Project, Projects, folders_above, within
+from verifygate.model.evidence import Outcome
+
+if TYPE_CHECKING:
+    from verifygate.languages.engine.trials import Trial
+    from verifygate.languages.engine.work import Work
+    from verifygate.languages.syntax.changed import Changed
+
+_INSIDE = Path(__file__).with_name("inside")
+_OUTCOMES = {"passed": Outcome.PASSED, "failed": Outcome.FAILED}
+_TYPE_ERROR = re.compile(r"^\s*(\S+):(\d+):(\d+) - error TS\d+.*", re.MULTILINE)
+_NOT_PARSED = re.compile(r"Transform failed|Failed to parse source|SyntaxError: [^\n]*\(\d+:\d+\)|\[PARSE_ERROR\]")
+_NOT_FOUND = re.compile(r"(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)) ['\"]?([@\w./-]+)")
+
+
+class NodeRunner(Tool):
+    kept = ("node_modules",)
+    manifests = ("package.json", "tsconfig.json", ".babelrc")
+
+    def __init__(self, request: Request, layout: Projects, project: Project) -> None:
+        super().__init__(request, layout, project)
+        self.name = project.runner
+        self.node = self.program("node", "Install Node.js, and put it on PATH.")
+        self.script = read_script(layout.test_commands(self.folder), self.name)
+        self.install = f"Run `npm install` in {self.folder or 'the root of the repository'}."
+        self.remedy = f"{self.install} Then see that `npm test` works."
+
+    def installed(self, package: str) -> Path | None:
+        folders = folders_above(posixpath.join(self.folder, "package.json"))
+        places = (self.layout.root / folder / "node_modules" / package for folder in folders)
+        return next((place for place in places if (place / "package.json").is_file()), None)
+
+    def entry_of(self, package: str, program: str) -> tuple[str, tuple[int, ...]]:
+        """The script that a package's program runs, and the package's version."""
+        if not (place := self.installed(package)):
+            raise Unavailable(f"{package} is not installed", self.install)
+        manifest = json.loads((place / "package.json").read_text("utf-8"))
+        entry = manifest["bin"] if isinstance(manifest["bin"], str) else manifest["bin"][program]
+        return str((place / entry).resolve()), tuple(map(int, re.findall(r"\d+", manifest["version"])[:2]))
+
+    def prepare(self, bench: Bench) -> None:
+        link_modules(self.layout, bench.snapshot.root)
+        bench.env |= self.script.env
+        tools = [
+            str(bench.snapshot.root / f / "node_modules/.bin") for f in folders_above(f"{self.folder}/_".lstrip("/"))
+        ]
+        bench.env["PATH"] = ":".join([*tools, bench.env.get("PATH", "")])
+        preload = f"--require {json.dumps(str(_INSIDE / 'reach.cjs'), ensure_ascii=False)}"
+        bench.env["NODE_OPTIONS"] = f"{bench.env.get('NODE_OPTIONS', '')} {preload}".strip()
+        bench.env["VERIFYGATE_REACH_LOG"] = str(bench.reach_log)
+        for inherited in ("NODE_TEST_CONTEXT", "VERIFYGATE_TEST_FILE"):
+            bench.env.pop(inherited, None)
+
+    def vet(self, baseline: ToolRun) -> None:
+        declared = {*self.layout.table(self.folder, "dependencies"), *self.layout.table(self.folder, "devDependencies")}
+        for crash in baseline.crashes:
+            for wanted in _NOT_FOUND.findall(crash.message):
+                package = "/".join(wanted.split("/")[: 2 if wanted.startswith("@") else 1])
+                if package in declared and not self.installed(package):
+                    raise Unavailable(f"{package} is not installed", self.install)
+        if self.script.build and (baseline.crashes or not baseline.cases):
+            cause = f"its tests need `{self.script.build}` first, and verifygate runs no build step"
+            raise Unavailable(cause, "Have the tests import the source, which vitest, ts-jest and tsx can do.")
+
+    def built_copy(self, path: str) -> str | None:
+        stem = posixpath.basename(path).rpartition(".")[0]
+        built = re.compile(rf"(?:^|/)(?:dist|build|lib|out)/(?:.*/)?{re.escape(stem)}\.[cm]?js$")
+        tree = self.request.lab.tree
+        copies = (other for other in (*tree.products, *tree.paths) if other != path and within(other, self.folder))
+        return next(filter(built.search, copies), None) or (self.script.build and f"what `{self.script.build}` made")
+
+    def own_trials(self, work: "Work", changed: "list[Changed]") -> "tuple[list[Trial], list[str]]":
+        from verifygate.languages.node.stryker import stryker_trials
+
+        return stryker_trials(self, work, changed)
+
+
+class ReportingRunner(NodeRunner):
+    """vitest and jest, which write the same JSON report."""
+
+    def __init__(self, request: Request, layout: Projects, project: Project) -> None:
+        super().__init__(request, layout, project)
+        self._entry, self._version = self.entry_of(self.name, self.name)
+        self.shuffles = self.name == "vitest" or self._version >= (29, 5)
+        self.command = shlex.join(["npx", self.name, *["run"] * (self.name == "vitest"), *self.script.arguments])
+
+    def run(self, bench: Bench, selection: Selection) -> ToolRun:
+        report = bench.home / "report.json"
+        report.unlink(missing_ok=True)
+        files = [str(bench.snapshot.root / unit) for unit in selection.chosen_units]
+        options = [*self._options(bench, selection, bool(files)), f"--outputFile={report}", "--passWithNoTests"]
+        if selection.cases:
+            names = (" (?:> )?".join(map(_escaped, case.parts)) for case in selection.cases)
+            options.append(f"--testNamePattern=^ ?(?:{'|'.join(names)})$")
+        own = self.script.options if files else self.script.arguments
+        mode = ["run"] if self.name == "vitest" else []
+        done = bench.execute([self.node, *self.script.flags, self._entry, *mode, *files, *own, *options])
+        try:
+            results = json.loads(report.read_text("utf-8", errors="replace"))["testResults"]
+        except (OSError, ValueError, KeyError):
+            return self._without_report(bench, done)
+        cases = tuple(case for file in results for case in _cases(bench, file))
+        problems = [
+            Diagnostic(bench.scrubbed(head(file.get("message") or "")), (Position(bench.relative(file["name"])),))
+            for file in results
+            if file["status"] == "failed" and all(one["status"] != "failed" for one in file["assertionResults"])
+        ]
+        if done.status and not done.timed_out and not problems and all(c.outcome is not Outcome.FAILED for c in cases):
+            problems.append(self._crash(bench, done))  # an error that no test caught
+        broken = tuple(found for problem in problems for found in _not_compiled(bench, problem))
+        return ToolRun(cases, broken, () if broken else tuple(problems), timed_out=done.timed_out)
+
+    def _options(self, bench: Bench, selection: Selection, by_path: bool) -> Iterator[str]:
+        seed = selection.seed
+        if self.name == "vitest":
+            yield from ("--reporter=json", "--coverage.enabled=false", "--bail=0")
+            yield from ["--includeTaskLocation"] if self._version >= (3,) else []
+            yield from ("--sequence.shuffle.tests", f"--sequence.seed={seed}") if seed is not None else ()
+        else:
+            yield from ("--json", "--coverage=false", "--bail=0", "--watchman=false", "--testLocationInResults")
+            yield from (f"--cacheDirectory={bench.home / 'jest'}", "--forceExit")
+            yield from ["--runTestsByPath"] if by_path else []
+            yield from ("--randomize", f"--seed={seed}") if seed is not None else ()
+
+    def _without_report(self, bench: Bench, done: Finished) -> ToolRun:
+        if done.timed_out:
+            return ToolRun(timed_out=True)
+        # jest runs a single file in its own process, which dies with it.
+        if re.search(r"process\.exit called|heap out of memory|Allocation failed|Node\.js v\d+", done.stderr):
+            return ToolRun(crashes=(self._crash(bench, done),))
+        return ToolRun(fault=bench.scrubbed(tail(done.stderr or done.stdout, 1000)) or "it wrote no report")
+
+    def _crash(self, bench: Bench, done: Finished) -> Diagnostic:
+        said = bench.scrubbed(tail(done.stderr)) or "An error was thrown outside any test."
+        return Diagnostic(said, (Position(posixpath.join(self.folder, "package.json")),))
+
+
+class BuiltInRunner(NodeRunner):
+    """`node --test`."""
+
+    def __init__(self, request: Request, layout: Projects, project: Project) -> None:
+        super().__init__(request, layout, project)
+        self.command = shlex.join(["node", *self.script.flags, "--test", *self.script.arguments])
+
+    def run(self, bench: Bench, selection: Selection) -> ToolRun:
+        files = [bench.from_project(unit) for unit in selection.chosen_units] or [
+            found
+            for pattern in self.script.paths
+            for found in sorted(glob.glob(pattern, root_dir=bench.cwd, recursive=True)) or [pattern]
+        ]
+        names = sorted({case.alias for case in selection.cases})
+        only = [f"--test-name-pattern=^{_escaped(name)}$" for name in names]
+        reporter = f"--test-reporter={(_INSIDE / 'reporter.mjs').as_uri()}"
+        done = bench.execute([self.node, *self.script.flags, "--test", reporter, *self.script.options, *only, *files])
+        cases, crashes = [], []
+        open_names: list[str] = []
+        stderr = ""
+        for event in json_lines(done.stdout):
+            if event["type"] == "test:stderr":
+                stderr += event["said"]
+            elif event["type"] == "test:start":
+                open_names[event["nesting"] :] = [event["name"]]
+            else:
+                path, failed = bench.relative(event.get("file") or event["name"]), event["type"] == "test:fail"
+                if event["nesting"] == 0 and bench.relative(event["name"]) == path:  # the file itself
+                    crashes += [Diagnostic(bench.scrubbed(head(stderr) or event["said"]), (Position(path),))] * failed
+                    stderr = ""
+                elif not event["suite"]:
+                    outcome = Outcome.SKIPPED if event["skipped"] else Outcome.FAILED if failed else Outcome.PASSED
+                    parts, said = (*open_names[: event["nesting"]], event["name"]), bench.scrubbed(head(event["said"]))
+                    cases.append(ToolCase(path, parts, outcome, said, path, event["name"], event.get("line") or 0))
+                elif failed and not any(case.outcome is Outcome.FAILED for case in cases):  # a suite's hook
+                    crashes.append(Diagnostic(bench.scrubbed(head(event["said"])), (Position(path),)))
+        silent = done.status and not done.timed_out and not cases and not crashes
+        fault = bench.scrubbed(tail(done.stderr)) or "it reported no test" if silent else ""
+        return ToolRun(tuple(cases), (), tuple(crashes), fault, done.timed_out)
+
+
+def _escaped(name: str) -> str:
+    return re.sub(r"([][\\.*+?^$(){}|/])", r"\\\1", name)
+
+
+def _cases(bench: Bench, file: dict[str, Any]) -> Iterator[ToolCase]:
+    path = bench.relative(file["name"])
+    for test in file["assertionResults"]:
+        parts = (*filter(None, test["ancestorTitles"]), test["title"])
+        said = bench.scrubbed(head("\n".join(test.get("failureMessages") or ())))
+        alias, line = re.sub(r"\s", " ", " ".join(parts)), (test.get("location") or {}).get("line", 0)
+        yield ToolCase(path, parts, _OUTCOMES.get(test["status"], Outcome.SKIPPED), said, path, alias, line)
+
+
+def _not_compiled(bench: Bench, problem: Diagnostic) -> Iterator[Diagnostic]:
+    for found in _TYPE_ERROR.finditer(problem.message):
+        yield Diagnostic(found[0].strip(), (Position(bench.relative(found[1]), int(found[2]), int(found[3])),))
+    if _NOT_PARSED.search(problem.message):
+        yield problem
+
+
+def make_runner(request: Request, layout: Projects, project: Project) -> Tool:
+    return (BuiltInRunner if project.runner == "node:test" else ReportingRunner)(request, layout, project)

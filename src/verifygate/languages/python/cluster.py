@@ -1,0 +1,172 @@
+"""Running mutants on a Dask cluster, by the same trials as on this machine.
+
+The tree and the baseline's findings travel as one task's result, so the scheduler can make them again, and
+run a lost worker's mutants elsewhere. Each thread of a Dask worker keeps one warm workspace for the run.
+"""
+
+import atexit
+import contextlib
+import io
+import logging
+import os
+import tarfile
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from verifygate.errors import VerifygateError
+from verifygate.lab.cache import own_digest
+from verifygate.lab.session import Lab
+from verifygate.lab.tree import Tree
+from verifygate.languages.base import Request
+from verifygate.languages.python.assignments import Assignment
+from verifygate.languages.python.baseline import Baseline
+from verifygate.languages.python.controls import Controls
+from verifygate.languages.python.pool import Pool
+from verifygate.languages.python.runner.interpreter import Interpreter, find_interpreter
+from verifygate.languages.python.runner.worker import Bench
+from verifygate.languages.python.trial import Trials, Verdict
+from verifygate.model.evidence import MutantStatus
+from verifygate.model.options import Options
+
+_CONNECT_SECONDS = 10
+_SECONDS_WITHOUT_WORKERS = 60
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    run: str
+    release: str
+    archive: bytes
+    tree: Tree
+    bench: Bench
+    baseline: Baseline
+    packages: tuple[str, ...]
+    options: Options
+    memory_mb: int
+    thorough: bool
+
+
+def judge_remotely(
+    request: Request, bench: Bench, baseline: Baseline, assignments: Iterable[Assignment]
+) -> Iterator[tuple[int, Verdict]]:
+    """Verdicts as they arrive, each with its assignment's position. Flaky tests found on the way join `baseline`."""
+    lab = request.lab
+    with _connect(request.options.scheduler or "") as client:
+        from distributed import as_completed
+
+        parcel = _pack(request, bench, baseline)
+        shipped = client.submit(_unchanged, parcel, key=f"verifygate-tree-{parcel.run}")
+        futures = {
+            client.submit(_judge, shipped, assignment, key=f"verifygate-{parcel.run}-{at}", priority=-at): at
+            for at, assignment in enumerate(assignments)
+        }
+        waiting, idle = as_completed(futures, loop=client.loop), 0.0
+        try:
+            while not waiting.is_empty() and not lab.out_of_time and idle < _SECONDS_WITHOUT_WORKERS:
+                lab.raise_if_stopped()
+                for future in waiting.next_batch(block=False):
+                    yield futures.pop(future), _collect(future, baseline)
+                threading.Event().wait(0.05)
+                idle = 0.0 if client.nthreads() else idle + 0.05
+            why = "the budget ran out" if lab.out_of_time else "the cluster has no worker"
+            yield from ((at, Verdict(MutantStatus.NOT_RUN, note=why)) for at in futures.values())
+        finally:
+            client.cancel(list(futures))
+            client.run(_dismiss, parcel.run, on_error="ignore")
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise VerifygateError("--scheduler needs Dask.", "Install verifygate with its `dask` extra.") from error
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise VerifygateError(
+            f"No Dask scheduler answers at {address}.", "Start one, or correct the address."
+        ) from error
+
+
+def _collect(future: Any, baseline: Baseline) -> Verdict:
+    try:
+        verdict, flaky = future.result()
+    except Exception as error:  # whatever went wrong over there, it is no verdict
+        return Verdict(MutantStatus.ERROR, note=f"on the cluster: {error}")
+    baseline.flaky.update(flaky)
+    result: Verdict = verdict
+    return result
+
+
+def _packages(interpreter: Interpreter) -> tuple[str, ...]:
+    return tuple(sorted(entry.name for entry in interpreter.installed if entry.suffix == ".dist-info"))
+
+
+def _pack(request: Request, bench: Bench, baseline: Baseline) -> _Parcel:
+    buffer, lab = io.BytesIO(), request.lab
+    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as archive:
+        for name in sorted(set(os.listdir(lab.master)) - {".git"}):
+            archive.add(lab.master / name, name)
+    how = (Options(no_network=request.options.no_network), request.settings.memory_mb, request.settings.thorough)
+    what = (buffer.getvalue(), replace(lab.tree), bench, baseline, _packages(bench.interpreter))
+    return _Parcel(uuid.uuid4().hex, own_digest(), *what, *how)
+
+
+def _unchanged(parcel: _Parcel) -> _Parcel:
+    return parcel
+
+
+class _Outpost:
+    """One run's lab on a Dask worker. Its pool has a workspace for each thread that asks."""
+
+    def __init__(self, parcel: _Parcel) -> None:
+        if parcel.release != own_digest():
+            raise RuntimeError("this worker has another build of verifygate")
+        with contextlib.ExitStack() as stack:
+            python = os.environ.get("VERIFYGATE_PYTHON") or parcel.bench.interpreter.executable
+            unpacked = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="verifygate-")))
+            interpreter = find_interpreter(unpacked, python)
+            same_python = interpreter.version[:2] == parcel.bench.interpreter.version[:2]
+            if not same_python or _packages(interpreter) != parcel.packages:
+                raise RuntimeError(
+                    f"{python} has another version or other packages; set VERIFYGATE_PYTHON on the worker"
+                )
+            self._lab = stack.enter_context(Lab.open(parcel.tree, parcel.options))
+            with tarfile.open(fileobj=io.BytesIO(parcel.archive)) as archive:
+                archive.extractall(self._lab.folder / "master", filter="tar")
+            self._lab.add_extra_files()
+            self._pool = stack.enter_context(Pool(self._lab, replace(parcel.bench, interpreter=interpreter), 1))
+            self._baseline = replace(parcel.baseline, flaky=set(parcel.baseline.flaky))
+            controls = Controls(self._pool, self._baseline)
+            self._trials = Trials(self._pool, self._baseline, controls, parcel.memory_mb, parcel.thorough)
+            self._stack = stack.pop_all()
+
+    def judge(self, assignment: Assignment) -> tuple[Verdict, set[str]]:
+        return self._trials.judge(assignment), set(self._baseline.flaky)
+
+    def close(self) -> None:
+        self._lab.stop()
+        self._stack.close()
+
+
+_outposts: dict[str, _Outpost] = {}
+_founding = threading.Lock()
+
+
+def _judge(parcel: _Parcel, assignment: Assignment) -> tuple[Verdict, set[str]]:
+    with _founding:
+        if parcel.run not in _outposts:
+            _outposts[parcel.run] = _Outpost(parcel)
+            atexit.register(_dismiss, parcel.run)
+    return _outposts[parcel.run].judge(assignment)
+
+
+def _dismiss(run: str) -> None:
+    if outpost := _outposts.pop(run, None):
+        outpost.close()

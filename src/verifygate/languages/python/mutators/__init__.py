@@ -1,0 +1,1 @@
+"""Python's mutation operators, and the mutants that they make of changed code."""

@@ -1,0 +1,25 @@
+"""One replacement of text, as an operator proposes it."""
+
+import ast
+import os
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """`start` and `end` are offsets in the file's text. `node` is what the operator was applied to."""
+
+    operator: str
+    node: ast.AST
+    start: int
+    end: int
+    text: str
+
+    def narrowed(self, source: str) -> "Replacement":
+        """Without the text that it leaves as it was."""
+        old = source[self.start : self.end]
+        head = len(os.path.commonprefix([old, self.text]))
+        tail = len(os.path.commonprefix([old[head:][::-1], self.text[head:][::-1]]))
+        return Replacement(
+            self.operator, self.node, self.start + head, self.end - tail, self.text[head : len(self.text) - tail]
+        )

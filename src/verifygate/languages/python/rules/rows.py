@@ -1,0 +1,190 @@
+"""The ledger's rows for changed Python code."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from verifygate.languages.python.coverage_plan import CoveragePlan, arms
+from verifygate.languages.python.mutators.mutants import Planned, code_digest
+from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.ignored_code import (
+    asks_the_platform,
+    is_hidden_arm,
+    is_platform_flag,
+    keyword_line,
+    quiet_reason,
+)
+from verifygate.languages.python.source.statements import Statement, assigned_names, is_public, last_name, shape
+from verifygate.model.evidence import Row, RowKind
+from verifygate.model.ids import IdMaker, digest
+
+_TEST_TYPES = {RowKind.ERROR: "Failure", RowKind.SYMBOL: "Contract"}
+_ENDLESS = frozenset({"count", "cycle", "repeat"})
+_LABEL_WIDTH = 60
+
+
+@dataclass(frozen=True)
+class DraftRow:
+    """A row before the run. A test runs it if it raises one of `signals`; a class is also run by naming it."""
+
+    row: Row
+    signals: tuple[int, ...]
+    class_name: str = ""
+
+
+def draft_rows(code: ChangedCode, sites: CoveragePlan, planned: Sequence[Planned]) -> list[DraftRow]:
+    drafter = _Drafter(code, sites, planned)
+    return sorted([*drafter.functions(), *drafter.statements()], key=lambda draft: draft.row.line)
+
+
+class _Drafter:
+    def __init__(self, code: ChangedCode, sites: CoveragePlan, planned: Sequence[Planned]) -> None:
+        self._code, self._source, self._sites = code, code.source, sites
+        self._ids = IdMaker("r")
+        self._mutants: dict[Statement | None, list[Planned]] = defaultdict(list)
+        for one in planned:
+            self._mutants[one.statement].append(one)
+
+    def functions(self) -> Iterator[DraftRow]:
+        for function in self._code.functions:
+            if is_public(function, function.node.name) and not quiet_reason(self._source, function):
+                signals = self._sites.within.get(function, [])
+                label, mutants = f"def {function.unit}", self._under([function])
+                yield self._draft(
+                    function, RowKind.FUNCTION, function.node.lineno, label, "", [function], signals, mutants
+                )
+
+    def statements(self) -> Iterator[DraftRow]:
+        changed = set(self._code.statements)
+        for statement in self._code.statements:
+            if quiet_reason(self._source, statement):
+                continue
+            yield from self._own_rows(statement)
+            lines = self._code.lines_of(statement)
+            for node in statement.header_nodes():
+                yield from self._expression_rows(statement, node, lines)
+            parent = statement.parent
+            if parent and parent not in changed and parent.within("orelse")[:1] == [statement]:
+                is_new_arm = keyword_line(self._source, parent, "orelse") in self._code.file.changed_lines
+                yield from self._arm(parent, "orelse") if is_new_arm and isinstance(parent.node, ast.If) else ()
+
+    def _own_rows(self, statement: Statement) -> Iterator[DraftRow]:
+        node = statement.node
+        if isinstance(node, ast.Raise):
+            label = f"raise {last_name(node.exc)}".rstrip()
+            signals = [self._sites.signal(node, "before")]
+            yield self._draft(
+                statement, RowKind.ERROR, node.lineno, label, "", [statement], signals, self._under([statement])
+            )
+        elif not statement.function and not statement.classes:
+            yield from self._symbols(statement)
+        for _, block in arms(node):
+            yield from self._arm(statement, block)
+
+    def _symbols(self, statement: Statement) -> Iterator[DraftRow]:
+        node = statement.node
+        is_class = isinstance(node, ast.ClassDef)
+        in_private_module = re.search(r"(?:^|/)_(?!_init__)", self._source.path)
+        if is_platform_flag(node) or (in_private_module and not is_class):
+            return
+        for name in [node.name] if is_class else assigned_names(node):
+            if name.startswith("_") or name in self._code.known_names:
+                continue
+            methods = [signal for inner in statement.walk() for signal in self._sites.within.get(inner, ())]
+            signals: Sequence[int | None] = methods or [self._sites.signal(node, "before")]
+            label = f"class {name}" if is_class else name
+            draft = self._draft(
+                statement, RowKind.SYMBOL, node.lineno, label, "", [statement], signals, self._under([statement])
+            )
+            yield DraftRow(draft.row, draft.signals, name if is_class else "")
+
+    def _arm(self, statement: Statement, block: str) -> Iterator[DraftRow]:
+        node, members = statement.node, statement.within(block)
+        if is_hidden_arm(self._source, statement, block) or (isinstance(node, ast.If) and asks_the_platform(node.test)):
+            return
+        if block == "orelse" and _never_ends(node):
+            return
+        if members and all(quiet_reason(self._source, member).startswith("# pragma") for member in members):
+            return
+        kind = RowKind.ERROR if isinstance(node, ast.ExceptHandler) else RowKind.BRANCH
+        mutants = [one.mutant.id for one in self._mutants[statement]] + self._under(members)
+        signals = [self._sites.signal(node, block)]
+        label = self._header(statement) + _arm_name(node, block)
+        yield self._draft(statement, kind, statement.first_line, label, shape(node) + block, members, signals, mutants)
+
+    def _expression_rows(self, statement: Statement, node: Any, lines: frozenset[int]) -> Iterator[DraftRow]:
+        if not isinstance(node, ast.IfExp | ast.comprehension):
+            return
+        for _, position in arms(node):
+            test = node.test if isinstance(node, ast.IfExp) else node.ifs[int(position.split()[1])]
+            whole: Any = node if isinstance(node, ast.IfExp) else test
+            if lines.isdisjoint(range(whole.lineno, whole.end_lineno + 1)) or asks_the_platform(test):
+                continue
+            own = {*ast.walk(test), *(ast.walk(getattr(node, position)) if isinstance(node, ast.IfExp) else ())}
+            mutants = [one.mutant.id for one in self._mutants[statement] if one.edit and one.edit.node in own]
+            arm = _arm_name(node, position) or f": an item is {position.split()[0]}"
+            label, signals = f"if {self._text(test)}{arm}", [self._sites.signal(node, position)]
+            yield self._draft(
+                statement, RowKind.BRANCH, test.lineno, label, shape(test) + position, [statement], signals, mutants
+            )
+
+    def _draft(
+        self,
+        statement: Statement,
+        kind: RowKind,
+        line: int,
+        label: str,
+        identity: str,
+        excused: list[Statement],
+        signals: Sequence[int | None],
+        mutants: list[str],
+    ) -> DraftRow:
+        path, unit = self._source.path, label if kind is RowKind.SYMBOL and " " not in label else statement.unit
+        name = self._ids(path, unit, kind, identity or (shape(statement.node) if kind is RowKind.ERROR else label))
+        test_type = _TEST_TYPES.get(kind, "Behaviour")
+        row = Row(
+            name,
+            path,
+            line,
+            unit,
+            kind,
+            label,
+            test_type,
+            digest(identity, code_digest(excused)),
+            mutants=tuple(mutants),
+        )
+        return DraftRow(row, tuple(signal for signal in signals if signal is not None))
+
+    def _under(self, statements: list[Statement]) -> list[str]:
+        return [one.mutant.id for outer in statements for inner in outer.walk() for one in self._mutants.get(inner, ())]
+
+    def _text(self, node: ast.AST) -> str:
+        text = re.sub(r"\s+", " ", re.sub(r"  #.*", "", self._source.segment(node)))
+        return text if len(text) <= _LABEL_WIDTH else f"{text[: _LABEL_WIDTH - 3]}..."
+
+    def _header(self, statement: Statement) -> str:
+        node = statement.node
+        if isinstance(node, ast.If | ast.While):
+            return f"{type(node).__name__.lower()} {self._text(node.test)}"
+        if isinstance(node, ast.ExceptHandler):
+            return f"except {self._text(node.type)}" if node.type else "except"
+        if isinstance(node, ast.match_case):
+            return f"case {self._text(node.pattern)}"
+        return f"for {self._text(node.target)} in {self._text(node.iter)}"
+
+
+def _arm_name(node: ast.AST, block: str) -> str:
+    if isinstance(node, ast.If | ast.IfExp):
+        return ": true" if block == "body" else ": false"
+    if isinstance(node, ast.For | ast.AsyncFor | ast.While):
+        return ": the body runs" if block == "body" else ": the loop runs out"
+    return ""
+
+
+def _never_ends(node: ast.AST) -> bool:
+    if isinstance(node, ast.While):
+        return isinstance(node.test, ast.Constant)
+    return isinstance(node, ast.For) and isinstance(node.iter, ast.Call) and last_name(node.iter) in _ENDLESS

@@ -1,0 +1,1 @@
+"""pytest in a snapshot, behind the engine's `Runner`."""

@@ -1,0 +1,284 @@
+"""Which statements really changed. Moved, renamed and reformatted code did not."""
+
+import ast
+import difflib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.ignored_code import DOCSTRING, LOGGING, TYPING, quiet_reason
+from verifygate.languages.python.source.statements import (
+    FUNCTIONS,
+    Statement,
+    assigned_names,
+    dotted,
+    shape,
+    statements_of,
+)
+from verifygate.model.change import FileChange
+
+UNCHANGED = "moved, renamed or reformatted"
+_SIMILAR = 0.6
+_MAX_COMPARISONS = 20_000
+
+
+@dataclass(eq=False)
+class Version:
+    """One side of a changed file, and the lines at which its hunks stand."""
+
+    source: Source
+    touched: frozenset[int]
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return statements_of(self.source)
+
+    @cached_property
+    def outer(self) -> list[Statement]:
+        """Outermost functions, and every statement that is in no function."""
+
+        def descend(statements: list[Statement]) -> Iterator[Statement]:
+            for statement in statements:
+                yield statement
+                yield from () if statement.function else descend(statement.children)
+
+        return list(descend(self.statements))
+
+    @cached_property
+    def functions(self) -> dict[tuple[str, str, int], Statement]:
+        """A property's setter and a function's overloads share its name, and are told apart."""
+        seen: Counter[tuple[str, str]] = Counter()
+        found = {}
+        for statement in self.outer:
+            if statement.function:
+                marks = (dotted(decorator).rpartition(".")[2] for decorator in statement.node.decorator_list)
+                key = (statement.unit, "".join(mark for mark in marks if mark in ("setter", "deleter", "overload")))
+                seen[key] += 1
+                found[*key, seen[key]] = statement
+        return found
+
+    def touches(self, statement: Statement) -> bool:
+        whole = range(statement.first_line, statement.last_line + 2)
+        return not self.touched.isdisjoint(whole if statement.function else statement.header_lines)
+
+    def counted(self, function: Statement) -> list[Statement]:
+        ignored = (DOCSTRING, LOGGING, TYPING)
+        return [inner for inner in function.walk() if quiet_reason(self.source, inner) not in ignored]
+
+
+@dataclass(eq=False)
+class ChangedCode:
+    """`statements` are new or different, `removed` the parent's that are gone, `functions` the outermost with either.
+
+    `before` pairs a changed function with the parent's version of it, wherever that was.
+    """
+
+    file: FileChange
+    new: Version
+    old: Version | None
+    statements: list[Statement] = field(default_factory=list)
+    removed: list[Statement] = field(default_factory=list)
+    functions: list[Statement] = field(default_factory=list)
+    before: dict[Statement, Statement] = field(default_factory=dict)
+    known_names: frozenset[str] = frozenset()
+
+    @property
+    def source(self) -> Source:
+        return self.new.source
+
+    def lines_of(self, statement: Statement) -> frozenset[int]:
+        """git may align a reordering otherwise than we do; a changed statement always has a changed line."""
+        return self.new.touched.intersection(statement.header_lines) & self._lines or frozenset(statement.header_lines)
+
+    @cached_property
+    def _lines(self) -> frozenset[int]:
+        return self.file.changed_lines
+
+
+def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) -> list[ChangedCode]:
+    """Each entry holds a file with its old and new source. One result for each file that still exists."""
+    olds = {f.path: Version(old, _touched(h.old for h in f.hunks)) for f, old, _ in files if old}
+    codes = [
+        ChangedCode(file, Version(new, _touched(hunk.new for hunk in file.hunks)), olds.get(file.path))
+        for file, _, new in files
+        if new
+    ]
+    news = {code.file.path: code.new for code in codes}
+    vanished = [
+        (old, function)
+        for path, old in olds.items()
+        for key, function in old.functions.items()
+        if path not in news or key not in news[path].functions
+    ]
+    appeared = [
+        (code, function)
+        for code in codes
+        for key, function in code.new.functions.items()
+        if not code.old or key not in code.old.functions
+    ]
+    origins, renames = _trace(appeared, vanished)
+    _compare_loose(codes, list(olds.values()), renames)
+    known = frozenset(renames.get(name, name) for old in olds.values() for s in old.outer for name in _defined(s))
+    for code in codes:
+        code.known_names = known
+        for key, function in code.new.functions.items():
+            same = code.old and code.old.functions.get(key)
+            if not (code.old and same):
+                _compare_function(code, function, origins.get(function), renames)
+            elif code.new.touches(function) or code.old.touches(same):
+                _compare_function(code, function, (code.old, same), renames)
+        code.statements.sort(key=lambda statement: statement.first_line)
+    return codes
+
+
+def _touched(ranges: Iterator[range]) -> frozenset[int]:
+    return frozenset(line for lines in ranges for line in (lines or [lines.start]))
+
+
+def _defined(statement: Statement) -> list[str]:
+    node = statement.node
+    names = [node.name] if isinstance(node, (*FUNCTIONS, ast.ClassDef)) else assigned_names(node)
+    return names if not statement.classes else [".".join((*statement.classes, name)) for name in names]
+
+
+def _locals(function: Statement) -> list[str]:
+    names = (
+        node.arg if isinstance(node, ast.arg) else node.id
+        for node in ast.walk(function.node)
+        if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    )
+    shared = {name for s in function.walk() if isinstance(s.node, ast.Global) for name in s.node.names}
+    return [name for name in dict.fromkeys(names) if name not in shared]
+
+
+def _depth(statement: Statement) -> str:
+    inside = [outer for outer in (statement, *statement.ancestors()) if outer.function and outer.function is not outer]
+    return "/".join(outer.block for outer in inside)
+
+
+def _canonical(version: Version, function: Statement, renames: Mapping[str, str]) -> tuple[str, ...]:
+    """The function with its own name and its variables' names taken out."""
+    variables = {name: f"#{number}" for number, name in enumerate(_locals(function))}
+    names = {**renames, function.node.name: "#self", **variables}
+    kept = {node.attr for node in ast.walk(function.node) if isinstance(node, ast.Attribute)} & variables.keys()
+    kept |= {node.arg or "" for node in ast.walk(function.node) if isinstance(node, ast.keyword)} & variables.keys()
+    names = {name: other for name, other in names.items() if name not in kept}
+    return tuple(f"{_depth(inner)} {shape(inner.node, names)}" for inner in version.counted(function))
+
+
+def _trace(
+    appeared: list[tuple[ChangedCode, Statement]], vanished: list[tuple[Version, Statement]]
+) -> tuple[dict[Statement, tuple[Version, Statement]], dict[str, str]]:
+    """Find where each function that is new to its place came from, and the renames that this reveals."""
+    origins: dict[Statement, tuple[Version, Statement]] = {}
+    renames: dict[str, str] = {}
+    if not vanished:
+        return origins, renames
+    pool: dict[tuple[str, ...], list[tuple[Version, Statement]]] = defaultdict(list)
+    for version, function in vanished:
+        pool[_canonical(version, function, {})].append((version, function))
+    unmatched = []
+    for code, function in appeared:
+        text = _canonical(code.new, function, {})
+        if twins := pool.get(text):
+            origin = origins[function] = min(twins, key=lambda twin: twin[1].node.name != function.node.name)
+            twins.remove(origin)
+            pairs = zip(
+                (*origin[1].classes, origin[1].node.name), (*function.classes, function.node.name), strict=False
+            )
+            if len(origin[1].classes) == len(function.classes):
+                renames.update({old: new for old, new in pairs if old != new})
+        else:
+            unmatched.append((function, text))
+    left = [(text, twin) for text, twins in pool.items() for twin in twins]
+    for function, text in unmatched if len(unmatched) * len(left) <= _MAX_COMPARISONS else ():
+
+        def likeness(entry: tuple[tuple[str, ...], tuple[Version, Statement]]) -> float:
+            same_name = entry[1][1].unit == function.unit  # noqa: B023
+            return difflib.SequenceMatcher(None, entry[0], text, autojunk=False).ratio() + same_name  # noqa: B023
+
+        if left and likeness(best := max(left, key=likeness)) > _SIMILAR:
+            origins[function] = best[1]
+            left.remove(best)
+    survivors = {part for code, _ in appeared for statement in code.new.outer for part in _defined(statement)}
+    return origins, {old: new for old, new in renames.items() if old not in survivors}
+
+
+def _compare_loose(codes: list[ChangedCode], olds: list[Version], renames: dict[str, str]) -> None:
+    """Statements outside functions. One that the parent had in the same kind of place has only moved."""
+
+    def loose(version: Version) -> list[Statement]:
+        return [statement for statement in version.outer if not statement.function and version.touches(statement)]
+
+    def key(statement: Statement, names: Mapping[str, str]) -> tuple[str, ...]:
+        outers = (
+            f"{outer.block} {shape(outer.node, names)}" for outer in statement.ancestors() if not _is_class(outer)
+        )
+        classes = (names.get(name, name) for name in statement.classes)
+        return (shape(statement.node, names), statement.block, *classes, *outers)
+
+    before = [statement for old in olds for statement in loose(old)]
+    after = [statement for code in codes for statement in loose(code.new)]
+    renames.update(_renamed_constants(before, after))
+    had = Counter(key(statement, renames) for statement in before)
+    has = Counter(key(statement, {}) for statement in after)
+    for code in codes:
+        for statement in loose(code.new):
+            had[found := key(statement, {})] -= 1
+            if had[found] < 0 and not code.file.changed_lines.isdisjoint(statement.header_lines):
+                code.statements.append(statement)
+        code.removed += [s for s in (loose(code.old) if code.old else ()) if not has[key(s, renames)]]
+
+
+def _is_class(statement: Statement) -> bool:
+    return isinstance(statement.node, ast.ClassDef)
+
+
+def _renamed_constants(before: list[Statement], after: list[Statement]) -> dict[str, str]:
+    def values(statements: list[Statement]) -> dict[str, str]:
+        named = ((assigned_names(statement.node), statement) for statement in statements)
+        return {names[0]: shape(statement.node.value) for names, statement in named if len(names) == 1}
+
+    old, new = values(before), values(after)
+    fresh = {value: name for name, value in new.items() if name not in old}
+    return {name: fresh.pop(value) for name, value in old.items() if name not in new and value in fresh}
+
+
+def _compare_function(
+    code: ChangedCode, function: Statement, origin: tuple[Version, Statement] | None, renames: Mapping[str, str]
+) -> None:
+    now = code.new.counted(function)
+    if origin is None:
+        code.statements += now
+        code.functions.append(function)
+        return
+    version, former = origin
+    if _canonical(version, former, renames) == _canonical(code.new, function, {}) and _same_interface(former, function):
+        return
+    then = version.counted(former)
+    names = {**renames, former.node.name: function.node.name}
+    matcher = difflib.SequenceMatcher(None, [shape(s.node, names) for s in then], [shape(s.node) for s in now], False)
+    pairs = {now[b + n]: then[a + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)}
+    kept = set(pairs.values())
+
+    def home(statement: Statement, matched: Mapping[Statement, Statement] | None) -> list[tuple[Statement, str]]:
+        chain = zip(statement.ancestors(), (statement, *statement.ancestors()), strict=False)
+        inside = [(outer, inner.block) for outer, inner in chain if outer.function and outer.function is not outer]
+        if matched is None:
+            return [(outer, block) for outer, block in inside if outer in kept]
+        return [(matched[outer], block) for outer, block in inside if outer in matched]
+
+    # The same text, moved into or out of a loop or a branch, does something else.
+    code.statements += [s for s in now if s not in pairs or home(s, pairs) != home(pairs[s], None)]
+    code.removed += [statement for statement in then if statement not in kept] if version is code.old else []
+    code.functions.append(function)
+    code.before[function] = former
+
+
+def _same_interface(former: Statement, function: Statement) -> bool:
+    """Two variables that swapped names, or parameters that swapped places, are more than a rename."""
+    pairs = list(zip(_locals(former), _locals(function), strict=False))
+    olds = {old for old, _ in pairs}
+    return all(old == new or new not in olds for old, new in pairs)

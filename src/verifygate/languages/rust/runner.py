@@ -1,0 +1,144 @@
+"""`cargo test`, offline, read from cargo's and libtest's JSON."""
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import filelock
+
+from verifygate.files import state_folder
+from verifygate.languages.base import Request
+from verifygate.languages.engine.bench import Bench
+from verifygate.languages.engine.runner import (
+    Diagnostic,
+    Position,
+    Selection,
+    Tool,
+    ToolCase,
+    ToolRun,
+    head,
+    json_lines,
+    tail,
+)
+from verifygate.languages.projects import Project, Projects, within
+from verifygate.model.evidence import Outcome
+from verifygate.model.ids import digest
+
+_OUTCOMES = {"ok": Outcome.PASSED, "failed": Outcome.FAILED, "FAILED": Outcome.FAILED, "ignored": Outcome.SKIPPED}
+# libtest's JSON and its shuffle are unstable options. The switch that allows them is set for the test binaries
+# alone, so that it cannot change what compiles.
+_WRAPPER = r"""printf '\n{"began":"%s"}\n' "${0##*/}"; RUSTC_BOOTSTRAP=1 "$0" "$@"; s=$?
+printf '\n{"ended":%s}\n' $s; exit $s"""
+_DOCTEST = re.compile(r"^test (\S+) - (.*?) ?\(line \d+\).* \.\.\. (ok|FAILED|ignored)", re.MULTILINE)
+_DOC = "doctest"
+
+
+class CargoRunner(Tool):
+    compiles = True
+    shuffles = True
+    keeps_order = False
+    manifests = ("Cargo.toml", "Cargo.lock")
+    remedy = "Run `cargo fetch`, and see that `cargo test --offline` works."
+
+    def __init__(self, request: Request, layout: Projects, project: Project) -> None:
+        super().__init__(request, layout, project)
+        self._cargo = self.program("cargo", "Install Rust (for example `apt install cargo`), and put cargo on PATH.")
+        self._sources = [path for path in layout.paths if path.endswith(".rs") and within(path, self.folder)]
+        self._has_doctests = any(re.search(r"(?m)^\s*//[/!]\s*```", layout.read(path)) for path in self._sources)
+        self.command = "cargo test --offline --workspace"
+
+    def prepare(self, bench: Bench) -> None:
+        """Dependencies stay built from one check to the next. The project's own crates never do."""
+        target = bench.home / "target"
+        if self.request.options.cache:
+            kept = state_folder(self.request.change.root) / "cargo" / digest(self.folder)
+            kept.mkdir(parents=True, exist_ok=True)
+            lock = filelock.FileLock(kept / "verifygate.lock", thread_local=False)
+            try:
+                bench.cleanup.enter_context(lock.acquire(timeout=0))
+                target = kept
+            except filelock.Timeout:
+                pass  # another check is using it
+        bench.env |= {"CARGO_TARGET_DIR": str(target), "CARGO_TERM_COLOR": "never", "RUST_BACKTRACE": "0"}
+        bench.env.pop("RUST_TEST_NOCAPTURE", None)
+        # Cargo goes by dates, and the last check left a mutant's build behind.
+        for path in self.layout.paths:
+            if path.endswith(".rs") and (bench.snapshot.root / path).is_file():
+                os.utime(bench.snapshot.root / path)
+
+    def run(self, bench: Bench, selection: Selection) -> ToolRun:
+        cargo = [self._cargo, "test", "--offline", "--workspace", "--no-fail-fast"]
+        wrapper = f'target."cfg(all())".runner={json.dumps(["sh", "-c", _WRAPPER])}'
+        options = ["-Z", "unstable-options", "--format", "json"]
+        if selection.seed is not None:
+            options += ["--shuffle-seed", str(selection.seed)]
+        if selection.seed is not None or selection.cases:
+            options.append("--test-threads=1")
+        options += ["--exact", *(case.alias for case in selection.cases)] if selection.cases else []
+        done = bench.execute([*cargo, "--tests", "--message-format=json", "--config", wrapper, "--", *options])
+
+        events = list(json_lines(done.stdout))
+        errors = [e["message"] for e in events if e.get("reason") == "compiler-message"]
+        broken = tuple(_problem(bench, error) for error in errors if error["level"] == "error" and error["spans"])
+        cases, crashes = self._outcomes(bench, events, done.stderr)
+        if not any(event.get("reason") == "build-finished" and event["success"] for event in events):
+            fault = "" if broken else bench.scrubbed(tail(done.stderr)) or "the build did not end"
+            return ToolRun(broken=broken, fault=fault, timed_out=done.timed_out)
+        if done.status == 0 and self._has_doctests and not selection.cases and selection.seed is None:
+            done = bench.execute([*cargo, "--doc"])
+            cases += _doctests(bench, done.stdout)
+        return ToolRun(tuple(cases), (), tuple(crashes), timed_out=done.timed_out)
+
+    def _outcomes(
+        self, bench: Bench, events: list[dict[str, Any]], stderr: str
+    ) -> tuple[list[ToolCase], list[Diagnostic]]:
+        roots = {
+            os.path.basename(event["executable"]): bench.relative(event["target"]["src_path"])
+            for event in events
+            if event.get("reason") == "compiler-artifact" and event.get("executable")
+        }
+        cases, crashes = [], []
+        root, failed = self.folder, False
+        for event in events:
+            if "began" in event:
+                root, failed = roots.get(event["began"], self.folder), False
+            elif event.get("type") == "test" and event.get("event") in _OUTCOMES:
+                output = bench.scrubbed(head(re.sub(r"' \(\d+\) panicked", "' panicked", event.get("stdout", ""))))
+                path, names = _home(bench, root, event["name"].split("::"))
+                cases.append(ToolCase(path, names, _OUTCOMES[event["event"]], output, alias=event["name"]))
+                failed |= event["event"] == "failed"
+            elif event.get("ended") and not failed:
+                crashes.append(Diagnostic(bench.scrubbed(tail(stderr, 600)), (Position(root),)))
+        return cases, crashes
+
+
+def _home(bench: Bench, root: str, names: list[str]) -> tuple[str, tuple[str, ...]]:
+    """The file of a test's deepest module that has one, and the test's name inside it."""
+    for depth in range(len(names) - 1, 0, -1):
+        stem = posixpath.join(posixpath.dirname(root), *names[:depth])
+        for path in (f"{stem}.rs", f"{stem}/mod.rs"):
+            if (bench.snapshot.root / path).is_file():
+                return path, tuple(names[depth:])
+    return root, tuple(names)
+
+
+def _doctests(bench: Bench, output: str) -> Iterator[ToolCase]:
+    """rustdoc has no structured output. The line is left out of the name, since probes move it."""
+    for path, item, outcome in _DOCTEST.findall(output):
+        said = bench.scrubbed(tail(output)) if outcome == "FAILED" else ""
+        yield ToolCase(bench.relative(path), (_DOC, item or "crate"), _OUTCOMES[outcome], said, alias="main")
+
+
+def _problem(bench: Bench, error: dict[str, Any]) -> Diagnostic:
+    places = []
+    for span in sorted(error["spans"], key=lambda span: not span["is_primary"]):
+        while span:  # an error inside a macro belongs to whoever called it
+            places.append(Position(bench.relative(span["file_name"]), span["line_start"], span["column_start"]))
+            span = (span.get("expansion") or {}).get("span")
+    return Diagnostic(bench.scrubbed(head(error["rendered"])), tuple(p for p in places if not p.path.startswith("..")))
+
+
+make_runner = CargoRunner

@@ -1,0 +1,138 @@
+"""The one mutator. A language's table says which nodes are operators, literals and statements."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from verifygate.languages.syntax.changed import Changed
+from verifygate.languages.syntax.grammar import COMPARISONS, Grammar, Splice, ancestors, child, parts, swap, text
+from verifygate.languages.syntax.source import SyntaxFile, apply
+from verifygate.model.evidence import Mutant, Unmutated
+from verifygate.model.ids import IdMaker, digest
+
+UNDO = "undo-hunk"
+_DECIMAL = re.compile(r"(0|[1-9][\d_]{0,30})(\.\d+)?(n|_?[iuf](?:\d+|size))?")
+
+
+@dataclass(frozen=True)
+class Spliced:
+    mutant: Mutant
+    edit: Splice
+
+
+def plan(source: SyntaxFile, operator: str, edit: Splice, make_id: IdMaker) -> Spliced:
+    first, last = source.line_at(edit.start), source.line_at(max(edit.start, edit.end))
+    start, end = source.start_of(first), source.end_of(last)
+    original = _shown(source.between(start, end))
+    mutated = _shown(source.between(start, edit.start) + edit.text + source.between(edit.end, end))
+    unit = source.unit_of(source.node_at(edit.start))
+    said = ("".join(original.split()), "".join(mutated.split()))
+    name = make_id(source.path, unit, operator, *said)
+    return Spliced(Mutant(name, source.path, first, last, operator, original, mutated, unit, digest(*said)), edit)
+
+
+def _shown(code: str) -> str:
+    return code.encode("utf-8", "surrogateescape").decode(errors="replace")
+
+
+def mutants_of(changed: Changed, make_id: IdMaker) -> list[Spliced]:
+    source, grammar = changed.new, changed.new.grammar
+    nodes = [node for node in source.product if changed.touches(node) and not _spared(grammar, node)]
+    found = [(operator, edit) for node in nodes for operator, edit in _mutations(grammar, node)]
+    found = [(operator, edit) for operator, edit in found if not changed.lines.isdisjoint(_lines(source, edit))]
+    mutated = {line for _, edit in found for line in _lines(source, edit)}
+    for node in nodes:
+        if (edit := grammar.last_resort(node)) and mutated.isdisjoint(_lines(source, edit)):
+            found.append(("return-value", edit))
+    distinct: dict[str, tuple[str, Splice]] = {}
+    for operator, edit in sorted(found, key=lambda pair: pair[1].start):
+        distinct.setdefault(digest(apply(source.content, [edit])), (operator, edit))
+    distinct.pop(digest(source.content), None)
+    return [plan(source, operator, edit, make_id) for operator, edit in distinct.values()]
+
+
+def undone_hunks(changed: Changed, make_id: IdMaker) -> Iterator[Spliced]:
+    """Each hunk of the product's code, put back as the parent has it."""
+    old, new = changed.old, changed.new
+    if changed.file.old is None or changed.file.new is None or not changed.product_differs:
+        return
+    for hunk in changed.file.hunks:
+        start, end = new.start_of(hunk.new.start), new.start_of(hunk.new.stop)
+        was = old.start_of(hunk.old.start), old.start_of(hunk.old.stop)
+        if changed.says_the_same(hunk.old, hunk.new) or _has_tests(new, start, end) or _has_tests(old, *was):
+            continue
+        before = old.between(*was).removesuffix("\n")
+        if hunk.new:
+            edit = Splice(start, new.end_of(hunk.new[-1]), before)
+        elif start:
+            edit = Splice(new.end_of(hunk.new.start - 1), new.end_of(hunk.new.start - 1), f"\n{before}")
+        else:
+            edit = Splice(0, 0, f"{before}\n")
+        yield plan(new, UNDO, edit, make_id)
+
+
+def _has_tests(source: SyntaxFile, start: int, end: int) -> bool:
+    return any(first < end and start < node.end_byte for first, node in source.test_regions)
+
+
+def still_parses(source: SyntaxFile, edit: Splice) -> bool:
+    edited = SyntaxFile(source.path, apply(source.content, [edit]), source.grammar)
+    return len(edited.unreadable()) <= len(source.unreadable())
+
+
+def unmutated(changed: Changed, kept: list[Mutant], dropped: list[Mutant], reason: str = "") -> list[Unmutated]:
+    """Each run of changed lines that ended up with no mutant."""
+    source = changed.new
+    mutated = {line for m in kept if m.operator != UNDO for line in range(m.line, m.end_line + 1)}
+    refused = {line for m in dropped if m.operator != UNDO for line in range(m.line, m.end_line + 1)}
+    worded = {line for leaf in changed.leaves if leaf.is_named for line in source.lines_of(leaf)}  # not `else` alone
+    spared = {
+        line: why for leaf in changed.leaves if (why := _spared(source.grammar, leaf)) for line in source.lines_of(leaf)
+    }
+
+    def explain(line: int) -> str:
+        if line in refused:
+            return "its mutants do not compile"
+        return reason or spared.get(line, "no operator applies")
+
+    lines = enumerate(sorted((changed.lines & worded) - mutated))
+    runs = itertools.groupby(lines, lambda pair: (pair[1] - pair[0], explain(pair[1])))
+    return [Unmutated(source.path, run[0][1], run[-1][1], why) for (_, why), found in runs if (run := list(found))]
+
+
+def _lines(source: SyntaxFile, edit: Splice) -> range:
+    return range(source.line_at(edit.start), source.line_at(max(edit.start, edit.end - 1)) + 1)
+
+
+def _spared(grammar: Grammar, node: Node) -> str | None:
+    return next(filter(None, map(grammar.spared, (node, *ancestors(node)))), None)
+
+
+def _mutations(grammar: Grammar, node: Node) -> Iterator[tuple[str, Splice]]:
+    code = text(node)
+    yield from grammar.own_mutations(node)
+    if node.type in grammar.operations:
+        for operator in node.children:
+            if not operator.is_named or "operator" in operator.type:
+                for other in grammar.swaps.get(text(operator), ()):
+                    yield "operator", swap(operator, other)
+    if node.type in grammar.prefixed and node.children[0].type in ("!", "-"):
+        yield "remove-prefix", swap(node.children[0], "")
+    if node.type in ("true", "false") and not node.child_count:
+        yield "boolean", swap(node, "false" if code == "true" else "true")
+    if node.type in grammar.numbers and (number := _DECIMAL.fullmatch(code)) and grammar.is_value(node):
+        yield "number", swap(node, f"{int(number[1].replace('_', '')) + 1}{number[2] or ''}{number[3] or ''}")
+    if node.type in grammar.strings and grammar.is_value(node):
+        # Never the empty string: as a part of a path it would name the folder above.
+        yield "string", swap(node, '"mutated"')
+    if node.type in grammar.conditionals and (condition := child(node, "condition")):
+        while condition.type == "parenthesized_expression" and len(parts(condition)) == 1:
+            condition = parts(condition)[0]
+        negated_already = text(child(condition, "operator")) in (*COMPARISONS, "===", "!==", "!")
+        if not negated_already and not re.match(r"let\b|![\w.]+$", text(condition)) and grammar.can_negate(node):
+            yield "negate-condition", swap(condition, grammar.negation.format(text(condition)))
+    if grammar.is_deletable(node):
+        yield "delete-statement", swap(node, grammar.nothing)

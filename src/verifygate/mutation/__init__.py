@@ -1,1 +1,0 @@
-"""Operators, mutants, and which tests to try first. Knows nothing about git or reports."""

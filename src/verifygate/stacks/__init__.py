@@ -1,1 +1,0 @@
-"""One adapter a language. `base.Stack` is the interface."""

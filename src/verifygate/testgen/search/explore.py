@@ -1,0 +1,178 @@
+"""Sends units to the search in the project's Python, and reads back the tests that it drafts."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from verifygate.errors import VerifygateError
+from verifygate.model.evidence import Mutant
+from verifygate.testgen.search.bench import PACKAGE, Searcher
+from verifygate.testgen.search.hints import Hints
+from verifygate.testgen.search.outcome import read_lines
+from verifygate.testgen.search.source import Definition, Subject, mentioned
+
+TASK = "input searches"
+_MAX_ENTRIES = 8
+
+
+@dataclass(frozen=True)
+class Target:
+    """`definition` is None for code outside any function. Each step between lines in `cover` wants a test."""
+
+    source: Subject
+    definition: Definition | None
+    mutants: tuple[Mutant, ...]
+    cover: tuple[tuple[int, int], ...]
+    allow: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.definition.name if self.definition else self.source.module.rpartition(".")[2]
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}:{self.definition.span[0] if self.definition else 0}"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An unproved test. `wrong` is `body` with a false expectation; `hangs` are mutants it never ends on."""
+
+    imports: tuple[str, ...]
+    body: tuple[str, ...]
+    wrong: tuple[str, ...]
+    steps: tuple[str, ...]
+    raises: str
+    warns: str
+    checks: tuple[tuple[str, str], ...]
+    kills: tuple[str, ...]
+    hangs: tuple[str, ...]
+    arcs: tuple[tuple[int, int], ...]
+    groups: tuple[str, ...]
+    suspicion: str
+
+
+@dataclass(frozen=True)
+class Found:
+    """`tried` counts the inputs on which each mutant ran with no difference. `declined` is why inputs gave no test."""
+
+    tests: tuple[Draft, ...] = ()
+    inputs: int = 0
+    tried: dict[str, int] = field(default_factory=dict)
+    trips: dict[str, str] = field(default_factory=dict)
+    declined: str = ""
+    problem: str = ""
+    late: bool = False
+
+
+@dataclass(frozen=True)
+class Effort:
+    """For each unit. `smallest` asks for one shrunk test a mutant in place of a net."""
+
+    inputs: int
+    smallest: bool
+    seconds: float = 300
+
+
+def _reach(target: Target, mutant: Mutant) -> list[int]:
+    """The lines of which one must run for the mutant to matter. None at all for code that runs at import."""
+    if target.definition is None:
+        return []
+    node = target.definition.node
+    holders = [s for s in ast.walk(node) if isinstance(s, ast.stmt) and s.lineno <= mutant.line <= (s.end_lineno or 0)]
+    inner = holders[-1] if holders else node
+    end = inner.end_lineno or inner.lineno
+    body = getattr(inner, "body", None)
+    if body and not isinstance(inner, ast.FunctionDef | ast.AsyncFunctionDef) and mutant.end_line < body[0].lineno:
+        end = body[0].lineno - 1
+    return [inner.lineno, max(end, mutant.end_line)] if inner is not node else list(target.definition.span)
+
+
+def _describe(target: Target, hints: Hints) -> dict[str, Any]:
+    source, definition = target.source, target.definition
+    if definition:
+        inside = [definition]
+        trees: list[ast.AST] = [definition.node, *(each.node for each in source.helpers(definition)[:3])]
+    else:
+        lines = {mutant.line for mutant in target.mutants}
+        values = {
+            n: v for n, v in source.assigned.items() if any(v.lineno <= at <= (v.end_lineno or 0) for at in lines)
+        }
+        inside = [each for each in source.definitions if each.mentions & values.keys()]
+        trees = [*values.values(), *(each.node for each in inside[:3])]
+    entries = list(dict.fromkeys(way for each in inside for way in source.ways_in(each) or [each]))[:_MAX_ENTRIES]
+    owners = {f"{entry.name.rpartition('.')[0]}.__init__" for entry in entries}
+    builders = [each for each in source.definitions if each.name in owners]
+    aliases = {name: value for name, value in source.assigned.items() if "TypeVar" not in mentioned(value)}
+    drawn = {
+        argument.arg: hints.values(argument.annotation, aliases)
+        for each in (*builders, *entries)
+        for argument in ast.walk(each.node.args)
+        if isinstance(argument, ast.arg) and argument.annotation
+    }
+    quoted = (text for mutant in target.mutants for _, text in re.findall(r"""(["'])(.*?)\1""", mutant.original))
+    near = sorted({repr(word) for text in quoted for word in re.findall(r"(?<![\\\w])[\w-]{2,30}", text)})[:20]
+    return {
+        "name": target.key,
+        "span": definition.span if definition else [],
+        "cover": target.cover,
+        "entries": [(source.module, entry.name) for entry in entries],
+        # Words on the mutated lines come first, and twice, as they are the likeliest to matter.
+        "constants": [*near, *near, *source.constants([*trees, *(entry.node for entry in entries[:3])])],
+        "attributes": sorted({n.attr for tree in trees[:1] for n in ast.walk(tree) if isinstance(n, ast.Attribute)}),
+        "hints": drawn,
+        "mutants": [
+            {"id": m.id, "line": m.line, "end_line": m.end_line, "mutated": m.mutated, "reach": _reach(target, m)}
+            for m in target.mutants
+        ],
+    }
+
+
+def explore(
+    bench: Searcher, targets: Sequence[Target], effort: Effort, seeds: Mapping[str, Sequence[object]]
+) -> list[Found]:
+    """One answer for each target. `seeds` are cases to start from, by the path of the file that they may reach."""
+    if not bench.interpreter.can_fork:
+        raise VerifygateError("The search for inputs needs fork(), which this system lacks.", "Run it under WSL.")
+    hints = Hints(bench.new_path())
+    batches: dict[object, list[Target]] = defaultdict(list)
+    for number, target in enumerate(targets):
+        # Seeds are run once a process, so units that have some share one.
+        batches[target.source.path, target.allow, -1 if seeds else number].append(target)
+
+    def run(batch: list[Target]) -> list[tuple[Target, Found]]:
+        source, out = batch[0].source, bench.new_path()
+        job = {
+            "module": source.module,
+            "file": str(bench.root / source.path),
+            "allow": batch[0].allow,
+            "scratch": str(bench.new_path()),
+            "out": str(out),
+            "seeds": seeds.get(source.path, ()),
+            "targets": [_describe(target, hints) for target in batch],
+            **msgspec.to_builtins(effort),
+        }
+        limit = 120 + 3 * effort.seconds * len(batch)
+        done = bench.python(["-m", f"{PACKAGE}.explorer", str(bench.job(job))], {"PYTHONHASHSEED": "0"}, limit)
+        answers = {facts["name"]: msgspec.convert(facts, Found) for facts in read_lines(out)}
+        said = "it ran out of time" if done.timed_out else done.stderr.strip().rpartition("\n")[2]
+        lost = Found(problem=f"the search stopped early: {said or f'status {done.status}'}")
+        for _ in batch:
+            bench.lab.progress.advance(TASK)
+        return [(target, answers.get(target.key, lost)) for target in batch]
+
+    bench.lab.progress.start(TASK, len(targets))
+    pool = ThreadPoolExecutor(bench.lab.workers)
+    try:
+        found = dict(pair for pairs in pool.map(run, batches.values()) for pair in pairs)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # after an interrupt, closing the lab ends the children
+    bench.lab.progress.finish(TASK)
+    bench.snapshot.restore()
+    return [found[target] for target in targets]

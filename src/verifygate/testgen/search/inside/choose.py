@@ -1,0 +1,89 @@
+"""From everything that a search found to the few tests worth reading."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from .cases import PinnedCase, needed
+from .observe import PASSED, TRIPPED
+from .search import HUNG, Search, trimmed
+
+_SHORT = 90
+
+
+def _short(search: Search, pin: PinnedCase, outcomes: list[int], smallest: bool) -> PinnedCase:
+    telling = bool(pin.checks) and pin.checks[0].actual == "result" and pin.checks[0].expected != "None"
+    short = trimmed(pin, outcomes, 1 if pin.raises or pin.warns else 0 if smallest else 1 if telling else 3)
+    short = replace(short, quiet=short.quiet and pin.quiet)
+    return short if search.failures(None, [short]) == [PASSED] else pin
+
+
+def _suspicion(pin: PinnedCase) -> str:
+    if pin.contradicts:
+        return f"its docstring shows {pin.case.documented}"
+    if pin.suspicious and not pin.case.strain:
+        return f"it ends in {pin.accident}, which no raise statement of the project made"
+    return ""
+
+
+def _describe(search: Search, pin: PinnedCase, kills: set[str], hangs: set[str]) -> dict[str, Any]:
+    body = pin.body()
+    return {
+        "imports": needed(pin.case.imports, "\n".join(body)),
+        "body": body,
+        "wrong": pin.body(wrong=True),
+        "steps": pin.case.steps,
+        "raises": pin.raises,
+        "warns": pin.warns,
+        "checks": [(check.actual, check.expected) for check in pin.checks],
+        "kills": sorted(kills),
+        "hangs": sorted(hangs),
+        "arcs": sorted(arc[1:] for arc in search.own_arcs(pin)),
+        "groups": pin.groups,
+        "suspicion": _suspicion(pin),
+    }
+
+
+def choose(search: Search, smallest: bool) -> list[dict[str, Any]]:
+    """With `smallest`, each test is shrunk for its mutant and asserts only what tells them apart."""
+    shrunk: list[PinnedCase] = []
+    for key in sorted(search.killers, key=lambda key: search.killers[key][0].cost):
+        if not smallest and (len(search.killers[key][0].case.text) < _SHORT or search.killers[key][1] == HUNG):
+            continue
+        reused = [pin for pin in shrunk if pin.cost <= search.killers[key][0].cost]
+        outcomes = search.failures(key, reused)
+        if outcomes and outcomes[-1] not in (PASSED, TRIPPED, HUNG):
+            search.killers[key] = reused[len(outcomes) - 1], outcomes[-1]
+        else:
+            search.shrink(key)
+            shrunk.append(search.killers[key][0])
+
+    failed: dict[PinnedCase, list[int]] = defaultdict(list)
+    for pin, outcome in search.killers.values():
+        failed[pin].append(outcome)
+    spans = search.target["cover"]
+    arcs = {arc for arc in search.by_arc if any(a <= line <= b for a, b in spans for line in arc[1:])}
+    suspects = [] if smallest else [pin for pin in search.suspects.values() if _suspicion(pin)]
+    full = dict.fromkeys([*failed, *(search.by_arc[arc] for arc in sorted(arcs)), *suspects])
+    short = {pin: _short(search, pin, failed[pin], smallest) for pin in full}
+    pins = sorted(dict.fromkeys(short.values()), key=lambda pin: pin.cost)
+
+    kills: dict[PinnedCase, set[str]] = defaultdict(set)
+    hangs: dict[PinnedCase, set[str]] = defaultdict(set)
+    for key, (killer, how) in search.killers.items():
+        order = sorted(pins, key=lambda pin: pin != short[killer])
+        for pin, outcome in zip(order, [HUNG] if how == HUNG else search.failures(key, order, every=True)):
+            if outcome not in (PASSED, TRIPPED) and not (outcome == HUNG and how != HUNG):
+                (hangs if outcome == HUNG else kills)[pin].add(key)
+
+    worth = {pin: {*kills[pin], *hangs[pin], *(search.own_arcs(pin) & arcs)} for pin in pins}
+    chosen = [short[pin] for pin in suspects]
+    covered = set().union(*(worth[pin] for pin in chosen))
+    for doubt in sorted({pin.cost[0] for pin in pins}):  # a doubtful test is kept only for what no better one does
+        peers = [pin for pin in pins if pin.cost[0] == doubt]
+        while any(worth[pin] - covered for pin in peers):
+            chosen.append(max(peers, key=lambda pin: len(worth[pin] - covered)))
+            covered |= worth[chosen[-1]]
+    return [_describe(search, pin, kills[pin], hangs[pin]) for pin in sorted(set(chosen), key=lambda pin: pin.cost)]

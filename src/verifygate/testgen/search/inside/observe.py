@@ -1,0 +1,339 @@
+"""Runs one case under the guard and writes down what it did. Only ever called in a forked child."""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import inspect
+import io
+import itertools
+import os
+import pathlib
+import random
+import shutil
+import sys
+import textwrap
+import traceback
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from types import CodeType, FrameType, SimpleNamespace
+from typing import Any
+
+import pytest
+
+from .cases import FIXTURES, PinnedCase, Scenario, function, is_expression, needed
+from .guard import CASE_FILE, CLOCK, CLOCK_SHIFT, ENVIRONMENT, FILESYSTEM, RANDOMNESS, Guard
+from .literals import reference
+from .views import Viewer
+
+PASSED, TRIPPED, WARNED = 0, -1, -2
+_TAKE = 12
+_ENDLESS = 100
+
+
+@dataclass(frozen=True)
+class Declined:
+    """Why a case gives no test. For a trip, `group` says which."""
+
+    reason: str
+    group: str = ""
+    arcs: frozenset[tuple[int, int, int]] = frozenset()
+
+
+@lru_cache(maxsize=8192)
+def compiled(imports: tuple[str, ...], statements: tuple[str, ...]) -> CodeType:
+    text = function("test_case", statements)
+    return compile(text + "\n".join(needed(imports, text)), CASE_FILE, "exec")
+
+
+class _Watch:
+    """Surrounds the last step of a case."""
+
+    def __init__(self) -> None:
+        self.error: BaseException | None = None
+        self.stdout, self.stderr = io.StringIO(), io.StringIO()
+        self.warned: list[warnings.WarningMessage] = []
+
+    @contextlib.contextmanager
+    def __call__(self) -> Iterator[None]:
+        out, err = contextlib.redirect_stdout(self.stdout), contextlib.redirect_stderr(self.stderr)
+        with out, err, warnings.catch_warnings(record=True) as self.warned:
+            warnings.simplefilter("always")
+            try:
+                yield
+            except (Exception, SystemExit) as error:
+                self.error = error
+
+
+class _CommandLine(list[str]):
+    """A test has pytest's arguments, whatever they are that day, so a call that reads them gives no test."""
+
+    def __init__(self, guard: Guard) -> None:
+        super().__init__(["_verifygate"])  # a word that no expected value may hold
+        self._guard = guard
+
+    def __getitem__(self, index: Any) -> Any:
+        self._guard.strayed |= index != 0
+        return super().__getitem__(index)
+
+
+class Describer:
+    def __init__(self, guard: Guard, files: list[str], scratch: str) -> None:
+        self.guard = guard
+        self.files = {path: number for number, path in enumerate(files)}
+        self.scratch = scratch
+        self.places = (guard.root.rstrip(os.sep), os.path.dirname(scratch), sys.prefix + os.sep + "lib")
+        self.wanted: set[int] | None = None  # a case that runs none of these lines is not looked at closely
+        self.trips: list[tuple[str, str]] = []
+        self._arcs: set[tuple[int, int, int]] = set()
+        guard.report = lambda group, what, place: self.trips.append((group, f"{what} at {place}"))
+
+    def enter(self) -> None:
+        """Make this child the place that a controlled boundary promises: no variables, an empty folder."""
+        os.environ.clear()
+        sys.stdin = io.StringIO()
+        sys.argv = _CommandLine(self.guard)
+        self._empty_scratch()
+        self.guard.fence = os.path.join(self.scratch, "")
+
+    def _empty_scratch(self) -> None:
+        if FILESYSTEM in self.guard.allow:
+            shutil.rmtree(self.scratch, ignore_errors=True)
+        os.makedirs(self.scratch, exist_ok=True)
+        os.chdir(self.scratch)
+
+    @contextlib.contextmanager
+    def _stage(self, code: CodeType, names: dict[str, Any]) -> Iterator[Any]:
+        self.trips.clear()
+        self.guard.touched.clear()
+        self.guard.variables.clear()
+        self.guard.strayed = False
+        patch = pytest.MonkeyPatch()
+        fixtures = dict(zip(FIXTURES, (pathlib.Path(self.scratch), patch)))
+        try:
+            exec(code, names)
+            test = names["test_case"]
+            yield lambda: test(*(fixtures[name] for name in test.__code__.co_varnames[: test.__code__.co_argcount]))
+        finally:
+            patch.undo()
+            if self.guard.touched & {FILESYSTEM, ENVIRONMENT}:
+                self.enter()
+
+    def run(self, imports: tuple[str, ...], statements: tuple[str, ...]) -> int:
+        """`PASSED`, `TRIPPED`, `WARNED`, or the number of the statement that failed, counting from 1."""
+        failed = PASSED
+        try:
+            with self._stage(compiled(imports, statements), {"__name__": "test_case"}) as test:
+                test()
+        except Warning:
+            failed = WARNED
+        except BaseException as error:
+            failed = _failed_step(error, statements) + 1 or 1
+        return TRIPPED if self.trips or self.guard.strayed else failed
+
+    def _trace(self, frame: FrameType, event: str, arg: object) -> Any:
+        number = self.files.get(frame.f_code.co_filename)
+        if number is None:
+            return None
+        previous, add = 0, self._arcs.add
+
+        def step(frame: FrameType, event: str, arg: object) -> Any:
+            nonlocal previous
+            if event == "line":
+                add((number, previous, frame.f_lineno))
+                previous = frame.f_lineno
+            elif event == "return":
+                add((number, previous, 0))
+            return step
+
+        return step
+
+    def observe(self, case: Scenario) -> PinnedCase | Declined:
+        seen: Scenario | PinnedCase | Declined = case
+        for _ in range(4):
+            if not isinstance(seen, Scenario):
+                break
+            self._arcs = set()
+            try:
+                seen = self._once(seen)
+            except BaseException as error:
+                seen = Declined(f"the call ended in {type(error).__name__}")
+            if self.trips:
+                return Declined(self.trips[0][1], self.trips[0][0], frozenset(self._arcs))
+            if self.guard.strayed:
+                return Declined("it sleeps, reads the command line, or reaches for a file outside its folder")
+        if not isinstance(seen, PinnedCase):
+            return seen if isinstance(seen, Declined) else Declined("its result has no literal")
+        if not seen.checks and not seen.raises:
+            return seen
+        self.guard.clock_shift = CLOCK_SHIFT * (CLOCK in seen.groups)
+        failed = self.run(seen.case.imports, tuple(seen.body()))
+        self.guard.clock_shift = 0
+        return Declined("its result differs from one run to the next", arcs=seen.arcs) if failed else seen
+
+    def _once(self, case: Scenario) -> Scenario | PinnedCase | Declined:
+        """A `Scenario` is a better one to try in place of this."""
+        *setup, act = case.steps
+        valued = is_expression(act)
+        watched = textwrap.indent(f"result = {act}" if valued else act, "    ")
+        statements = (*setup, f"with _watch():\n{watched}", "return locals()")
+        watch = _Watch()
+        names: dict[str, Any] = {"__name__": "test_case", "_watch": watch}
+        if RANDOMNESS in self.guard.allow:
+            random.seed(0)
+        with self._stage(compiled(case.imports, statements), names) as test:
+            sys.settrace(self._trace)
+            try:
+                try:
+                    with warnings.catch_warnings():
+                        warnings.simplefilter("error")
+                        variables = test()
+                except Exception as error:
+                    step = _failed_step(error, statements)
+                    shorter = replace(case, steps=case.steps[: step + 1], documented="")
+                    return shorter if 0 <= step < len(setup) else Declined("")
+                if valued and watch.error is None:
+                    consumed = _consuming(act, variables["result"])
+                    if consumed != act:
+                        return replace(case, steps=(*setup, consumed), documented="")
+                return self._pin(case, watch, {**names, "itertools": itertools, "pathlib": pathlib}, variables)
+            finally:
+                sys.settrace(None)
+
+    def _pin(
+        self, case: Scenario, watch: _Watch, names: dict[str, Any], variables: dict[str, Any]
+    ) -> PinnedCase | Declined:
+        own = {n: v for n, v in variables.items() if n not in FIXTURES and n[0] != "_"}
+        types = tuple((name, *self._class_of(value)) for name, value in own.items())
+        if self.wanted is not None and not any(line in self.wanted for _, _, line in self._arcs):
+            return PinnedCase(case, types=types)
+        imports = set(case.imports)
+        viewer = Viewer({**names, **variables}, self.places)
+        raises = accident = warns = ""
+        if watch.error is not None:
+            if isinstance(watch.error, (MemoryError, RecursionError, ImportError)):
+                return Declined(f"the call ended in {type(watch.error).__name__}")
+            files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(watch.error.__traceback__)]
+            if isinstance(watch.error, NameError) and files[-1] == CASE_FILE:
+                return Declined("")
+            raises = _nameable(type(watch.error), imports)
+            if self._deliberate(watch.error):
+                viewer.names["raised"] = SimpleNamespace(value=watch.error)
+                viewer.view("raised.value")
+                viewer.exact("type(raised.value.__cause__).__name__")
+            else:
+                # An error in the case's own lines, as in a lambda that it passes, is a misuse like any TypeError.
+                own_line = files[-1] == CASE_FILE or not any(file.startswith(self.guard.root) for file in files)
+                accident = "TypeError" if own_line else type(watch.error).__name__
+        elif is_expression(case.steps[-1]):
+            viewer.view("result", 3)
+        if watch.warned:
+            warns = _nameable(watch.warned[0].category, imports)
+            viewer.names["warned"] = watch.warned
+            viewer.exact("str(warned[0].message)")
+            if watch.warned[0].filename == CASE_FILE:
+                viewer.names["__file__"] = CASE_FILE
+                viewer.exact("warned[0].filename == __file__")
+        for name, stream in (("stdout_text", watch.stdout), ("stderr_text", watch.stderr)):
+            viewer.names[name] = stream
+            if stream.getvalue():
+                viewer.exact(f"{name}.getvalue()")
+        for name, value in reversed(own.items()) if not accident else ():
+            if not (name == "result" and is_expression(case.steps[-1])) and not inspect.isroutine(value):
+                viewer.view(name)
+        groups = tuple(sorted(self.guard.touched))
+        for name in sorted(os.listdir())[:4] if FILESYSTEM in groups else ():
+            viewer.exact(f"pathlib.Path({name!r}).read_text(encoding='utf-8')")
+        if not viewer.checks and not raises:
+            return Declined("its result has no literal", arcs=frozenset(self._arcs))
+        environment = tuple(sorted(self.guard.variables))
+        controls = [f"monkeypatch.delenv({name!r}, raising=False)" for name in environment]
+        controls += ["monkeypatch.chdir(tmp_path)"] * (FILESYSTEM in groups)
+        controls += ["random.seed(0)"] * (RANDOMNESS in groups)
+        return PinnedCase(
+            replace(case, imports=tuple(sorted(imports))),
+            tuple(viewer.checks),
+            raises,
+            warns,
+            quiet=not warns,
+            controls=tuple(controls),
+            accident=accident,
+            suspicious=accident not in ("", "TypeError") and _is_suspicious(watch.error),
+            contradicts=not groups and _contradicts(case.documented, variables, watch),
+            groups=groups,
+            variables=environment,
+            arcs=frozenset(self._arcs),
+            types=types,
+        )
+
+    def _class_of(self, value: Any) -> tuple[str, str]:
+        if inspect.isfunction(value):
+            return "", "function"
+        kind = next(kind for kind in type(value).__mro__ if kind.__module__ != "test_case")
+        return kind.__module__, kind.__qualname__
+
+    def _deliberate(self, error: BaseException) -> bool:
+        """Whether the project wrote this error's message. Python's own wording changes between versions."""
+        trace = _innermost(error)
+        if not self.guard.owns(trace.tb_frame.f_code.co_filename):
+            return False
+        return bool(trace.tb_frame.f_code.co_code[trace.tb_lasti] == dis.opmap["RAISE_VARARGS"])
+
+
+def _innermost(error: Any) -> Any:
+    trace = error.__traceback__
+    while trace.tb_next:
+        trace = trace.tb_next
+    return trace
+
+
+def _is_suspicious(error: BaseException | None) -> bool:
+    """A failed look-up is how an operator says no; elsewhere it suggests a check that somebody forgot."""
+    if isinstance(error, LookupError):
+        return not any(frame.f_code.co_name.endswith("item__") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return isinstance(error, (ZeroDivisionError, NameError))
+
+
+def _nameable(kind: type, imports: set[str]) -> str:
+    public = (base for base in kind.__mro__ if not base.__name__.startswith("_"))
+    return next(filter(None, (reference(base, imports) for base in public)))
+
+
+def _failed_step(error: BaseException, statements: tuple[str, ...]) -> int:
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_code.co_name != "test_case":
+        trace = trace.tb_next
+    line = 1
+    for number, statement in enumerate(statements):
+        line += statement.count("\n") + 1
+        if trace and (trace.tb_lineno or 0) <= line:
+            return number
+    return -1
+
+
+def _consuming(act: str, value: Any) -> str:
+    """A lazy result does nothing until it is used."""
+    if inspect.iscoroutine(value):
+        value.close()
+        return f"asyncio.run({act})"
+    if isinstance(value, Iterator) and not isinstance(value, io.IOBase):
+        items: list[Any] = []
+        with contextlib.suppress(Exception), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            items.extend(itertools.islice(value, _ENDLESS))
+        if len(items) == _ENDLESS:
+            act = f"itertools.islice({act}, {_TAKE})"
+        nested = bool(items) and all(isinstance(item, Iterator) for item in items)
+        return f"[list(part) for part in {act}]" if nested else f"list({act})"
+    return act
+
+
+def _contradicts(documented: str, variables: dict[str, Any], watch: _Watch) -> bool:
+    if not documented:
+        return False
+    try:
+        return watch.error is not None or bool(variables["result"] != eval(documented, {}))
+    except Exception:
+        return False

@@ -1,0 +1,258 @@
+"""Makes new cases out of old ones, one small change at a time."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import inspect
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from .calls import Calls, Parameter, find, method_parameters, parameters, variable_for
+from .cases import STANDARD, PinnedCase, Scenario, bound_name, is_expression, needed
+from .values import parse
+
+MAX_STEPS = 40
+_NAMEABLE = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+
+
+def put(tree: ast.AST, old: ast.AST, new: ast.AST) -> None:
+    for node in ast.walk(tree):
+        for field, value in ast.iter_fields(node):
+            if value is old:
+                setattr(node, field, new)
+            elif isinstance(value, list) and any(item is old for item in value):
+                value[:] = [new if item is old else item for item in value]
+
+
+def _imported(statement: str) -> Any:
+    words = statement.split()
+    if words[0] == "from":
+        return find(words[1], words[3])
+    return sys.modules.get(words[1] if "as" in words else bound_name(statement))
+
+
+class _Draft:
+    """A case being changed, with what is known of the names in it."""
+
+    def __init__(self, pin: PinnedCase) -> None:
+        self.steps = list(pin.case.steps)
+        self.imports = {bound_name(line): line for line in pin.case.imports}
+        self.classes = {name: find(module, kind) for name, module, kind in pin.types}
+        self.functions = [name for name, _, kind in pin.types if kind == "function"]
+
+    def resolve(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Name):
+            return _imported(self.imports[node.id]) if node.id in self.imports else None
+        if isinstance(node, ast.Attribute):
+            owner = self.resolve(node.value)
+            return inspect.getattr_static(owner, node.attr, None) if inspect.ismodule(owner) else None
+        return None
+
+    def signature(self, call: ast.Call) -> tuple[Any, list[Parameter]]:
+        callee = self.resolve(call.func)
+        if callee is not None:
+            return callee, parameters(callee) or []
+        holder, name = (call.func.value, call.func.attr) if isinstance(call.func, ast.Attribute) else (call.func, "")
+        kind = self.classes.get(holder.id) if isinstance(holder, ast.Name) else None
+        kind = kind or self.resolve(holder.func if isinstance(holder, ast.Call) else holder)
+        if not inspect.isclass(kind):
+            return None, []
+        return getattr(kind, name or "__call__", None), method_parameters(kind, name or "__call__") or []
+
+
+def _bound(call: ast.Call, wanted: list[Parameter]) -> Iterator[tuple[Parameter, ast.expr]]:
+    positional = [p for p in wanted if p.kind not in (Parameter.KEYWORD_ONLY, Parameter.VAR_KEYWORD)]
+    for number, argument in enumerate(call.args):
+        if positional and not isinstance(argument, ast.Starred):
+            yield positional[min(number, len(positional) - 1)], argument
+    by_name = {parameter.name: parameter for parameter in wanted}
+    yield from ((by_name[word.arg], word.value) for word in call.keywords if word.arg in by_name)
+
+
+class Variations:
+    """`entries` are the (module, name) ways in to the code under test, and `names` the attributes that it reads."""
+
+    def __init__(self, calls: Calls, entries: list[tuple[str, str]], names: list[str], allow: frozenset[str]) -> None:
+        self.calls = calls
+        self.values = calls.values
+        self.chance = calls.chance
+        self.entries = entries
+        self.names = names
+        self.allow = allow
+
+    def learn(self, pin: PinnedCase) -> None:
+        """Keep the arguments that need nothing else of their case, for parameters of the same name."""
+        draft = _Draft(pin)
+        for call in ast.walk(ast.parse(pin.case.text)):
+            if isinstance(call, ast.Constant) and isinstance(call.value, str) and len(call.value) > 1:
+                self.values.texts.append(call.value)
+            for parameter, argument in _bound(call, draft.signature(call)[1]) if isinstance(call, ast.Call) else ():
+                nodes = list(ast.walk(argument))
+                names = {n.id for n in nodes if isinstance(n, ast.Name)} - {n.arg for n in nodes if type(n) is ast.arg}
+                if all(name in STANDARD or name in draft.imports or hasattr(builtins, name) for name in names):
+                    self.values.remember(parameter.name, ast.unparse(argument))
+                    self.values.imports.update(draft.imports[name] for name in names & draft.imports.keys())
+
+    def learn_keywords(self, pin: PinnedCase) -> None:
+        """What `**options` takes is told only by the calls that others make."""
+        draft = _Draft(pin)
+        for call in (node for node in ast.walk(ast.parse(pin.case.text)) if isinstance(node, ast.Call)):
+            for word in (word for word in call.keywords if word.arg and isinstance(word.value, ast.Constant)):
+                known = self.values.keywords[id(draft.resolve(call.func))]
+                known.setdefault(word.arg or "", []).append(ast.unparse(word.value))
+
+    def fresh(self) -> Scenario | None:
+        self.values.strained = False
+        steps = self.calls.steps(*self.chance.choice(self.entries)) if self.entries else []
+        if "filesystem" in self.allow and "input.txt" in "".join(steps) and self.chance.random() < 0.8:
+            content = self.chance.choice(
+                (self.values.of_kind("str"), repr(self.values.of_kind("dict").replace("'", '"')))
+            )
+            steps.insert(0, f"pathlib.Path('input.txt').write_text({content}, encoding='utf-8')")
+        return self._case(steps, (), 0)
+
+    def vary(self, pin: PinnedCase) -> Scenario | None:
+        self.values.strained = False
+        draft = _Draft(pin)
+        if pin.variables and self.chance.random() < 0.2:
+            value = self.chance.choice((self.values.of_kind("str"), repr(self.values.of_kind("int"))))
+            draft.steps.insert(0, f"monkeypatch.setenv({self.chance.choice(pin.variables)!r}, {value})")
+        for _ in range(self.chance.choice((1, 1, 1, 2, 2, 3))):
+            if self.chance.random() < 0.2 and self._restep(draft):
+                continue
+            last = len(draft.steps) - 1
+            at = last if self.chance.random() < 0.4 else self.chance.randint(0, last)
+            with contextlib.suppress(SyntaxError, ValueError, OverflowError):
+                tree = ast.parse(draft.steps[at])
+                self._edit(tree, draft)
+                draft.steps[at] = ast.unparse(tree)
+        return self._case(draft.steps, pin.case.imports, pin.case.strain)
+
+    def edges(self, pin: PinnedCase) -> Iterator[Scenario | None]:
+        """Each number of the last step, set to each of the code's own and to its neighbours. Not left to chance."""
+        tree = ast.parse(pin.case.steps[-1])
+        numbers = [n for n in ast.walk(tree) if isinstance(n, ast.Constant) and type(n.value) in (int, float)]
+        for node in numbers[:3]:
+            original = node.value
+            for edge in self.values.numbers[:12]:
+                for node.value in (edge, edge + 1, abs(edge - 1)):
+                    yield self._case([*pin.case.steps[:-1], ast.unparse(tree)], pin.case.imports, pin.case.strain)
+            node.value = original
+
+    def aim(self, pin: PinnedCase) -> Scenario | None:
+        """Call a way in on an object that some other case knew how to build."""
+        draft = _Draft(pin)
+        for module, name in self.entries:
+            owner_name, _, member = name.rpartition(".")
+            owner = find(module, owner_name) if owner_name and member != "__init__" else None
+            for variable, kind in draft.classes.items():
+                if inspect.isclass(owner) and inspect.isclass(kind) and owner in kind.__mro__ and variable != "result":
+                    return self._case([*draft.steps[:-1], self.calls.use(variable, kind, member)], pin.case.imports, 0)
+        return None
+
+    def _case(self, steps: list[str], imports: tuple[str, ...], strain: int) -> Scenario | None:
+        if not 0 < len(steps) <= MAX_STEPS:
+            return None
+        taken = {bound_name(line) for line in imports if not line.startswith("import ") or " as " in line}
+        more = [line for line in self.values.imports if bound_name(line) not in taken]
+        return Scenario(needed([*imports, *more], "\n".join(steps)), tuple(steps), strain + self.values.strained)
+
+    def _restep(self, draft: _Draft) -> bool:
+        """Add, repeat or drop a step."""
+        steps, pick = draft.steps, self.chance.choice
+        objects: list[tuple[str, Any]] = [
+            (name, kind) for name, kind in draft.classes.items() if inspect.isclass(kind) and self.calls.methods(kind)
+        ]
+        objects += [(name, None) for name in draft.functions if name == "result"]
+        if objects and self.chance.random() < 0.75:
+            name, kind = pick(objects)
+            at = pick((len(steps), len(steps), len(steps) - 1))
+            if name == "result" and is_expression(steps[-1]):
+                name, at = variable_for(kind.__name__ if kind else "function"), len(steps)
+                steps[-1] = f"{name} = {steps[-1]}"
+                del draft.classes["result"]
+                draft.functions.clear()
+            if kind is None:
+                steps.append(f"{name}({', '.join(self.values.anything() for _ in range(pick((0, 1, 1, 2))))})")
+            else:
+                steps.insert(at, self.calls.use(name, kind, pick(self.calls.methods(kind))))
+            return True
+        if len(steps) > 1:
+            at = self.chance.randrange(len(steps))
+            steps[at : at + 1] = pick(([], [steps[at]] * 2))
+            return True
+        held = re.fullmatch(r"([\w.]+\()([\[{][^][{}]*[]}])([,)].*)", steps[0])
+        if held:  # in a variable, an argument that the call changes can be looked at afterwards
+            steps[:] = [f"data = {held[2]}", f"{held[1]}data{held[3]}"]
+        return bool(held)
+
+    def _edit(self, tree: ast.AST, draft: _Draft) -> None:
+        nodes = list(ast.walk(tree))
+        inert = {id(part) for node in nodes if isinstance(node, ast.JoinedStr) for part in ast.walk(node)}
+        inert |= {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
+        constants = [node for node in nodes if isinstance(node, ast.Constant) and id(node) not in inert]
+        groups = [n for n in nodes if isinstance(n, (ast.List, ast.Tuple, ast.Set, ast.Dict))]
+        groups = [n for n in groups if not isinstance(getattr(n, "ctx", None), (ast.Store, ast.Del))]
+        calls = [(node, *draft.signature(node)) for node in nodes if isinstance(node, ast.Call)]
+        calls = [call for call in calls if call[2]]
+        roll = self.chance.random()
+        if calls and (roll < 0.45 or not (constants or groups)):
+            self._edit_call(tree, *self.chance.choice(calls))
+        elif groups and (roll < 0.6 or not constants):
+            self._edit_group(tree, self.chance.choice(groups))
+        elif constants:
+            constant = self.chance.choice(constants)
+            odd = constant.value is None or self.chance.random() < 0.08
+            put(tree, constant, parse(self.values.anything() if odd else repr(self.values.tweak(constant.value))))
+
+    def _edit_call(self, tree: ast.AST, call: ast.Call, callee: Any, wanted: list[Parameter]) -> None:
+        given = list(_bound(call, wanted))
+        absent = [p for p in wanted if p.kind in _NAMEABLE and p.name not in {taken.name for taken, _ in given}]
+        spread = [p for p in wanted if p.kind is Parameter.VAR_POSITIONAL]
+        open_ended = any(p.kind is Parameter.VAR_KEYWORD for p in wanted)
+        words = [word for word in (*self.values.strings, *self.values.hints, *self.names) if word.isidentifier()]
+        roll = self.chance.random()
+        known = self.values.keywords[id(callee)]
+        unused = sorted(known.keys() - {word.arg for word in call.keywords})
+        if open_ended and unused and self.chance.random() < 0.5:
+            name = self.chance.choice([name for name in unused if name in words] * 4 + unused)
+            value = ast.literal_eval(self.chance.choice(known[name]))
+            call.keywords.append(ast.keyword(name, parse(repr(self.values.tweak(value) if roll < 0.5 else value))))
+            return
+        if open_ended and words and roll < 0.2:
+            absent = [Parameter(self.chance.choice(words), Parameter.KEYWORD_ONLY)]
+        if absent and (roll < 0.45 or not given):
+            parameter = self.chance.choice(absent)
+            call.keywords.append(ast.keyword(parameter.name, parse(self.calls.value(parameter, callee))))
+        elif spread and roll < 0.55:
+            call.args.append(parse(self.calls.value(spread[0], callee)))
+        elif roll > 0.88 and (call.keywords or call.args):
+            _ = call.keywords.pop(self.chance.randrange(len(call.keywords))) if call.keywords else call.args.pop()
+        elif given:
+            parameter, argument = self.chance.choice(given)
+            put(tree, argument, parse(self.calls.value(parameter, callee)))
+
+    def _edit_group(self, tree: ast.AST, group: Any) -> None:
+        columns: list[Any] = [group.keys, group.values] if isinstance(group, ast.Dict) else [group.elts]
+        size, roll = len(columns[0]), self.chance.random()
+        if isinstance(group, ast.List) and roll < 0.1:
+            put(tree, group, parse(f"{self.chance.choice(('iter', 'tuple'))}({ast.unparse(group)})"))
+        elif size and roll < 0.7:
+            at, to = self.chance.randrange(size), self.chance.randrange(size)
+            for column in columns:
+                if roll < 0.35:
+                    del column[at]
+                elif roll < 0.55:
+                    column.insert(to, column[at])
+                else:
+                    column.insert(to, column.pop(at))
+        elif isinstance(group, ast.Dict):
+            group.keys.append(parse(self.values.of_kind("str")))
+            group.values.append(parse(self.values.of_kind(self.chance.choice(("int", "str", "bool", "list")))))
+        else:
+            kind = type(getattr(group.elts[-1], "value", 0)).__name__ if size else self.chance.choice(("int", "str"))
+            group.elts.append(parse(self.values.of_kind(kind if kind in ("str", "float") else "int")))

@@ -1,0 +1,99 @@
+"""What a test can see of a value: expressions, each with the literal that it equals."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import inspect
+from collections.abc import Iterator, Mapping, Sequence, Set, Sized
+from typing import Any
+
+from .cases import Expectation
+from .literals import literal, source
+
+MAX_CHECKS = 80
+_WIDTH = 4
+_STABLE_REPR = ("datetime", "decimal", "fractions", "uuid", "pathlib", "collections")
+
+
+def public_attributes(value: Any) -> list[str]:
+    names = list(getattr(value, "__dict__", ()))
+    for kind in type(value).__mro__[:-1]:
+        readable = (property, functools.cached_property)
+        names += [n for n, m in vars(kind).items() if isinstance(m, readable) or inspect.ismemberdescriptor(m)]
+    return [name for name in dict.fromkeys(names) if isinstance(name, str) and name.isidentifier() and name[0] != "_"]
+
+
+class Viewer:
+    """Evaluates each expression as the test will, in the same order, since looking can change things."""
+
+    def __init__(self, names: dict[str, Any], places: tuple[str, ...]) -> None:
+        self.names = names
+        self.places = places
+        self.checks: list[Expectation] = []
+        self._seen: dict[int, Any] = {}
+
+    def exact(self, expression: str) -> bool:
+        try:
+            return self._equals(expression, eval(expression, self.names))
+        except Exception:
+            return False
+
+    def _equals(self, expression: str, value: Any) -> bool:
+        expected = literal(value, self.places)
+        if expected is not None:
+            self.checks.append(Expectation(expression, expected))
+        return expected is not None
+
+    def view(self, expression: str, depth: int = 2) -> None:
+        if len(self.checks) >= MAX_CHECKS:
+            return
+        try:
+            value = eval(expression, self.names)
+            if not self._equals(expression, value) and id(value) not in self._seen:
+                self._seen[id(value)] = value
+                self._parts(expression, value, depth)
+        except Exception:
+            return
+
+    def _parts(self, expression: str, value: Any, depth: int) -> None:
+        kind = type(value)
+        if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
+            if depth > 1:
+                self.exact(f"{expression}.__name__")
+            return
+        if kind in (str, bytes, int, set, frozenset):
+            return
+        if isinstance(value, Iterator) and not hasattr(value, "getvalue"):
+            self.exact(f"list(itertools.islice({expression}, 20))")
+            return
+        plain = kind.__module__ in _STABLE_REPR or kind in (float, complex, range) or isinstance(value, enum.Enum)
+        if (plain or source(value, set()) is not None) and self.exact(f"repr({expression})"):
+            return
+        if hasattr(value, "getvalue") and self.exact(f"{expression}.getvalue()"):
+            return
+        if isinstance(value, BaseException):
+            self.exact(f"str({expression})")
+        self._contents(expression, value, depth)
+        if kind in (list, tuple, dict):
+            return
+        attributes = [f"{expression}.{name}" for name in public_attributes(value)[:24]] if depth else []
+        deeper = [attribute for attribute in attributes if not self.exact(attribute)]
+        for show in ("repr", "str"):
+            method = getattr(kind, f"__{show}__")
+            if inspect.isfunction(method):
+                self.exact(f"{show}({expression})")
+        self.exact(f"type({expression}).__name__")
+        for attribute in deeper:
+            self.view(attribute, depth - 1)
+
+    def _contents(self, expression: str, value: Any, depth: int) -> None:
+        for family, convert in ((Mapping, "dict"), (Sequence, "list"), (Set, "set")):
+            if isinstance(value, family) and self.exact(f"{convert}({expression})"):
+                return
+        if isinstance(value, Sized):
+            self.exact(f"len({expression})")
+        if depth and isinstance(value, (list, tuple, dict)):
+            keys = list(value)[:_WIDTH] if isinstance(value, dict) else range(min(len(value), _WIDTH))
+            for key in filter(None, map(literal, keys)):
+                self.view(f"{expression}[{key}]", depth - 1)

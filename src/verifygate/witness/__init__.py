@@ -1,1 +1,0 @@
-"""Evidence that comes from watching the real code run."""

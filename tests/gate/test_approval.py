@@ -1,0 +1,40 @@
+import subprocess
+
+import pytest
+from support import require
+
+from verifygate.change.git import Git
+from verifygate.errors import VerifygateError
+from verifygate.gate.approval import allowed_signers, sift_waivers
+from verifygate.ledger.waivers import Waiver, WaiverKind, load_waivers, save_waiver
+
+
+def test_should_count_a_waiver_only_when_an_approver_signed_its_text(repo):
+    keys = {name: repo.root.parent / name for name in ("approver", "other")}
+    for key in keys.values():
+        subprocess.run([require("ssh-keygen"), "-qt", "ed25519", "-N", "", "-C", "dev", "-f", key], check=True)
+
+    def waive(name, reason="It cannot be reached.", signer=None, commit=True):
+        save_waiver(repo.root, Waiver(name, WaiverKind.WONT_TEST, reason, "d"))
+        signing = [f"--gpg-sign={keys[signer]}"] if signer else []
+        if commit:
+            repo.git("add", "-A")
+            repo.git("-c", "gpg.format=ssh", "commit", *signing, "-qm", "Waive\n\nApproved-by: dev")
+
+    waive("r-merged")
+    base = repo.git("rev-parse", "HEAD")
+    waive("r-signed", signer="approver")
+    waive("r-stranger", signer="other")
+    waive("r-typed")
+    waive("r-edited", signer="approver")
+    waive("r-edited", "Another reason.")
+    waive("r-loose", commit=False)
+    listed = [keys["approver"].with_suffix(".pub").read_text()]
+    kept, warnings = sift_waivers(Git(repo.root), base, load_waivers(repo.root), listed)
+    assert [waiver.id for waiver in kept] == ["r-merged", "r-signed"]
+    assert [warning.subject for warning in warnings] == ["r-edited", "r-loose", "r-stranger", "r-typed"]
+
+
+def test_should_refuse_the_setting_when_an_approver_is_only_a_name():
+    with pytest.raises(VerifygateError, match="a name alone proves nothing"):
+        allowed_signers(["dev@example.com"])
