@@ -4,12 +4,27 @@ import io
 import os
 import tokenize
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from verifygate.errors import VerifygateError
 
 MAX_TEXT_BYTES = 4 << 20
+# Gives a file of a tree by its path, or None if there is none.
+Read = Callable[[str], bytes | None]
+
+
+def reader(root: Path, most: int = -1) -> Read:
+    """It reads no more than `most` bytes of a file."""
+
+    def read(path: str) -> bytes | None:
+        if not (root / path).is_file():
+            return None
+        with (root / path).open("rb") as file:
+            return file.read(most)
+
+    return read
 
 
 def decode_text(data: bytes, name: str) -> str:

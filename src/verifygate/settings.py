@@ -4,12 +4,13 @@ import difflib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from verifygate.errors import VerifygateError
-from verifygate.files import decode_text, parse_toml
+from verifygate.files import MAX_TEXT_BYTES, Read, decode_text, parse_toml, reader
 from verifygate.model.items import ITEMS
 
 _HARDENING_WORDS = (
@@ -48,15 +49,26 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     return GitIgnoreSpec.from_lines(lines).match_file
 
 
-def load_settings(read: Callable[[str], bytes | None]) -> Settings:
+def read_settings(root: Path) -> Settings:
+    """Those of a working tree."""
+    return load_settings(reader(root, MAX_TEXT_BYTES + 1))
+
+
+def load_settings(read: Read) -> Settings:
     """`read` gives a file of the repository's root, in the working tree or in a commit."""
     if (own := read("verifygate.toml")) is not None:
-        table = parse_toml(decode_text(own, "verifygate.toml"), "verifygate.toml")
+        table = _parsed(own, "verifygate.toml")
         return _from_table(_nested(table) if "tool" in table else table, "verifygate.toml")
     if (shared := read("pyproject.toml")) is not None:
-        table = parse_toml(decode_text(shared, "pyproject.toml"), "pyproject.toml")
-        return _from_table(_nested(table), "[tool.verifygate] of pyproject.toml")
+        return _from_table(_nested(_parsed(shared, "pyproject.toml")), "[tool.verifygate] of pyproject.toml")
     return Settings()
+
+
+def _parsed(content: bytes, name: str) -> dict[str, Any]:
+    if len(content) > MAX_TEXT_BYTES:
+        remedy = "Keep only settings in it. In `exclude`, one pattern can stand for a whole folder."
+        raise VerifygateError(f"{name} is larger than {MAX_TEXT_BYTES >> 20} MiB, the limit for settings.", remedy)
+    return parse_toml(decode_text(content, name), name)
 
 
 def _nested(table: dict[str, Any]) -> Any:
@@ -77,7 +89,9 @@ def _from_table(table: Any, where: str) -> Settings:
     try:
         settings = msgspec.convert(values, Settings)
     except msgspec.ValidationError as error:
-        raise VerifygateError(f"A setting in {where} is wrong: {error}.", "See docs/settings.md.") from error
+        fault, _, place = str(error).partition(" - at `$.")
+        key = re.split(r"\W", place)[0].replace("_", "-")
+        raise VerifygateError(f"`{key}` in {where} is wrong: {fault}.", "See docs/settings.md.") from error
     return _validated(settings, where)
 
 

@@ -185,3 +185,40 @@ def test_should_count_a_red_when_the_test_needs_asyncios_current_task(repo):
     )
     run = repo.check("--only", "red-green")
     assert (run.exit, run.parent("eighteen")) == (0, {"failed"}), run.output
+
+
+def fee(lines, above=100):
+    return f"{lines}\n    return 0 if total > {above} else 5\n"
+
+
+FEE_TEST = "from shop.fee import fee\n\ndef test_should_cost_five_when_small():\n    assert fee(1) == 5\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "outcome"),
+    [
+        ("import tariffs\ndef fee(total):", "def fee(total):", "error"),
+        ("def fee(total):\n    import tariffs", "def fee(total):", "error"),
+        ("def fee(total):\n    import decimall", "def fee(total):\n    import decimal", "failed"),
+    ],
+    ids=["dropped", "dropped-inside", "misspelt"],
+)
+def test_should_count_a_missing_module_as_red_only_when_the_import_is_the_bug(repo, before, after, outcome):
+    head = {"src/shop/fee.py": fee(after, 99), "tests/test_fee.py": FEE_TEST}
+    run = repo.change({**START, "src/shop/fee.py": fee(before)}, head, "Fix the fee").check("--only", "red-green")
+    assert run.parent("when_small") == {outcome}
+    assert run.item("red-green") == ("pass" if outcome == "failed" else "inconclusive")
+
+
+def test_should_count_no_red_when_a_testcase_only_lacks_a_new_name(repo):
+    test = """
+        import unittest
+        import shop.fee
+
+        class Fees(unittest.TestCase):
+            def test_should_have_a_ceiling(self):
+                self.assertEqual(shop.fee.CEILING, 5)
+    """
+    head = {"src/shop/fee.py": fee("CEILING = 5\ndef fee(total):", 99), "tests/test_fee.py": test}
+    repo.change({**START, "src/shop/fee.py": fee("def fee(total):")}, head, "Fix the fee")
+    assert repo.check("--only", "red-green").parent("ceiling") == {"missing-symbol"}

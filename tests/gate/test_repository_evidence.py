@@ -7,8 +7,9 @@ import pytest
 import yaml
 
 from verifygate.errors import VerifygateError
+from verifygate.gate import golden
 from verifygate.gate.modes import choose_mode
-from verifygate.ledger import claims, golden, loosening, openapi, pins, proposals
+from verifygate.ledger import claims, loosening, openapi, pins, proposals
 from verifygate.model.change import Change, FileChange, Hunk
 from verifygate.model.items import ITEM_OF_RULE
 from verifygate.model.options import Options

@@ -71,4 +71,4 @@ def test_should_load_no_grammar_when_no_stack_has_a_file():
     code = "import sys, verifygate.languages.registry as r; r.other_stacks(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "verifygate.languages.registry" in loaded
-    assert not [name for name in loaded if name.startswith(("tree_sitter", "verifygate.languages.engine"))]
+    assert not [name for name in loaded if name.startswith(("tree_sitter", "verifygate.languages.syntax"))]

@@ -5,7 +5,7 @@ import importlib
 import pytest
 
 from verifygate.change.hunks import hunks_between
-from verifygate.languages import paths
+from verifygate.languages import suffixes
 from verifygate.languages.node.script import Script, read_script
 from verifygate.languages.syntax import mutator, rules
 from verifygate.languages.syntax.changed import Changed
@@ -19,7 +19,7 @@ def changed(path, old, new):
     before, after = (None if side is None else side.encode() for side in (old, new))
     file = FileChange(path, path, before, after, hunks_between([(before or b"", after or b"")])[0])
     return Changed.parse(
-        file, importlib.import_module(f"verifygate.languages.{paths.language_of(file)}.grammar").GRAMMAR
+        file, importlib.import_module(f"verifygate.languages.{suffixes.language_of(file)}.grammar").GRAMMAR
     )
 
 

@@ -13,9 +13,8 @@ from verifygate.change.git import Git
 from verifygate.change.hunks import hunks_between
 from verifygate.change.tree import untracked_paths, working_paths
 from verifygate.errors import VerifygateError
-from verifygate.model.change import Change, FileChange
+from verifygate.model.change import MAX_FILE_BYTES, Change, FileChange
 
-MAX_FILE_BYTES = 16 << 20
 _ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"
 
 
@@ -94,17 +93,19 @@ def _file(root: Path, entry: _Entry, old: bytes | None) -> FileChange:
     path = root / entry.path
     regular = {entry.old_mode, entry.new_mode}.isdisjoint((_LINK, _SUBMODULE))
     new: bytes | None = None
+    too_large = False
     if entry.new_mode == _SUBMODULE:
         new = b""
     elif entry.new_mode != _ABSENT and path.is_symlink():
         new = os.fsencode(os.readlink(path))
     elif entry.new_mode != _ABSENT and path.is_file():
         with path.open("rb") as file:
-            regular = regular and path.stat().st_size <= MAX_FILE_BYTES
+            too_large = path.stat().st_size > MAX_FILE_BYTES
+            regular = regular and not too_large
             new = file.read() if regular else hashlib.file_digest(file, "sha256").digest()
     if entry.old_mode == _SUBMODULE:
         old = entry.old_blob.encode()
-    return FileChange(entry.path, entry.old_path, old, new, regular=regular)
+    return FileChange(entry.path, entry.old_path, old, new, regular=regular, too_large=too_large)
 
 
 def _with_hunks(files: list[FileChange]) -> tuple[FileChange, ...]:

@@ -8,11 +8,11 @@ from verifygate.checklist.figures import figures
 from verifygate.checklist.listing import listed_tests
 from verifygate.checklist.measured import Decision
 from verifygate.checklist.needs import needs
-from verifygate.checklist.red_green import false_tests, reds
+from verifygate.checklist.red_green import false_tests
 from verifygate.checklist.risk import by_risk
 from verifygate.ledger.apply_waivers import apply_waivers
 from verifygate.ledger.waivers import Waiver
-from verifygate.model.evidence import Evidence, Finding, Outcome
+from verifygate.model.evidence import Evidence, Finding, Outcome, reds
 from verifygate.model.ids import digest, make_id
 from verifygate.model.items import JUDGED, deferred
 from verifygate.model.options import Mode, Step
@@ -79,6 +79,7 @@ def judge(evidence: Evidence, waivers: Sequence[Waiver], rules: Rules) -> Report
         inputs=evidence.quality.inputs,
         proposals=evidence.quality.proposals,
         added_waivers=evidence.quality.waivers,
+        cache=evidence.cache,
     )
 
 

@@ -1,8 +1,7 @@
 """The items that runs decide."""
 
-from verifygate.checklist.red_green import reds
 from verifygate.ledger.status import is_undecided
-from verifygate.model.evidence import Evidence, MutantStatus, Outcome, RowKind, RowStatus
+from verifygate.model.evidence import Evidence, MutantStatus, Outcome, RowKind, RowStatus, reds
 from verifygate.model.items import RULES
 from verifygate.model.report import ItemStatus, Rules
 
@@ -23,6 +22,8 @@ def suite(evidence: Evidence, rules: Rules) -> Decision:
         return ItemStatus.PASS, counts, ""
     if ran.skipped:
         return ItemStatus.INCONCLUSIVE, counts, "Every test was skipped: provide what they need."
+    if ran.command:
+        return ItemStatus.INCONCLUSIVE, f"`{ran.command}` ran no test", "Add a test that it finds."
     return ItemStatus.NOT_APPLICABLE, "no suite concerns this change", ""
 
 

@@ -2,17 +2,8 @@
 
 from collections.abc import Sequence
 
-from verifygate.model.evidence import Finding, Outcome, Replay
+from verifygate.model.evidence import Finding, Outcome, Replay, family
 from verifygate.model.ids import make_id
-
-
-def family(test: str) -> str:
-    return test.partition("[")[0]
-
-
-def reds(replays: Sequence[Replay]) -> list[Replay]:
-    """Tests that the bug fails. A skip, an error and a missing name are not the bug."""
-    return [replay for replay in replays if replay.head is Outcome.PASSED and replay.parent is Outcome.FAILED]
 
 
 def under_suspicion(replays: Sequence[Replay]) -> dict[str, list[Replay]]:

@@ -10,12 +10,12 @@ import msgspec
 from verifygate.change.git import Git
 from verifygate.cli.say import say
 from verifygate.files import write_atomic
-from verifygate.settings import Settings, load_settings
+from verifygate.settings import Settings, read_settings
 
 
 def open_project() -> tuple[Git, Settings]:
     git = Git.find(Path.cwd())
-    return git, load_settings(lambda name: (git.root / name).read_bytes() if (git.root / name).is_file() else None)
+    return git, read_settings(git.root)
 
 
 def show(lines: Iterable[str], json_path: str | None = None) -> None:

@@ -13,7 +13,7 @@ from verifygate.change.git import Git
 from verifygate.change.tree import untracked_paths, working_paths
 from verifygate.errors import VerifygateError
 from verifygate.files import state_folder, write_atomic
-from verifygate.lab.tree import Tree, file_digest
+from verifygate.lab.tree import Tree, file_digest, is_record
 from verifygate.ledger.waivers import load_waivers
 from verifygate.model.ids import digest
 
@@ -65,12 +65,8 @@ class Today:
 
     def _digest_before(self, paths: Sequence[str], then: Surroundings) -> str:
         digests = {path: found for path, found in self._digests.items() if path not in paths}
-        digests |= {
-            path: then.papers[path] for path in paths if path in then.papers and not path.startswith("ledgers/")
-        }
-        tree = Tree(self._root, tuple(sorted(digests)))
-        vars(tree)["digests"] = digests
-        return tree.digest
+        digests |= {path: then.papers[path] for path in paths if path in then.papers and not is_record(path)}
+        return Tree(self._root, tuple(sorted(digests))).with_digests(digests).digest
 
     def difference(self, tree: str, then: Surroundings) -> str:
         """Empty, or what has changed."""

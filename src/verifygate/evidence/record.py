@@ -11,15 +11,15 @@ from verifygate.change.tree import working_paths
 from verifygate.evidence.chain import Entry, append, sha256
 from verifygate.evidence.freshness import Surroundings, save_tip
 from verifygate.evidence.paste import figures
+from verifygate.files import reader
 from verifygate.lab.tree import file_digest
-from verifygate.languages.paths import in_test_folder
-from verifygate.languages.python.roles import Roles
+from verifygate.languages.paths import Roles
 from verifygate.model.evidence import Failure, Outcome
 from verifygate.model.report import Report
 from verifygate.reports.json_report import render_json
 from verifygate.reports.markdown import render_markdown
 from verifygate.reports.problems import clip, problems
-from verifygate.settings import load_settings
+from verifygate.settings import read_settings
 
 CHECK = "check"
 MOST_KEPT = 100
@@ -58,10 +58,8 @@ def report_digest(text: str) -> str:
 def inputs_digests(git: Git) -> tuple[str, str]:
     """Of the tests' bodies, and of the settings."""
     root, paths = git.root, working_paths(git)
-    settings = load_settings(lambda name: (root / name).read_bytes() if (root / name).is_file() else None)
-    roles = Roles(root, paths, settings)
-    named = ("_test.", ".test.", ".spec.", ".bats")
-    tests = [p for p in paths if in_test_folder(p) or any(word in p for word in named) or roles.is_test(p)]
+    settings = read_settings(root)
+    tests = filter(Roles(paths, reader(root), settings).is_test, paths)
     return sha256(repr([(path, file_digest(os.path.join(root, path))) for path in tests])), sha256(repr(settings))
 
 

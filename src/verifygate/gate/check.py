@@ -10,20 +10,24 @@ from verifygate.change.fix import is_fix
 from verifygate.change.git import Git
 from verifygate.checklist.judge import judge
 from verifygate.errors import VerifygateError
+from verifygate.files import MAX_TEXT_BYTES, reader
+from verifygate.gate.approval import sift_waivers
 from verifygate.gate.modes import choose_mode, stage_environment
 from verifygate.gate.repository_evidence import enrich, read_specs
 from verifygate.lab.checkout import working_tree
+from verifygate.lab.network import describe_denial
 from verifygate.lab.progress import Progress
-from verifygate.lab.session import Lab, Stopped
+from verifygate.lab.session import Lab
 from verifygate.languages.base import Language, Request
 from verifygate.languages.python.language import Python
 from verifygate.languages.registry import other_stacks
+from verifygate.languages.suffixes import is_code
 from verifygate.ledger.waivers import Waiver, load_waivers
-from verifygate.model.change import Change, FileChange
+from verifygate.model.change import MAX_FILE_BYTES, Change, FileChange
 from verifygate.model.evidence import Evidence, Gap, Unmutated, combine
 from verifygate.model.options import Mode, Options, Step
 from verifygate.model.report import Report, Rules, Shard, Verdict
-from verifygate.settings import Settings, load_settings, matcher
+from verifygate.settings import Settings, load_settings, matcher, read_settings
 
 # A caller's last word on the evidence and the waivers, before they are judged.
 Amend = Callable[[Request, Evidence, Sequence[Waiver]], tuple[Evidence, Sequence[Waiver]]]
@@ -48,21 +52,23 @@ def run_check(options: Options, progress: Progress | None = None, amend: Amend |
 
 def _check(options: Options, progress: Progress, amend: Amend | None) -> Report:
     git = Git.find(Path.cwd())
-    current = load_settings(lambda name: (git.root / name).read_bytes() if (git.root / name).is_file() else None)
+    current = read_settings(git.root)
     waivers: Sequence[Waiver] = load_waivers(git.root)
     change = whole_files(git, options.audit) if options.audit else read_change(git, options.base)
     settings = current if options.audit else _parents_settings(change, current)
     fix = is_fix(change, options.pr_text) if options.fix is None else options.fix
-    with Lab.open(working_tree(git, change.paths), options, progress) as lab:
+    with Lab.open(working_tree(git, change), options, progress) as lab:
         request = Request(change, options, settings, choose_mode(change, options, settings), fix, lab)
         claims = read_specs(request)
         lab.environment.update(stage_environment(change, options, lab.environment))
-        tree = lab.tree.digest  # now, before the user can edit a file during the run
-        evidence = _examine(request)
-        interrupted = lab.stopped
+        evidence = combine(_examine(request), _remarks(request))
+        interrupted, tree = lab.stopped, lab.judged.digest
         if not interrupted:
             evidence = enrich(request, current, claims, evidence)
             evidence, waivers = amend(request, evidence, waivers) if amend else (evidence, waivers)
+        if settings.approvers:  # the parent's, so that a change cannot appoint its own
+            waivers, unsigned = sift_waivers(git, change.base, waivers, settings.approvers)
+            evidence = combine(evidence, Evidence(findings=unsigned))
     rules = Rules(request.mode, fix, tuple(sorted(options.steps)), options.strict, options.stage, settings.advisory)
     rules = replace(rules, branch_target=settings.branch_target, negative_target=settings.negative_target)
     report = replace(
@@ -85,7 +91,7 @@ def _parents_settings(change: Change, current: Settings) -> Settings:
     def read(name: str) -> bytes | None:
         if name in changed or name in added:
             return changed.get(name)
-        return (change.root / name).read_bytes() if (change.root / name).is_file() else None
+        return reader(change.root, MAX_TEXT_BYTES + 1)(name)
 
     try:
         parents = load_settings(read)
@@ -103,28 +109,42 @@ def _examine(request: Request) -> Evidence:
     claimed: dict[int, list[FileChange]] = {0: []}
     set_aside = []
     for file in request.change.files:
-        owner = next((at for at, stack in enumerate(stacks) if stack.claims(file)), None)
+        owner = next((at for at, stack in enumerate(stacks) if stack.claims(file) and not file.too_large), None)
         if owner is not None and not excluded(file.path):
             claimed.setdefault(owner, []).append(file)
         elif owner is not None and (lines := file.changed_lines):
             set_aside.append(Unmutated(file.path, min(lines), max(lines), "excluded by the settings"))
-    evidence = Evidence(unmutated=tuple(set_aside), notes=_notes(request))
+    evidence = Evidence(unmutated=tuple(set_aside))
     try:
         for at, files in sorted(claimed.items()):
             evidence = combine(evidence, stacks[at].examine(request, files))
             if request.lab.stopped:
                 break
-    except (KeyboardInterrupt, Stopped):
+    except KeyboardInterrupt:
         request.lab.stop()
         evidence = combine(evidence, _INTERRUPTED)
     return evidence
 
 
-def _notes(request: Request) -> tuple[str, ...]:
-    change = request.change
+def _remarks(request: Request) -> Evidence:
+    """What was not read, and how the tests were run."""
+    change, options, excluded = request.change, request.options, matcher(request.settings.exclude)
     notes = [f"{folder} is ignored by git and too large for a snapshot." for folder in request.lab.tree.left_out]
-    moved = (file.path for file in change.files if not file.regular and (change.root / file.path / ".git").exists())
-    notes += [
-        f"The submodule {path} has changed. Its code is judged in its own repository, not here." for path in moved
-    ]
-    return (*notes, *([] if change.files else [f"Nothing differs from {change.base_name}."]))
+    gaps: list[Gap] = []
+    for file in (file for file in change.files if not file.regular):
+        unread = f"{file.path} was not read: it is larger than {MAX_FILE_BYTES >> 20} MiB."
+        if not file.too_large:
+            if (change.root / file.path / ".git").exists():
+                notes.append(
+                    f"The submodule {file.path} has changed. Its code is judged in its own repository, not here."
+                )
+        elif is_code(file.path) and not excluded(file.path) and not request.roles.why_not_judged(file.path):
+            gaps += [Gap(item, unread, "Split it, or list it under `exclude`.") for item in ("ledger", "mutation")]
+        else:
+            notes.append(unread)
+    if not change.files:
+        notes.append(f"Nothing differs from {change.base_name}.")
+    if options.no_network:
+        elsewhere = " On the cluster's workers it is as strong as their machines allow."
+        notes.append(describe_denial() + (elsewhere if options.scheduler else ""))
+    return Evidence(gaps=tuple(gaps), notes=tuple(notes))

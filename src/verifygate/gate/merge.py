@@ -72,6 +72,7 @@ def _joined(parts: list[Evidence]) -> Evidence:
         findings=(*first.findings, *(f for f in findings.values() if f not in first.findings)),
         gaps=tuple(dict.fromkeys(gap for part in parts for gap in part.gaps)),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        cache=tuple(use for part in parts for use in part.cache),
     )
 
 

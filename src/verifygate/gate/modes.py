@@ -4,14 +4,15 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
-from verifygate.languages import paths
+from verifygate.files import reader
+from verifygate.languages.paths import MIGRATION, Roles
 from verifygate.languages.python.runner.workspace import PROBE_PACKAGE
+from verifygate.languages.suffixes import language_of
 from verifygate.model.change import Change, FileChange
 from verifygate.model.items import deferred
 from verifygate.model.options import Mode, Options
 from verifygate.settings import Settings, matcher
 
-_TEST_NAME = re.compile(r"(^|/)(test_[^/]*|conftest\.py|tests\.py|[^/]*[._](test|spec)\.\w+|[^/]*\.bats)$")
 _DEFINITION = re.compile(r"(\s*)(?:\w+(?:\(\w+\))? )*?(?:def|class|fn|function|func(?: \([^)]*\))?) +(\w+)")
 
 
@@ -19,9 +20,16 @@ def choose_mode(change: Change, options: Options, settings: Settings) -> Mode:
     if options.mode:
         return options.mode
     wanted = [f" {_words(word)} " for word in settings.hardening_words]
-    excluded = matcher(settings.exclude)
+    excluded, roles = matcher(settings.exclude), Roles(change.paths, reader(change.root), settings)
     for file in change.files:
-        if file.hunks and file.new is not None and _is_product(file) and not excluded(file.path):
+        is_code = file.path.endswith((".py", ".sql")) or language_of(file)
+        if (
+            is_code
+            and file.hunks
+            and file.new is not None
+            and not excluded(file.path)
+            and _is_shipped(roles, file.path)
+        ):
             names = f" {' / '.join(map(_words, (file.path, *_changed_definitions(file))))} "
             if any(word in names for word in wanted):
                 return Mode.HARDENING
@@ -32,10 +40,9 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name.replace("OAuth", "Oauth"))).lower()
 
 
-def _is_product(file: FileChange) -> bool:
-    is_code = file.path.endswith((".py", ".sql")) or paths.language_of(file)
-    aside = paths.in_test_folder(file.path) or _TEST_NAME.search(file.path) or paths.aside_by_place(file.path)
-    return bool(is_code and not aside and not paths.aside_by_name(file))
+def _is_shipped(roles: Roles, path: str) -> bool:
+    """A migration gets no mutants, and is as risky as any code."""
+    return not roles.is_test(path) and roles.why_not_judged(path) in ("", MIGRATION)
 
 
 def _changed_definitions(file: FileChange) -> Iterator[str]:
@@ -59,5 +66,6 @@ def stage_environment(change: Change, options: Options, environment: Mapping[str
     if not (later := deferred(options.stage)):
         return {}
     plugins = ",".join(filter(None, (environment.get("PYTEST_PLUGINS"), f"{PROBE_PACKAGE}.staging")))
-    touched = [file.path for file in change.files if file.path.endswith(".py") and not _is_product(file)]
+    roles = Roles(change.paths, reader(change.root))
+    touched = [file.path for file in change.files if file.path.endswith(".py") and not roles.is_product(file.path)]
     return {"PYTEST_PLUGINS": plugins, "VERIFYGATE_LATER": json.dumps([later, touched[:1000]])}

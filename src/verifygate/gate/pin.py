@@ -7,25 +7,25 @@ from verifygate.change.git import Git
 from verifygate.errors import ExitCode, VerifygateError
 from verifygate.lab.checkout import open_lab
 from verifygate.languages.python.rules.proving import proofs_in
-from verifygate.languages.python.runner.plain import run_plain
 from verifygate.languages.python.runner.project import find_project
+from verifygate.languages.python.runner.pytest_runner import run_plain
 from verifygate.ledger import pins, proposals
 from verifygate.model.options import Options
 from verifygate.model.proof import Proof
 from verifygate.proofs import baselines
 from verifygate.proofs.baselines import Pin
-from verifygate.settings import load_settings
+from verifygate.settings import read_settings
 
 
 def pin(options: Options, reason: str) -> tuple[list[str], ExitCode]:
     """What to tell the user, and the exit status."""
     git = Git.find(Path.cwd())
     root = git.root
-    settings = load_settings(lambda name: (root / name).read_bytes() if (root / name).is_file() else None)
+    settings = read_settings(root)
     old = baselines.read_all(root)
     project = find_project(root, "", options, settings)
     with open_lab(git, options) as lab:
-        results = run_plain(lab, project.interpreter, project.args)
+        results = run_plain(lab, project)
     made = [proof for result in results.values() for proof in proofs_in(result)]
     if not made and not old:
         raise VerifygateError(

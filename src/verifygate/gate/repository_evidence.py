@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from verifygate.files import decode_text, read_text
+from verifygate.gate import golden
 from verifygate.languages.base import Request
-from verifygate.ledger import claims, golden, loosening, openapi, proposals
+from verifygate.ledger import claims, loosening, openapi, proposals
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Finding, Gap, combine
 from verifygate.model.items import deferred

@@ -3,15 +3,20 @@
 import contextlib
 import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
+
+import msgspec
 
 from verifygate.errors import VerifygateError
 from verifygate.files import state_folder, write_atomic
+from verifygate.lab.tree import file_digest
 from verifygate.model.ids import digest
 
+_T = TypeVar("_T")
 MOST_ENTRIES = 24
 # These differ from one shell or CI job to the next, and say nothing about how tests behave.
 _VOLATILE = re.compile(
@@ -20,8 +25,16 @@ _VOLATILE = re.compile(
 )
 
 
-def environment_digest(environment: Mapping[str, str]) -> str:
-    return digest(sorted((name, value) for name, value in environment.items() if not _VOLATILE.fullmatch(name)))
+def stable_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environment.items() if not _VOLATILE.fullmatch(name)}
+
+
+def system_digest(environment: Mapping[str, str]) -> str:
+    """Of which shared libraries and programs there are. A test may skip, or take another way, for want of one."""
+    lists = (environment.get(name, "") for name in ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"))
+    folders = [folder for entry in lists for folder in entry.split(os.pathsep) if os.path.isabs(folder)]
+    listings = [sorted(os.listdir(folder)) for folder in folders if os.access(folder + os.sep, os.R_OK)]
+    return digest(file_digest("/etc/ld.so.cache"), listings)
 
 
 def own_digest() -> str:
@@ -37,15 +50,16 @@ class Cache:
         self._root = root
         self._folder = root / ".verifygate" / "cache"
 
-    def get(self, key: str) -> Any:
+    def get(self, key: str, shape: type[_T]) -> _T | None:
         try:
             checksum, _, body = (self._folder / key).read_bytes().partition(b"\n")
-            return json.loads(body) if checksum == hashlib.sha256(body).hexdigest().encode() else None
-        except (OSError, ValueError):
+            is_whole = checksum == hashlib.sha256(body).hexdigest().encode()
+            return msgspec.convert(json.loads(body), shape) if is_whole else None
+        except (OSError, ValueError, msgspec.ValidationError):
             return None
 
-    def put(self, key: str, value: Any) -> None:
-        body = json.dumps(value).encode()
+    def put(self, key: str, value: object) -> None:
+        body = json.dumps(msgspec.to_builtins(value)).encode()
         with contextlib.suppress(OSError, VerifygateError):  # a full disk costs only the next run's time
             state_folder(self._root)
             write_atomic(self._folder / key, hashlib.sha256(body).hexdigest().encode() + b"\n" + body)

@@ -27,13 +27,17 @@ class Limits:
 
 @dataclass(frozen=True)
 class Finished:
-    """`status` is 128 plus the signal for a child that one ended, and 127 for one that did not start."""
+    """`status` is 128 plus the signal for a child that one ended, and 127 for one that did not start.
+
+    Of those that `timed_out`, one that is `late` did so by the wall clock.
+    """
 
     status: int
     stdout: str
     stderr: str
     timed_out: bool
     seconds: float
+    late: bool = False
 
 
 class Child:
@@ -82,10 +86,17 @@ def ran_out_of_cpu(status: int) -> bool:
     return sys.platform != "win32" and status == 128 + signal.SIGXCPU
 
 
-def read_output(file: IO[bytes]) -> str:
+def read_output(file: IO[bytes], most: int = MAX_OUTPUT_BYTES) -> str:
     """The end of what a child wrote."""
-    file.seek(max(0, file.seek(0, os.SEEK_END) - MAX_OUTPUT_BYTES))
+    file.seek(max(0, file.seek(0, os.SEEK_END) - most))
     return file.read().decode(errors="replace")
+
+
+def most_memory_mb() -> int | None:
+    """The cap for runs of unmutated code, whose needs are not known beforehand."""
+    if sys.platform == "win32":
+        return None
+    return max(4096, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4 >> 20)
 
 
 def available_cores() -> int:

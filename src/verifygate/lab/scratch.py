@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +14,19 @@ from verifygate.errors import VerifygateError
 from verifygate.lab.snapshot import remove
 
 _SECONDS_TO_CLAIM = 60
+_FULL, _NEARLY_FULL = 4 << 20, 256 << 20
+
+
+class FullDisk(VerifygateError):
+    """Whatever failed meanwhile is no fault of the tests."""
+
+
+def raise_if_full(folder: Path, outputs: Iterable[str] = ()) -> None:
+    """A test that met a full disk has usually freed its own files again, so its `outputs` count too."""
+    free = shutil.disk_usage(folder).free
+    if free < _FULL or (free < _NEARLY_FULL and any("No space left on device" in output for output in outputs)):
+        cause = f"The temporary folder {folder.parent.parent} is full ({free >> 20} MiB free), so there is no verdict."
+        raise FullDisk(cause, "Free some space there, or set TMPDIR to a folder on a larger disk.")
 
 
 def _lock(file: IO[bytes]) -> bool:
@@ -31,9 +45,9 @@ def _lock(file: IO[bytes]) -> bool:
     return True
 
 
-def _runs() -> Path:
+def _runs(under: str) -> Path:
     user = os.getuid() if hasattr(os, "getuid") else None
-    folder = Path(tempfile.gettempdir()).resolve() / f"verifygate-{user}"
+    folder = Path(under).resolve() / f"verifygate-{user}"
     folder.mkdir(mode=0o700, exist_ok=True)
     if user is not None and (folder.is_symlink() or folder.stat().st_uid != user):
         raise VerifygateError(f"{folder} belongs to somebody else.", "Set TMPDIR to a folder of your own.")
@@ -53,8 +67,8 @@ def _sweep(runs: Path) -> None:
 
 
 @contextlib.contextmanager
-def run_folder() -> Iterator[Path]:
-    runs = _runs()
+def run_folder(under: str | None = None) -> Iterator[Path]:
+    runs = _runs(under or tempfile.gettempdir())
     _sweep(runs)
     folder = Path(tempfile.mkdtemp(prefix="", dir=runs))
     try:

@@ -7,14 +7,16 @@ import subprocess
 import tempfile
 import threading
 import time
-import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from verifygate.lab.budget import Budget
 from verifygate.lab.process import Child, Finished, Limits, available_cores, ran_out_of_cpu, read_output
 from verifygate.lab.progress import Progress
-from verifygate.lab.scratch import run_folder
+from verifygate.lab.scratch import raise_if_full, run_folder
 from verifygate.lab.snapshot import Snapshot, copy_files
 from verifygate.lab.tree import Tree
 from verifygate.model.environment import for_tests
@@ -27,27 +29,32 @@ class Stopped(KeyboardInterrupt):
 
 
 _open: set["Lab"] = set()
+_opened, _interrupted = threading.Event(), threading.Event()
+# A Unix socket's path holds about 104 bytes, and tests make theirs well inside their temporary folder.
+_LONGEST_RUN_FOLDER = 40
 
 
 def stop_every_lab() -> bool:
-    """For a signal handler. False if none is open."""
-    labs = list(_open)
-    for lab in labs:
+    """For a signal handler: those opened later stop too. False if none was ever open, so that nothing can be lost."""
+    _interrupted.set()
+    for lab in list(_open):
         lab.stop()
-    return bool(labs)
+    return _opened.is_set()
 
 
 class Lab:
-    """Use `Lab.open`. Safe to share between threads."""
+    """Use `Lab.open`. Safe to share between threads. Snapshots' temporary folders go into `short`, if it is given."""
 
-    def __init__(self, tree: Tree, folder: Path, options: Options, progress: Progress) -> None:
+    def __init__(
+        self, tree: Tree, folder: Path, options: Options, progress: Progress, short: Path | None = None
+    ) -> None:
         self.tree = tree
         self.folder = folder
         self.progress = progress
         self.workers = options.workers or available_cores()
+        self.budget = Budget(options.budget)
         self.environment = for_tests(os.environ)
-        self._options = options
-        self._started = time.monotonic()
+        self._options, self._short = options, short
         self._lock = threading.RLock()
         self._copying = threading.Lock()
         self._numbers = itertools.count()
@@ -57,11 +64,20 @@ class Lab:
     @classmethod
     @contextlib.contextmanager
     def open(cls, tree: Tree, options: Options | None = None, progress: Progress | None = None) -> Iterator["Lab"]:
-        with run_folder() as folder:
-            lab = cls(tree, folder, options or Options(), progress or Progress())
+        with contextlib.ExitStack() as folders:
+            folder = folders.enter_context(run_folder())
+            is_long = len(os.fsencode(folder)) > _LONGEST_RUN_FOLDER and os.access("/tmp", os.W_OK)
+            short = folders.enter_context(run_folder("/tmp")) if is_long else None
+            lab = cls(tree, folder, options or Options(), progress or Progress(), short)
             _open.add(lab)
+            _opened.set()
             try:
+                if _interrupted.is_set():
+                    lab.stop()
                 yield lab
+            except OSError as error:
+                lab.raise_if_full([str(error)])
+                raise
             finally:
                 _open.discard(lab)
                 lab.stop()
@@ -79,17 +95,30 @@ class Lab:
         return master
 
     def add_extra_files(self) -> None:
-        for path, content in self.tree.extra.items():
+        for path, content in {**self.tree.read, **self.tree.extra}.items():
             target = self.folder / "master" / path
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(content)
+            if not target.is_symlink() and not (target.is_file() and target.read_bytes() == content):
+                target.write_bytes(content)
+
+    @cached_property
+    def copied(self) -> Tree:
+        """The tree as the master copy has it. A link's own text differs there, so it keeps the checkout's digest."""
+        copy = replace(self.tree, root=self.master)
+        links = {path: known for path, known in self.tree.digests.items() if os.path.islink(f"{copy.root}/{path}")}
+        return copy.with_digests({**copy.digests, **links})
+
+    @property
+    def judged(self) -> Tree:
+        return self.copied if (self.folder / "master").exists() else self.tree
 
     def snapshot(self, overlay: Mapping[str, bytes | None] | None = None, keep: Collection[str] = ()) -> Snapshot:
         """A fresh copy of the tree, with the files in `overlay` replaced, or deleted where None."""
         self.raise_if_stopped()
         paths = (*self.tree.paths, *self.tree.products, *self.tree.extra)
         home = self.folder / str(next(self._numbers))
-        snapshot = Snapshot(home, self.tree.root.name or "root", self.master, paths, keep)
+        tmp = self._short and self._short / home.name
+        snapshot = Snapshot(home, self.tree.root.name or "root", self.master, paths, keep, tmp)
         if overlay:
             snapshot.lay(overlay)
         return snapshot
@@ -121,20 +150,26 @@ class Lab:
         return child
 
     def run(
-        self, command: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, limits: Limits | None = None
+        self,
+        command: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str] | None = None,
+        limits: Limits | None = None,
+        check: Callable[[], None] = lambda: None,
     ) -> Finished:
-        """Run a command to its end, or to its limit. Nothing that it started is left."""
+        """Run a command to its end, or to its limit. Nothing that it started is left. `check` may raise to end it."""
         limits = limits or Limits()
         with tempfile.TemporaryFile(dir=self.folder) as stdout, tempfile.TemporaryFile(dir=self.folder) as stderr:
             started = time.monotonic()
             child = self.start(command, cwd, self.environment if env is None else env, limits, stdout, stderr)
             try:
-                late = not _wait(child, started, limits.wall_seconds)
+                late = not _wait(child, started, limits.wall_seconds, check)
             finally:
                 status = child.stop()
             self.raise_if_stopped()
             timed_out = late or ran_out_of_cpu(status)
-            return Finished(status, read_output(stdout), read_output(stderr), timed_out, time.monotonic() - started)
+            seconds = time.monotonic() - started
+            return Finished(status, read_output(stdout), read_output(stderr), timed_out, seconds, late)
 
     def stop(self) -> None:
         """Kill every child. Threads that wait for one get `Stopped`."""
@@ -151,27 +186,15 @@ class Lab:
         if self._stopped:
             raise Stopped
 
-    @property
-    def seconds_left(self) -> float | None:
-        """Of `--budget`."""
-        budget = self._options.budget
-        return None if budget is None else max(0.0, budget - (time.monotonic() - self._started))
-
-    @property
-    def out_of_time(self) -> bool:
-        return self.seconds_left == 0
-
-    def in_shard(self, mutant_id: str) -> bool:
-        index, count = self._options.shard or (1, 1)
-        return zlib.crc32(mutant_id.encode()) % count == index - 1
+    def raise_if_full(self, outputs: Sequence[str] = ()) -> None:
+        for folder in filter(None, (self.folder, self._short)):
+            raise_if_full(folder, outputs)
 
 
-def _wait(child: Child, started: float, seconds: float | None) -> bool:
-    if seconds is None:
-        child.process.wait()
-        return True
-    while (left := started + seconds * crowding() - time.monotonic()) > 0:
+def _wait(child: Child, started: float, seconds: float | None, check: Callable[[], None]) -> bool:
+    while seconds is None or time.monotonic() < started + seconds * crowding():
+        check()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            child.process.wait(left)
+            child.process.wait(0.2)
             return True
     return False

@@ -52,16 +52,27 @@ def _link_text(root: Path, link: str) -> str:
 class Snapshot:
     """`root` is the tree and `tmp` its own temporary folder; `home` holds both, and whatever else its user needs.
 
-    Folders whose names are in `keep` (build caches) are left alone by `restore`.
+    Folders whose names are in `keep` (build caches) are left alone by `restore`. A `tmp` that is given is
+    linked from `home`.
     """
 
-    def __init__(self, home: Path, name: str, master: Path, paths: Collection[str], keep: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        home: Path,
+        name: str,
+        master: Path,
+        paths: Collection[str],
+        keep: Collection[str] = (),
+        tmp: Path | None = None,
+    ) -> None:
         self.home = home
         self.root = home / "w" / name
-        self.tmp = home / "tmp"
+        self.tmp = tmp or home / "tmp"
         self._keep = frozenset(keep)
         self.tmp.mkdir(parents=True)
         copy_files(master, self.root, paths)
+        if tmp:
+            (home / "tmp").symlink_to(tmp)
         self._master = master
         self._stash = home / "stash"
         self._stashed: set[str] = set()
@@ -104,13 +115,15 @@ class Snapshot:
                 self._stashed.add(path)
         self._stamps = now
 
-    def restore(self) -> list[str]:
-        """Undo every change to the tree and the temporary folder. Returns the tree's paths that had changed."""
+    def restore(self, spare: Collection[str] = ()) -> list[str]:
+        """Undo every change to the temporary folder and the tree, less `spare`. Returns the tree's paths among them."""
+        self.tmp.mkdir(exist_ok=True)
         now = dict(self._scan())
         if now == self._stamps:
             return []
-        dirty = sorted(path for path in {*now, *self._stamps} if now.get(path) != self._stamps.get(path))
         prefix = f"{self.root.relative_to(self.home).as_posix()}/"
+        paths = {*now, *self._stamps} - {prefix + path for path in spare}
+        dirty = sorted(path for path in paths if now.get(path) != self._stamps.get(path))
         for path in dirty:
             wanted, target = self._stamps.get(path), self.home / path
             if wanted and stat.S_ISDIR(wanted[0]):

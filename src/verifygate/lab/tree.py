@@ -2,15 +2,20 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from verifygate.model.ids import digest
 
-# What the gate itself writes. Recording a waiver or a run does not change the tree that was judged.
-_OWN_RECORDS = "ledgers/"
+_RECORD = re.compile(r"ledgers/(?:waivers/[^/]+\.toml|(?:proposals/)?[^/]+\.md|evidence\.jsonl|net-tiers\.toml)")
+
+
+def is_record(path: str) -> bool:
+    """One of the gate's own files. Recording a waiver or a run does not change the tree that was judged."""
+    return bool(_RECORD.fullmatch(path))
 
 
 def file_digest(path: Path | str) -> str:
@@ -27,20 +32,29 @@ def file_digest(path: Path | str) -> str:
 
 @dataclass(frozen=True)
 class Tree:
-    """`paths` are what git sees, `products` ignored files that tests may need, and `extra` files to add to them."""
+    """`paths` are what git sees, `products` ignored files that tests may need, and `extra` files to add to them.
+
+    The files in `read` have been read already, and a snapshot has that content whatever has become of them since.
+    """
 
     root: Path
     paths: tuple[str, ...]
     products: tuple[str, ...] = ()
     extra: Mapping[str, bytes] = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
+    read: Mapping[str, bytes] = field(default_factory=dict)
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        files = (path for path in (*self.paths, *self.products) if not path.startswith(_OWN_RECORDS))
+        files = (path for path in (*self.paths, *self.products) if not is_record(path))
         return {path: file_digest(os.path.join(self.root, path)) for path in files}
 
     @cached_property
     def digest(self) -> str:
-        """Of what git sees, less `ledgers/`, so that it is the same in every checkout."""
+        """Of what git sees, less our records, so that it is the same in every checkout."""
         return digest(*((path, self.digests[path]) for path in self.paths if path in self.digests))
+
+    def with_digests(self, digests: Mapping[str, str]) -> "Tree":
+        tree = replace(self)
+        vars(tree)["digests"] = dict(digests)
+        return tree

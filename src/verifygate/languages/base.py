@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
+from verifygate.files import reader
 from verifygate.lab.session import Lab
+from verifygate.languages.paths import Roles
 from verifygate.model.change import Change, FileChange
 from verifygate.model.evidence import Evidence
 from verifygate.model.options import Mode, Options
@@ -21,6 +24,10 @@ class Request:
     mode: Mode
     fix: bool
     lab: Lab
+
+    @cached_property
+    def roles(self) -> Roles:
+        return Roles(self.change.paths, reader(self.lab.master), self.settings)
 
 
 class Language(Protocol):

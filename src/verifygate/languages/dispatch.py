@@ -5,9 +5,9 @@ import importlib
 from collections import defaultdict
 from collections.abc import Sequence
 
-from verifygate.languages import paths
 from verifygate.languages.base import Request
 from verifygate.languages.projects import Project, Projects
+from verifygate.languages.suffixes import language_of
 from verifygate.languages.unjudged import cannot_judge, has_news, listed
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, combine
@@ -23,12 +23,12 @@ _NO_PROJECT = {
 
 
 def examine(stack: str, request: Request, files: Sequence[FileChange]) -> Evidence:
-    layout, included = Projects(request.change), matcher(request.settings.include)
+    layout, included = Projects(request.lab.master, request.change, request.roles), matcher(request.settings.include)
     found = [Evidence()]
     projects: dict[Project, list[FileChange]] = defaultdict(list)
     homeless = []
     for file in files:
-        if not included(file.path) and (reason := layout.aside(stack, file)):
+        if not included(file.path) and (reason := layout.aside(stack, file.path)):
             found.append(listed([file], reason))
         elif project := layout.project_of(stack, file.path):
             projects[project].append(file)
@@ -43,7 +43,7 @@ def examine(stack: str, request: Request, files: Sequence[FileChange]) -> Eviden
 
 def _judge(stack: str, request: Request, layout: Projects, project: Project, files: list[FileChange]) -> Evidence:
     try:
-        judge = importlib.import_module("verifygate.languages.engine.judge")
+        judge = importlib.import_module("verifygate.languages.syntax.adapter")
         grammar = importlib.import_module(f"verifygate.languages.{stack}.grammar").GRAMMAR
     except ModuleNotFoundError as error:
         if not (error.name or "").startswith("tree_sitter"):
@@ -56,16 +56,13 @@ def _judge(stack: str, request: Request, layout: Projects, project: Project, fil
 
 
 def report_unread(request: Request, files: Sequence[FileChange]) -> Evidence:
-    included = matcher(request.settings.include)
     found = [Evidence()]
     languages = defaultdict(list)
     for file in filter(has_news, files):
-        reason = paths.aside_by_name(file) or paths.aside_by_place(file.path)
-        reason = reason or ("test code" if paths.in_test_folder(file.path) else None)
-        if reason and not included(file.path):
+        if reason := request.roles.why_not_judged(file.path) or ("test code" * request.roles.is_test(file.path)):
             found.append(listed([file], reason))
         else:
-            languages[paths.language_of(file)].append(file)
+            languages[language_of(file)].append(file)
     remedy = f"Have it judged another way, then {_OR_EXCLUDE}."
     found += [cannot_judge(request, own, f"verifygate does not read {name}", remedy) for name, own in languages.items()]
     return functools.reduce(combine, found)

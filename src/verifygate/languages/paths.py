@@ -1,67 +1,52 @@
-"""What a path alone says about a file: its language, and whether it is the product at all."""
+"""The one answer to "is this file a test, the product, or neither?"."""
 
+import configparser
+import contextlib
+import fnmatch
 import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import PurePosixPath
 
-from verifygate.model.change import FileChange
+from verifygate.files import Read
+from verifygate.languages.suffixes import is_code
+from verifygate.settings import Settings, matcher
 
-SUFFIXES = {
-    "node": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
-    "rust": (".rs",),
-    "go": (".go",),
-    "zig": (".zig",),
-    "shell": (".sh", ".bash", ".bats"),
-}
-UNREAD = {
-    "C": (".c", ".h"),
-    "C++": (".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".cu"),
-    "C#": (".cs",),
-    "Clojure": (".clj", ".cljs", ".cljc"),
-    "Cython": (".pyx", ".pxd"),
-    "Dart": (".dart",),
-    "Elixir": (".ex", ".exs"),
-    "Erlang": (".erl",),
-    "F#": (".fs",),
-    "Fortran": (".f", ".f90", ".f95"),
-    "Groovy": (".groovy",),
-    "Haskell": (".hs",),
-    "Java": (".java",),
-    "Julia": (".jl",),
-    "Kotlin": (".kt",),
-    "Lua": (".lua",),
-    "Nim": (".nim",),
-    "Objective-C": (".m", ".mm"),
-    "OCaml": (".ml",),
-    "Perl": (".pl", ".pm"),
-    "PHP": (".php",),
-    "PowerShell": (".ps1", ".psm1"),
-    "R": (".r",),
-    "Ruby": (".rb",),
-    "Scala": (".scala",),
-    "Solidity": (".sol",),
-    "Svelte": (".svelte",),
-    "Swift": (".swift",),
-    "Vue": (".vue",),
-}
-_LANGUAGES = {suffix: name for table in (SUFFIXES, UNREAD) for name, suffixes in table.items() for suffix in suffixes}
-_SHEBANG = re.compile(rb"#!\s*\S*/(?:env\s+(?:-S\s+)?)?(?:ba|da)?sh\b")
+PYTEST_SETTINGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+TOOLING, MIGRATION = "build or CI tooling", "a migration"
 
+_TEST_NAMES = (
+    r"(?:test_.*|.*_test|tests|conftest)\.py",
+    r"(?:.*[._-](?:test|spec)|test|test-.+|setupTests|\w+\.setup)\.[cm]?[jt]sx?",
+    r"(?:.*_)?test(?:s|_?utils?|_?helpers?|_support)?\.rs",
+    r"(?:.*_)?tests?\.zig|.*\.bats",
+    r".*(?:[._]test|\.spec)\.\w+|.*_spec\.rb",
+)
+_TEST_NAME = re.compile("|".join(_TEST_NAMES), re.DOTALL)
+_TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "__mocks__"})
+_DATA_FOLDERS = frozenset({"testdata", "test_data", "__fixtures__", "__snapshots__"})
+# A Python package may have one of these names. It is a folder of tests only if it holds some.
+_MAY_HOLD_TESTS = re.compile(r"(?:\w+[_-])?tests?(?:[_-]\w+)?|testing|unittests|specs?|e2e")
+_SIGN_OF_TESTS = re.compile(rb"def test|class \w*Test|TestCase|pytest|unittest|^\s+assert ", re.M)
+
+_SOURCE_FOLDERS = {"src", "lib", "libexec", "bin", "app", "apps", "pkg", "internal", "cmd", "packages", "crates"}
 # These words mean the same at any depth.
 _ANYWHERE = {
-    "third-party code": ("vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules"),
-    "test data": ("testdata", "__fixtures__", "__snapshots__"),
-    "generated code": ("__generated__",),
+    **dict.fromkeys(
+        ("vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules"), "third-party code"
+    ),
+    **dict.fromkeys(_DATA_FOLDERS, "test data"),
+    "__generated__": "generated code",
 }
-# These are also good names for a part of the product (`src/docs/`), so they count only outside a source folder.
+# These are also good names for a part of the product (`src/docs/`), so they count only outside its source.
 _OUTSIDE_SOURCE = {
-    "documentation": ("docs", "doc", "documentation"),
-    "an example": ("examples", "example", "samples", "demo", "demos"),
-    "a benchmark": ("bench", "benches", "benchmark", "benchmarks"),
-    "build or CI tooling": ("ci", "scripts", "tools", "hack", "packaging", "docker", "debian"),
-    "build output": ("dist",),
+    **dict.fromkeys(("docs", "doc", "documentation"), "documentation"),
+    **dict.fromkeys(("examples", "example", "samples", "demo", "demos"), "an example"),
+    **dict.fromkeys(("bench", "benches", "benchmark", "benchmarks"), "a benchmark"),
+    **dict.fromkeys(("ci", "scripts", "tools", "hack", "packaging", "docker", "debian"), TOOLING),
+    "dist": "build output",
 }
-_SOURCE_FOLDERS = {"src", "lib", "libexec", "bin", "app", "apps", "pkg", "internal", "cmd", "packages", "crates"}
-_TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__"}
 _NAMES = (
     (r".*\.min\.[cm]?js|.*\.pb(\.gw)?\.go|.*[._](gen|generated)\.\w+", "generated code"),
     (r".*\.(d|test-d|spec-d|tst)\.[cm]?tsx?", "types, which do not run"),
@@ -70,16 +55,17 @@ _NAMES = (
     (r"build\.(rs|zig)|gradlew|mvnw|configure|magefile\.go", "a build script"),
 )
 _GENERATED = re.compile(rb"^\s*(?://|#|/\*+|\*)\s*(?:Code generated .* DO NOT EDIT|@generated\b)", re.MULTILINE)
+_PYTHON_SCRIPTS = re.compile(r"(?:.*/)?setup\.py|(?:noxfile|toxfile|hatch_build|build|tasks|fabfile|manage|dodo)\.py")
+_MIGRATION = re.compile(r"(?:^|/)migrations/(?:\d{4}_\w+|versions/\w+)\.py$")
 
 
-def language_of(file: FileChange) -> str | None:
-    """A key of SUFFIXES or of UNREAD. Python, data and prose have none."""
-    if not file.regular:
-        return None
-    suffix = PurePosixPath(file.path).suffix.lower()
-    if not suffix and _SHEBANG.match(file.new or file.old or b""):
-        return "shell"
-    return _LANGUAGES.get(suffix)
+def named_as_test(path: str) -> bool:
+    """By its language's usual names, before any setting or content is known."""
+    return bool(_TEST_NAME.fullmatch(re.sub(r"/mod\.rs$", ".rs", path).rpartition("/")[2]))
+
+
+def python_tests(paths: Iterable[str]) -> Iterator[str]:
+    return (path for path in paths if path.endswith(".py") and named_as_test(path))
 
 
 def in_test_folder(path: str) -> bool:
@@ -91,25 +77,108 @@ def in_source_folder(path: str) -> bool:
     return not _SOURCE_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
 
 
-def aside_by_name(file: FileChange) -> str | None:
-    """Why the file is nobody's product code, wherever its project starts."""
-    *folders, name = file.path.lower().split("/")
-    for reason, words in _ANYWHERE.items():
-        if not set(words).isdisjoint(folders):
-            return reason
-    if _GENERATED.search((file.new or b"")[:2000]):
-        return "generated code"
-    return next((reason for pattern, reason in _NAMES if re.fullmatch(pattern, name)), None)
+def is_test_code(path: str) -> bool:
+    """Going by the path alone, which is enough in every language but Python."""
+    return named_as_test(path) or in_test_folder(path)
 
 
-def aside_by_place(path: str) -> str | None:
-    """Why a file in these folders stands beside the product rather than in it."""
-    for folder in path.lower().split("/")[:-1]:
-        if folder in _SOURCE_FOLDERS:
-            break
-        if folder.startswith("."):
-            return "build or CI tooling"
-        for reason, words in _OUTSIDE_SOURCE.items():
-            if folder in words:
+def serves_tests(path: str) -> bool:
+    """Whether a project in any language but Python takes the file along when its tests go to the parent."""
+    is_data = not {*_DATA_FOLDERS, "fixtures", "snapshots"}.isdisjoint(path.split("/")[:-1])
+    return is_test_code(path) or is_data or bool(re.search(r"\.config\.\w+$", path))
+
+
+class Roles:
+    """For the tree of these `paths`. The setting `include` makes a file the product's, whatever else is true."""
+
+    def __init__(self, paths: Iterable[str], read: Read, settings: Settings | None = None) -> None:
+        self._paths, self._read = frozenset(paths), read
+        self._included = matcher(settings.include if settings else ())
+        self._holds_tests: dict[str, bool] = {}
+
+    def is_product(self, path: str) -> bool:
+        return not self.is_test(path) and not self.why_not_judged(path)
+
+    def is_test(self, path: str) -> bool:
+        """Tests, and their fixtures, helpers and data."""
+        if self._included(path):
+            return False
+        if is_code(path) and not path.endswith(".py"):
+            return is_test_code(path)
+        *folders, name = path.split("/")
+        if "tests" in folders or not _DATA_FOLDERS.isdisjoint(folders) or path.startswith(self._python_test_folders):
+            return True
+        return name == "conftest.py" or self.is_test_module(path)
+
+    def is_test_module(self, path: str) -> bool:
+        """A Python file from which pytest takes tests."""
+        *folders, name = path.split("/")
+        if not (name == "tests.py" or self._python_files.match(name)):
+            return False
+        if path not in self._holds_tests:  # `ab_test.py` in a package may be the product's
+            content = None if any(map(_MAY_HOLD_TESTS.fullmatch, folders)) else self._read(path)
+            self._holds_tests[path] = content is None or bool(_SIGN_OF_TESTS.search(content))
+        return self._holds_tests[path]
+
+    def why_not_judged(self, path: str) -> str:
+        """For a file that is no test: empty if it is the product's."""
+        return "" if self._included(path) else self._aside_anywhere(path) or self.aside_by_place(path)
+
+    def aside_by_place(self, path: str, project: str = "") -> str:
+        """Why a file stands beside the product rather than in it, going by its folders below `project`."""
+        folders, is_python = path.split("/")[:-1], path.endswith(".py")
+        for depth in range(project.count("/") + bool(project), len(folders)):
+            name, is_package = folders[depth].lower(), "/".join((*folders[: depth + 1], "__init__.py")) in self._paths
+            reason = TOOLING if name.startswith(".") else _OUTSIDE_SOURCE.get(name, "")
+            if reason and not (is_python and reason == TOOLING and (is_package or self._is_tested(path))):
                 return reason
-    return None
+            if (is_package or name == "src") if is_python else name in _SOURCE_FOLDERS:
+                return ""  # inside the source, any name is the product's
+        is_script = _PYTHON_SCRIPTS.fullmatch(path) and not self.is_package_data(path)
+        return "a build script" if is_script and not self._is_tested(path) else ""
+
+    def is_package_data(self, path: str) -> bool:
+        return any(str(up / "__init__.py") in self._paths or up.name == "src" for up in PurePosixPath(path).parents)
+
+    def _aside_anywhere(self, path: str) -> str:
+        *folders, name = path.lower().split("/")
+        if name.endswith(".py"):  # `vendor` is a fair name for a Django app, and `key_gen.py` for a module
+            reasons = (_ANYWHERE.get(folder) for folder in folders if folder != "vendor")
+            return MIGRATION if _MIGRATION.search(path) else next(filter(None, reasons), "")
+        if reason := next(filter(None, map(_ANYWHERE.get, folders)), ""):
+            return reason
+        if _GENERATED.search((self._read(path) or b"")[:2000]):
+            return "generated code"
+        return next((reason for pattern, reason in _NAMES if re.fullmatch(pattern, name)), "")
+
+    def _is_tested(self, script: str) -> bool:
+        stem = re.escape(PurePosixPath(script).stem)
+        named = re.compile(rf"\b{stem}\.py\b|^\s*(?:from|import)\s.*\b{stem}\b".encode(errors="replace"), re.M)
+        tests = (path for path in self._paths if path.endswith(".py") and self.is_test(path))
+        return any(named.search(self._read(test) or b"") for test in tests)
+
+    @cached_property
+    def _python_test_folders(self) -> tuple[str, ...]:
+        modules = (PurePosixPath(path) for path in self._paths if path.endswith(".py") and self.is_test_module(path))
+        return tuple({f"{up}/" for module in modules for up in module.parents if _MAY_HOLD_TESTS.fullmatch(up.name)})
+
+    @cached_property
+    def _python_files(self) -> re.Pattern[str]:
+        patterns = [p for p in self._configured_patterns() if p != "*.py"] or ["test_*.py", "*_test.py"]
+        return re.compile("|".join(fnmatch.translate(pattern.rpartition("/")[2]) for pattern in patterns))
+
+    def _configured_patterns(self) -> Iterator[str]:
+        for name in (name for name in PYTEST_SETTINGS if name in self._paths):
+            with contextlib.suppress(ValueError, AttributeError, configparser.Error):  # pytest will say why
+                text = (self._read(name) or b"").decode("utf-8-sig")
+                if "python_files" not in text:
+                    continue
+                if name.endswith(".toml"):
+                    table = tomllib.loads(text)
+                    own = table.get("tool", table).get("pytest", {})
+                    value = own.get("ini_options", own).get("python_files", "")
+                else:
+                    ini = configparser.ConfigParser(interpolation=None, strict=False)
+                    ini.read_string(text)
+                    value = " ".join(ini.get(part, "python_files", fallback="") for part in ("pytest", "tool:pytest"))
+                yield from value.split() if isinstance(value, str) else value

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from verifygate.languages import paths
-from verifygate.model.change import Change, FileChange
+from verifygate.languages.suffixes import SUFFIXES
+from verifygate.model.change import Change
 
 NODE_RUNNERS = {
     "vitest": re.compile(r"\bvitest\b"),
     "jest": re.compile(r"\bjest\b"),
     "node:test": re.compile(r"\b(?:node|tsx)\b[^&|;]*\s--test(?![\w-])"),
 }
-_NODE_TEST = re.compile(r"[._-](?:test|spec)\.[cm]?[jt]sx?$|(?:^|/)(?:test|__tests__)/.*\.[cm]?[jt]sx?$")
-_ANY_TEST = re.compile(r"[._](?:test|spec)\.\w+$|\.bats$")
 _LENT_BATS = re.compile(r"(?:^|/)(?:bats(?:-[\w-]+)?/(?:test|docs|contrib)|node_modules|vendor|fixtures)/")
 _MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "build.zig", "requirements.txt")
 
@@ -44,14 +44,15 @@ def within(path: str, folder: str) -> bool:
 class Projects:
     """The working tree's projects."""
 
-    def __init__(self, change: Change) -> None:
-        self.root = change.root
+    def __init__(self, copy: Path, change: Change, roles: paths.Roles) -> None:
+        """`root` is the checkout, where ignored packages are installed. Files are read from its `copy`."""
+        self.root, self._copy, self._roles = change.root, copy, roles
         self.paths = frozenset(change.paths)
         self._node_runners: dict[str, str | None] = {}
 
     def read(self, path: str) -> str:
         try:
-            return (self.root / path).read_text("utf-8-sig", errors="replace")
+            return (self._copy / path).read_text("utf-8-sig", errors="replace")
         except OSError:
             return ""
 
@@ -126,36 +127,30 @@ class Projects:
                 return runner
         if runner := next((name for name in ("vitest", "jest") if name in declared), None):
             return runner
-        tests = [path for path in inside if _NODE_TEST.search(path)][:20]
+        tests = [path for path in inside if path.endswith(SUFFIXES["node"]) and paths.is_test_code(path)][:20]
         return "node:test" if any(re.search("""["']node:test["']""", self.read(path)) for path in tests) else None
 
-    def aside(self, stack: str, file: FileChange) -> str | None:
-        """Why the file is no product code. A folder's name counts only until tests say otherwise."""
-        path = file.path
-        if reason := paths.aside_by_name(file):
+    def aside(self, stack: str, path: str) -> str:
+        """Why the file is no product code. A folder's name counts only until the project's tests say otherwise."""
+        reason, project = self._roles.why_not_judged(path), self.project_of(stack, path)
+        if reason != self._roles.aside_by_place(path):
             return reason
-        project = self.project_of(stack, path)
         if paths.in_test_folder(path) and not self._could_be_run(stack, path, project):
             return "test code that no runner of the gate's runs"
         if stack == "shell":
-            return self._script_aside(path)
-        reason = paths.aside_by_place(path)
-        if reason == "build or CI tooling" and project:
+            return self._script_aside(path, reason)
+        if reason == paths.TOOLING and project:
             beside = (other for other in self.paths if posixpath.dirname(other) == posixpath.dirname(path))
-            if any(map(_ANY_TEST.search, beside)):
-                return None
-            return paths.aside_by_place(path.removeprefix(f"{project.folder}/"))
+            return "" if any(map(paths.named_as_test, beside)) else self._roles.aside_by_place(path, project.folder)
         return reason
 
     def _could_be_run(self, stack: str, path: str, project: Project | None) -> bool:
         return project is not None and "/fixtures/" not in path and not (stack == "shell" and _LENT_BATS.search(path))
 
-    def _script_aside(self, path: str) -> str | None:
+    def _script_aside(self, path: str, reason: str) -> str:
         name = posixpath.basename(path)
         if path.endswith(".bats") or any(name in self.read(test) for test in self.bats_files):
-            return None
-        if reason := paths.aside_by_place(path):
-            return reason
+            return ""
         # Beside a project in another language, a loose script installs, starts or releases it.
         loose = not paths.in_source_folder(path) and not paths.in_test_folder(path)
-        return "build or CI tooling" if loose and any(self.holders(path, name) for name in _MANIFESTS) else None
+        return reason or (paths.TOOLING if loose and any(self.holders(path, name) for name in _MANIFESTS) else "")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from verifygate.languages import paths
+from verifygate.languages import suffixes
 
 if TYPE_CHECKING:
     from verifygate.languages.base import Language, Request
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Adapter:
-    """`name` is a key of `sorting.SUFFIXES`, or `unread` for the languages that no stack reads."""
+class Stack:
+    """`name` is a key of `SUFFIXES`, or `unread` for the languages that no stack reads."""
 
     name: str
 
     def claims(self, file: FileChange) -> bool:
-        language = paths.language_of(file)
-        return language in paths.UNREAD if self.name == "unread" else language == self.name
+        language = suffixes.language_of(file)
+        return language in suffixes.UNREAD if self.name == "unread" else language == self.name
 
     def examine(self, request: Request, files: Sequence[FileChange]) -> Evidence:
         from verifygate.languages import dispatch
@@ -33,4 +33,4 @@ class Adapter:
 
 
 def other_stacks() -> Sequence[Language]:
-    return [Adapter(name) for name in (*paths.SUFFIXES, "unread")]
+    return [Stack(name) for name in (*suffixes.SUFFIXES, "unread")]

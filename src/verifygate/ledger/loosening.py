@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from verifygate.files import decode_text
-from verifygate.ledger.golden import EXPLAIN
-from verifygate.ledger.waivers import FOLDER, parse_waiver
+from verifygate.ledger.waivers import EXPLAIN, FOLDER, parse_waiver
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Finding
 from verifygate.model.ids import digest, make_id

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from verifygate.ledger.golden import EXPLAIN
+from verifygate.ledger.waivers import EXPLAIN
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Finding
 from verifygate.model.ids import digest, make_id

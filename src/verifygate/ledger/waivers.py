@@ -10,6 +10,7 @@ from verifygate.files import parse_toml, read_text, write_atomic
 from verifygate.model.evidence import Finding, Mutant, Row
 
 FOLDER = "ledgers/waivers"
+EXPLAIN = "`verifygate waive ID --as explained --reason TEXT`"
 VERSION = 1
 
 

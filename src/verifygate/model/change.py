@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+MAX_FILE_BYTES = 16 << 20
+
 
 @dataclass(frozen=True)
 class Hunk:
@@ -14,7 +16,10 @@ class Hunk:
 
 @dataclass(frozen=True)
 class FileChange:
-    """`old` is None for an added file and `new` for a deleted one. Links and submodules have no hunks."""
+    """`old` is None for an added file and `new` for a deleted one. Links and submodules have no hunks.
+
+    Nor has a file that is `too_large` to read, whose `new` is a digest. None of these three is `regular`.
+    """
 
     path: str
     old_path: str
@@ -22,6 +27,7 @@ class FileChange:
     new: bytes | None
     hunks: tuple[Hunk, ...] = ()
     regular: bool = True
+    too_large: bool = False
 
     @property
     def changed_lines(self) -> frozenset[int]:

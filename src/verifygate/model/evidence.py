@@ -1,5 +1,6 @@
 """What the runs showed. Stacks produce it; the checklist judges it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from enum import StrEnum
 from typing import Any, TypeVar
@@ -52,6 +53,11 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
     ERROR = "error"
     MISSING_SYMBOL = "missing-symbol"
+
+
+def family(test: str) -> str:
+    """A case's id without its parameters."""
+    return test.partition("[")[0]
 
 
 @dataclass(frozen=True)
@@ -110,6 +116,11 @@ class Replay:
     kills: bool | None = None
     head_output: str = ""
     parent_output: str = ""
+
+
+def reds(replays: Sequence[Replay]) -> list[Replay]:
+    """Tests that the bug fails. A skip, an error and a missing name are not the bug."""
+    return [replay for replay in replays if replay.head is Outcome.PASSED and replay.parent is Outcome.FAILED]
 
 
 @dataclass(frozen=True)
@@ -176,6 +187,20 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class CacheUse:
+    """What came from the cache for the project in `folder`: the `whole` run, or the verdicts of so many `mutants`.
+
+    `missed` says why the whole run did not, and `not_kept` why this one was not stored.
+    """
+
+    folder: str
+    whole: bool = False
+    mutants: int = 0
+    missed: str = ""
+    not_kept: str = ""
+
+
+@dataclass(frozen=True)
 class Evidence:
     suite: Suite = Suite()
     rows: tuple[Row, ...] = ()
@@ -189,6 +214,7 @@ class Evidence:
     notes: tuple[str, ...] = ()
     changed_sources: tuple[str, ...] = ()
     quality: Quality = field(default_factory=Quality)
+    cache: tuple[CacheUse, ...] = ()
 
 
 _T = TypeVar("_T")

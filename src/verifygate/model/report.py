@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from verifygate.errors import ExitCode
-from verifygate.model.evidence import Evidence, Finding, Gap, Mutant, Replay, Row, Shuffle, Suite, Unmutated
+from verifygate.model.evidence import CacheUse, Evidence, Finding, Gap, Mutant, Replay, Row, Shuffle, Suite, Unmutated
 from verifygate.model.options import Mode, Stage, Step
 from verifygate.model.proof import Proof, Proposal
 from verifygate.model.quality import AddedWaiver, Category, Figure, Input, ListedTest
@@ -98,6 +98,7 @@ class Report:
     proposals: tuple[Proposal, ...] = ()
     added_waivers: tuple[AddedWaiver, ...] = ()
     shard: Shard | None = None
+    cache: tuple[CacheUse, ...] = ()
 
     @property
     def exit_code(self) -> ExitCode:

@@ -7,16 +7,17 @@ from dataclasses import dataclass, fields
 from verifygate.change.diff import read_change
 from verifygate.change.git import Git
 from verifygate.change.tree import working_paths
+from verifygate.engine.runner import Ending, RunRequest
 from verifygate.errors import VerifygateError
+from verifygate.files import MAX_TEXT_BYTES, reader
 from verifygate.gate.approval import allowed_signers
 from verifygate.lab.checkout import open_lab
 from verifygate.lab.network import STRENGTH, strongest
-from verifygate.languages import paths
-from verifygate.languages.python.pool import Pool
-from verifygate.languages.python.roles import PYTEST_SETTINGS, Roles
-from verifygate.languages.python.runner.project import PytestProject, find_project, has_tests, project_folder
-from verifygate.languages.python.runner.results import Route
-from verifygate.languages.python.runner.worker import Bench
+from verifygate.languages import suffixes
+from verifygate.languages.paths import PYTEST_SETTINGS, Roles, python_tests
+from verifygate.languages.python.runner.project import PytestProject, find_project, project_folder
+from verifygate.languages.python.runner.pytest_runner import PytestRunner, cannot_start
+from verifygate.languages.python.runner.worker import Setup
 from verifygate.model.change import FileChange
 from verifygate.model.options import Options
 from verifygate.settings import Settings, load_settings, matcher
@@ -53,6 +54,7 @@ class Doctor:
     def __init__(self, git: Git, options: Options, why_base: str) -> None:
         self._git, self._options, self._why_base = git, options, why_base
         self._paths = working_paths(git)
+        self._read = reader(git.root, MAX_TEXT_BYTES + 1)
         self._settings = Settings()
         self._changed: Sequence[FileChange] = ()
         self._project: PytestProject | None = None
@@ -71,9 +73,6 @@ class Doctor:
             except VerifygateError as error:
                 yield Answer(topic, error.cause, error.remedy or "Mend that.")
         yield Answer("network", f"allowed. With --no-network the denial would be {STRENGTH[strongest()]}")
-
-    def _read(self, name: str) -> bytes | None:
-        return (self._git.root / name).read_bytes() if (self._git.root / name).is_file() else None
 
     def _read_settings(self) -> Iterator[Answer]:
         self._settings = own = load_settings(self._read)
@@ -96,7 +95,7 @@ class Doctor:
             yield Answer("", "A change is judged by the parent's settings, so its own edits to them wait for the merge")
 
     def _sort_sources(self) -> Iterator[Answer]:
-        roles, excluded = Roles(self._git.root, self._paths, self._settings), matcher(self._settings.exclude)
+        roles, excluded = Roles(self._paths, self._read, self._settings), matcher(self._settings.exclude)
 
         def aside(path: str) -> str:
             return (
@@ -114,16 +113,18 @@ class Doctor:
             yield Answer("", f"not judged ({reason}): {_by_folder([p for p in reasons if reasons[p] == reason])}")
         if changed := [file.path for file in self._changed if file.path in product]:
             yield Answer("", f"changed, and so judged: {_some(changed)}")
-        languages = Counter(paths.language_of(FileChange(p, p, None, b"")) for p in self._paths if not excluded(p))
+        languages = Counter(suffixes.language_of(FileChange(p, p, None, b"")) for p in self._paths if not excluded(p))
         for language, count in sorted((name, count) for name, count in languages.items() if name):
             fate = (
-                "which no stack reads: a change there is inconclusive" if language in paths.UNREAD else "by its stack"
+                "which no stack reads: a change there is inconclusive"
+                if language in suffixes.UNREAD
+                else "by its stack"
             )
             yield Answer("", f"{language} ({count}), {fate}")
 
     def _find_interpreter(self) -> Iterator[Answer]:
         python = [file.path for file in self._changed if file.path.endswith(".py")]
-        python += [path for path in self._paths if has_tests([path])]
+        python += python_tests(self._paths)
         if not any(path.endswith(".py") for path in self._paths):
             yield Answer("interpreter", "none is needed, as there is no Python")
             return
@@ -138,31 +139,28 @@ class Doctor:
         install = "Install the project's test dependencies there, or name another interpreter with --python."
         if not project.interpreter.has("pytest"):
             raise VerifygateError("pytest is not installed for that interpreter.", install)
-        bench = Bench(project.interpreter, project.args, project.folder)
-        with open_lab(self._git, self._options) as lab, Pool(lab, bench, 1) as pool:
-            forks = project.route == Route.WARM
-            run = (
-                pool.worker.collect(describe=True) if forks else pool.run(Route.SPAWN, {"describe": True, "tests": []})
-            )
-            warm, workers = pool.worker.is_warm, lab.workers
+        hazard = ""
+        with open_lab(self._git, self._options) as lab, PytestRunner(lab, Setup(project)) as runner:
+            for route in runner.routes:
+                run = runner.run(RunRequest(route, (), describe=True))
+                if run.ending is not Ending.UNAVAILABLE:
+                    break
+                hazard = run.explanation
         if not (found := run.collected):
-            raise VerifygateError(
-                f"pytest could not start:\n{run.explanation}", f"Make `python -m pytest` work. {install}"
-            )
-        if found.errors:
-            last = found.errors[0]["output"].strip().rpartition("\n")[2]
-            raise VerifygateError(f"{found.errors[0]['id']} cannot be collected: {last}", install)
-        if not found.cases:
+            raise cannot_start(project, run)
+        for name, output in found.errors.items():
+            raise VerifygateError(f"{name} cannot be collected: {output.strip().splitlines()[-1]}", install)
+        if not found.items:
             raise VerifygateError("pytest finds no tests.", "Add one (tests/test_*.py), or set `pytest-args`.")
         prefix = f"{project.folder}/" if project.folder else ""
         told = next((prefix + name for name in PYTEST_SETTINGS if b"pytest" in (self._read(prefix + name) or b"")), "")
         how = f"`{' '.join(('pytest', *project.args))}` collects them in {prefix or 'the root'}"
-        where = _by_folder([case.file for case in found.cases])
-        yield Answer("tests", f"{len(found.cases)}, in {where}: {how}{f', with {told}' if told else ''}")
-        if warm:
-            route = "warm: the tests are collected once and each mutant is a fork, as nothing makes forking unsafe"
-        elif forks:
-            route = f"cold: each mutant imports the project anew, because {found.hazard or 'no server could be kept'}"
+        where = _by_folder([case.file for case in found.items])
+        yield Answer("tests", f"{len(found.items)}, in {where}: {how}{f', with {told}' if told else ''}")
+        if route.preloaded:
+            said = "warm: the tests are collected once and each mutant is a fork, as nothing makes forking unsafe"
+        elif project.forks:
+            said = f"cold: each mutant imports the project anew, because {hazard}"
         else:
-            route = "spawn: a fresh process for each mutant, as forking is switched off, absent or unsafe here"
-        yield Answer("route", f"{route}. Workers: up to {workers}")
+            said = "spawn: a fresh process for each mutant, as forking is switched off, absent or unsafe here"
+        yield Answer("route", f"{said}. Workers: up to {lab.workers}")

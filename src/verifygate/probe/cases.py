@@ -7,6 +7,7 @@ from typing import Any
 from zlib import crc32
 
 from .loading import Layout
+from .messages import Item
 
 _MAX_DEPTH = 6
 
@@ -44,20 +45,20 @@ def _parameters(item: Any, root: str) -> str | None:
         return None
 
 
-def describe(item: Any, places: Layout, definitions: dict[Any, tuple[str, str, int]]) -> dict[str, Any]:
+def describe(item: Any, places: Layout, definitions: dict[Any, tuple[str, str, int]]) -> Item:
     """`defined_in` and `function` name the definition, which for an inherited case is in the mixin."""
     file = places.relative(str(getattr(item, "path", None) or item.fspath))
     key = (item.parent, getattr(item, "originalname", None) or item.name)
     if key not in definitions:
         definitions[key] = _definition(item, places) or (file, "", 1)
     defined_in, function, line = definitions[key]
-    facts = {"id": item.nodeid, "file": file, "defined_in": defined_in, "function": function, "line": line}
-    facts["parameters"] = _parameters(item, places.root)
-    facts["fixtures"] = list(getattr(item, "fixturenames", ()))
-    facts["markers"] = sorted({marker.name for marker in item.iter_markers()} - {"parametrize"})
+    doctest = None
     if hasattr(item, "dtest") and file.endswith(".py"):
-        facts.update(doctest=item.dtest.docstring, line=(item.dtest.lineno or 0) + 1)
-    return facts
+        doctest, line = item.dtest.docstring, (item.dtest.lineno or 0) + 1
+    fixtures = tuple(getattr(item, "fixturenames", ()))
+    markers = tuple(sorted({marker.name for marker in item.iter_markers()} - {"parametrize"}))
+    parameters = _parameters(item, places.root)
+    return Item(item.nodeid, file, defined_in, line, function, parameters, fixtures, markers, doctest)
 
 
 def _definition(item: Any, places: Layout) -> tuple[str, str, int] | None:

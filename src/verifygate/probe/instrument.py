@@ -6,12 +6,14 @@ Only the changed places are touched, and every node keeps its line, on every ver
 from __future__ import annotations
 
 import ast
+import sys
 from collections import defaultdict
 from types import CodeType
 from typing import Any
 
 from . import hits
 
+_FRAMES = 4000  # for walking the deepest tree that the gate reads
 _OPERATORS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"}
 
 
@@ -28,7 +30,15 @@ def numbered(statement: ast.AST) -> dict[tuple[str, int], ast.AST]:
 
 def compile_instrumented(source: bytes, path: str, sites: list[tuple[int, str, int, str, int]]) -> CodeType:
     """Each site is: the index of a top-level statement, a name from `numbered`, a position, and a signal."""
-    tree = ast.parse(source, path)
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _FRAMES)
+    try:
+        return _compile(ast.parse(source, path), path, sites)
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _compile(tree: ast.Module, path: str, sites: list[tuple[int, str, int, str, int]]) -> CodeType:
     tops = {top: numbered(tree.body[top]) for top in {site[0] for site in sites}}
     wanted: dict[ast.AST, dict[str, int]] = defaultdict(dict)
     for top, kind, number, position, signal in sites:

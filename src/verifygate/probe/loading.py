@@ -51,6 +51,7 @@ class Layout:
         self.roots: list[str] = facts["roots"]
         self.bytecode: str = facts["bytecode"]
         self.run: str = facts["run"]
+        self.own: tuple[str, ...] = (self.run + os.sep, facts["tmp"])  # no other worker, and no later run, meets these
         self.environment: tuple[str, ...] = tuple(folder + os.sep for folder in facts["environment"])
         self._installed: list[tuple[str, str]] = facts["installed"]
         self._checkouts: list[str] = facts["checkouts"]

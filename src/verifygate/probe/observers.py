@@ -53,10 +53,7 @@ class Observer:
                 if name != "self":
                     self._seen.add((signal, name, classes(value)))
 
-    def begin(self, item: Any) -> None:
-        """What was seen during collection is reported with the first test."""
-
-    def end(self, item: Any) -> dict[str, Any]:
-        """JSON values by channel. They reach the gate among the test's records."""
+    def take(self) -> list[tuple[int, str, tuple[str, ...]]]:
+        """What was seen since the last call. The collection's goes with the first test."""
         seen, self._seen, self._calls = self._seen, set(), {}
-        return {"inputs": sorted(seen)} if seen else {}
+        return sorted(seen)

@@ -13,6 +13,7 @@ from types import CodeType
 from typing import Any
 
 from . import loading
+from .messages import Added, Lost
 
 _LOST = "__verifygate_lost__"
 _NO_NAME = re.compile(
@@ -29,14 +30,12 @@ _LOOKUPS = ("__getattr__", "__getattribute__", "__setattr__")
 
 
 class OnTheParent:
-    """`added` holds the `names` and `parameters` that the change adds, and the functions whose `signatures` differ."""
-
-    def __init__(self, places: loading.Layout, added: dict[str, Any]) -> None:
+    def __init__(self, places: loading.Layout, added: Added) -> None:
         self._places = places
-        self._names, self._parameters = set(added["names"]), set(added["parameters"])
-        self._signatures = set(added["signatures"])
-        self._test_files = {places.absolute(path) for path in added["test_files"]}
-        self.lost: list[dict[str, Any]] = []
+        self._names, self._parameters = set(added.names), set(added.parameters)
+        self._signatures, self._imports = set(added.signatures), added.imports
+        self._test_files = {places.absolute(path) for path in added.test_files}
+        self.lost: list[Lost] = []
         setattr(builtins, _LOST, self._lose)
         loading.transforms.update(dict.fromkeys(self._test_files, _compile_tolerantly))
 
@@ -47,15 +46,35 @@ class OnTheParent:
         if missing:
             self._names.update(names)
         output = "".join(traceback.format_exception_only(type(error), error))
-        self.lost.append({"file": self._places.relative(path), "names": names, "missing": missing, "output": output})
+        self.lost.append(Lost(self._places.relative(path), tuple(names), missing, output))
+
+    def outcome_of(self, errors: list[BaseException], outcome: str, output: str) -> tuple[str, str]:
+        """A failure is no red if it comes from a name that the change adds, or from code that cannot be loaded here."""
+        if errors and all(self.is_missing_symbol(error, output) for error in errors):
+            return "missing-symbol", output
+        reasons = (self._cannot_load(link) for error in errors for link in _chain(error))
+        reason = next(filter(None, reasons), "")
+        return ("error", f"{output}\n{reason}") if reason else (outcome, output)
 
     def is_missing_symbol(self, error: BaseException | None, output: str = "") -> bool:
-        chain: list[BaseException] = []
-        while error is not None and error not in chain:
-            chain.append(error)
-            error = error.__cause__ or error.__context__
         in_a_subprocess = any(name in self._names for name in _NO_IMPORT.findall(output))
-        return in_a_subprocess or any(map(self._lacks_a_symbol, chain))
+        return in_a_subprocess or any(map(self._lacks_a_symbol, _chain(error)))
+
+    def _cannot_load(self, error: BaseException) -> str:
+        """Why the parent cannot run this test: today's environment lacks a library, or its file lost a name."""
+        if isinstance(error, ModuleNotFoundError) and not self._is_a_wrong_import(error.name or ""):
+            return f"The parent needs {error.name}, which is not installed."
+        named = {name for groups in _NO_NAME.findall(str(error.args[:1])) for name in groups}
+        lost = (entry for entry in self.lost if isinstance(error, NameError) and not named.isdisjoint(entry.names))
+        return next((f"The test's file does not load on the parent: {entry.output.strip()}" for entry in lost), "")
+
+    def _is_a_wrong_import(self, module: str) -> bool:
+        """The bug itself, if it looks inside the project or the change only mends its spelling."""
+        import difflib
+
+        package = getattr(sys.modules.get(module.partition(".")[0]), "__file__", None) or ""
+        respelled = difflib.get_close_matches(module.rpartition(".")[2], self._imports, cutoff=0.8)
+        return self._places.holds(package) or bool(respelled)
 
     def _lacks_a_symbol(self, error: BaseException) -> bool:
         message = " ".join(part for part in error.args if isinstance(part, str))
@@ -100,10 +119,17 @@ class OnTheParent:
             return "failed", f"{failure.example.source}Expected:\n{failure.example.want}Got:\n{failure.got}"
         except doctest.UnexpectedException as failure:
             error = failure.exc_info[1]
-            outcome = "error" if isinstance(error, NameError) else "failed"
             output = "".join(traceback.format_exception_only(type(error), error))
-            return "missing-symbol" if self.is_missing_symbol(error) else outcome, output
+            return self.outcome_of([error], "error" if isinstance(error, NameError) else "failed", output)
         return "passed", ""
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    chain: list[BaseException] = []
+    while error is not None and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain
 
 
 def _compile_tolerantly(source: bytes, path: str) -> CodeType:

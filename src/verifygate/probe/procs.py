@@ -42,6 +42,26 @@ def _children_by_scan(me: int) -> list[int]:
     return found
 
 
+def has_threads() -> bool:
+    """Whether a forked child would lack a thread. Native ones count, unless their library ends them for a fork."""
+    import threading
+    import warnings
+
+    def count() -> int:
+        return len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else 1
+
+    if threading.active_count() > 1:
+        return True
+    if count() > 1:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            pid = os.fork()
+        if pid == 0:
+            os._exit(0)
+        os.waitpid(pid, 0)
+    return count() > 1
+
+
 def kill_group(pid: int) -> None:
     if sys.platform == "win32":
         import subprocess

@@ -14,14 +14,14 @@ from typing import Any
 import pytest
 
 from . import hits, loading
-from .events import Events, clocks
+from .messages import Job, Outbox, Provenance, Started, Tested, clocks
 from .parent import OnTheParent
 from .state import LastingState
 from .warmup import compiled_patterns
 from .watch import Coverage
 
 MAX_OUTPUT = 6000
-_PARENT_ONLY = "missing-symbol"
+_MOST_CAPTURED = 1 << 20
 
 
 def index_items(items: list[Any]) -> dict[Any, Any]:
@@ -59,61 +59,65 @@ class TestLoop:
         self._records.setdefault(channel, []).append(value)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        self._reports.append(report)
+        if report.outcome == "rerun":  # a plugin tries again, and only the last try counts
+            self._reports, self._errors = [], []
+        else:
+            self._reports.append(report)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
-        if self.parent and call.excinfo:
-            self._errors.append(call.excinfo.value)
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
         if self.watch and call.when == "call":
             self._fixtures.update(getattr(getattr(item, "_request", None), "fixturenames", ()))
+        yield
+        if self.parent and call.excinfo:  # only now: a TestCase's error is put there as the report is made
+            self._errors.append(call.excinfo.value)
 
-    def run(self, session: Any, chosen: list[tuple[str, Any]], job: dict[str, Any], events: Events) -> None:
-        self._explain = job.get("explain", False)
-        limits, checkpoints = job.get("limits", {}), set(job.get("checkpoints", ()))
-        if stride := job.get("checkpoint_share"):
-            checkpoints = {*range(0, len(chosen), 1 + len(chosen) // stride), len(chosen) - 1}
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self, item: Any) -> Iterator[None]:
+        yield
+        _trim_capture(item.config)
+
+    pytest_runtest_call = pytest_runtest_teardown = pytest_runtest_setup
+
+    def run(self, session: Any, chosen: list[tuple[str, Any]], job: Job, outbox: Outbox) -> None:
+        self._explain, checkpoints = job.explain, set(job.checkpoints)
+        if job.looks:
+            checkpoints = {*range(0, len(chosen), 1 + len(chosen) // job.looks), len(chosen) - 1}
         for position, (name, item) in enumerate(chosen):
             following = chosen[position + 1][1] if position + 1 < len(chosen) else None
-            events.limit(limits.get(name) or job.get("limit"))
-            events.emit("start", id=name)
-            facts = self._run_one(item, following)
-            is_last = job.get("stop") and facts["outcome"] in ("failed", "error")
-            looks = position in checkpoints and not is_last
-            if self.state and looks and (change := self.state.change()) is not None:
-                facts["state"] = change
-            events.emit("result", id=name, **facts)
+            outbox.limit(job.limits.get(name) or job.loading)
+            outbox.send(Started(name))
+            outcome, output, wall, cpu = self._run_one(item, following)
+            reached = self.watch.close(self._fixtures) if self.watch else None
+            if self.watch and (inputs := self.watch.observer.take()):
+                self._record("inputs", inputs)
+            is_last = job.stop_at_failure and outcome in ("failed", "error")
+            state = self.state.change() if self.state and position in checkpoints and not is_last else None
+            outbox.send(Tested(name, outcome, output, wall, cpu, reached, self._records, state))
             if is_last:
                 with contextlib.suppress(BaseException):  # fixtures may hold things outside the snapshot
                     session._setupstate.teardown_exact(None)
                 break
-        events.limit(job.get("limit"))
-        events.emit("finished", **self._provenance())
+        outbox.limit(job.loading)
+        outbox.send(self._provenance())
 
-    def _run_one(self, item: Any, following: Any) -> dict[str, Any]:
+    def _run_one(self, item: Any, following: Any) -> tuple[str, str, float, float]:
+        """Its outcome, its output, and its wall and CPU seconds."""
         self._reports, self._errors, self._records = [], [], {}
         self._fixtures = set(getattr(item, "fixturenames", ()))
         if not self._explain:
             item.repr_failure = item._repr_failure_py = _no_traceback
         elif self.parent and not hasattr(item, "dtest"):
             item.repr_failure = item._repr_failure_py = self._short_traceback
-        if self.watch:
-            self.watch.observer.begin(item)
         wall, cpu = clocks()
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            facts = self._judge()
+            outcome, output = self._judge()
         except (KeyboardInterrupt, pytest.exit.Exception) as stop:
-            facts = {"outcome": "failed", "output": f"The test stopped pytest with {type(stop).__name__}."}
+            outcome, output = "failed", f"The test stopped pytest with {type(stop).__name__}."
         later_wall, later_cpu = clocks()
-        facts.update(wall=round(later_wall - wall, 5), cpu=round(later_cpu - cpu, 5))
-        if self.watch:
-            facts.update(self.watch.close(self._fixtures))
-            for channel, value in self.watch.observer.end(item).items():
-                self._record(channel, value)
-        if self._records:
-            facts["records"] = self._records
-        return facts
+        output = output.replace(self._places.root + os.sep, "")[-MAX_OUTPUT:]
+        return outcome, output, round(later_wall - wall, 5), round(later_cpu - cpu, 5)
 
     def _short_traceback(self, excinfo: Any, style: Any = None) -> str:
         """pytest's own parses every file in the traceback, and on the parent many tests fail."""
@@ -123,31 +127,43 @@ class TestLoop:
         places = (f"{frame.filename}:{frame.lineno}: in {frame.name}\n    {frame.line}" for frame in frames[-6:])
         return "\n".join([*places, *(f"E   {line}" for line in said)])
 
-    def _judge(self) -> dict[str, Any]:
+    def _judge(self) -> tuple[str, str]:
         failed = [report for report in self._reports if report.failed]
         if not failed:
             own = [report for report in self._reports if not hasattr(report, "context")]  # not its subtests'
-            ran = any(report.when == "call" and report.passed for report in own)
-            return {"outcome": "passed" if ran else "skipped"}
+            if any(report.when == "call" and report.passed for report in own):
+                return "passed", ""
+            return "skipped", "".join(reason_to_skip(report) for report in own if report.skipped and self._explain)
         outcome = "failed" if any(report.when == "call" for report in failed) else "error"
         output = "\n".join(filter(None, (failed[0].longreprtext, failed[0].capstderr))) if self._explain else ""
-        parent = self.parent
-        if parent and self._errors and all(parent.is_missing_symbol(error, output) for error in self._errors):
-            outcome = _PARENT_ONLY
-        return {"outcome": outcome, "output": output.replace(self._places.root + os.sep, "")[-MAX_OUTPUT:]}
+        return self.parent.outcome_of(self._errors, outcome, output) if self.parent else (outcome, output)
 
-    def _provenance(self) -> dict[str, Any]:
-        facts: dict[str, Any] = {"foreign": sorted(loading.foreign), "entered": hits.MUTANT_ENTERED in hits.seen}
-        facts["loaded"] = sorted(loading.loaded)
-        if self.watch:
-            files = dict(module_files())
-            facts["foreign"] = sorted({*loading.foreign, *filter(self._places.twin, files.values())})
-            outside = {file for file in files.values() if not file.startswith(self._places.run)}
-            facts["outside"] = sorted(self.watch.outside | outside)
-            facts["online"] = self.watch.online
-            facts["memory"] = _peak_memory()
-            facts["patterns"] = compiled_patterns()
-        return facts
+    def _provenance(self) -> Provenance:
+        loaded, entered = tuple(sorted(loading.loaded)), hits.MUTANT_ENTERED in hits.seen
+        if not self.watch:
+            return Provenance(tuple(sorted(loading.foreign)), loaded, entered)
+        files = [file for _, file in module_files()]
+        foreign = tuple(sorted({*loading.foreign, *filter(self._places.twin, files)}))
+        outside = tuple(sorted(self.watch.outside.union(f for f in files if not f.startswith(self._places.own))))
+        return Provenance(foreign, loaded, entered, outside, self.watch.online, _peak_memory(), compiled_patterns())
+
+
+def reason_to_skip(report: Any) -> str:
+    return str(report.longrepr[-1])[:MAX_OUTPUT] if isinstance(report.longrepr, tuple) else ""
+
+
+def _trim_capture(config: Any) -> None:
+    """pytest is about to read all that the test printed, and would keep it to the session's end. Leave it the end."""
+    capture = getattr(config.pluginmanager.getplugin("capturemanager"), "_global_capturing", None)
+    for stream in (getattr(capture, "out", None), getattr(capture, "err", None)):
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            file = stream.tmpfile.buffer  # type: ignore[union-attr]
+            if file.seek(0, os.SEEK_END) > _MOST_CAPTURED:
+                file.seek(-_MOST_CAPTURED, os.SEEK_END)
+                kept = file.read().decode(errors="ignore").encode()
+                file.seek(0)
+                file.truncate()
+                file.write(kept)
 
 
 def module_files() -> Iterator[tuple[str, str]]:

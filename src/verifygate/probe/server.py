@@ -9,9 +9,9 @@ import os
 import select
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from . import procs
+from .messages import Job, Reply, WarmUp
 
 
 class Channel:
@@ -23,20 +23,20 @@ class Channel:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
 
-    def reply(self, **facts: Any) -> None:
-        os.write(self._replies, b"\n" + json.dumps(facts).encode() + b"\n")
+    def _reply(self, reply: Reply) -> None:
+        os.write(self._replies, b"\n" + json.dumps(vars(reply)).encode() + b"\n")
 
-    def next_job(self, warm_up: Callable[[dict[str, Any]], bool]) -> dict[str, Any] | None:
+    def next_job(self, warm_up: Callable[[WarmUp], bool]) -> Job | None:
         """Returns in a new child with each job, and in the server, with None, when the gate has no more.
 
         A line that starts with `!` is no job: it names work that the server can do once for all its children.
         """
         procs.adopt_orphans()
         gc.freeze()  # or each child's first collection would copy every page
-        self.reply(ready=True)
+        self._reply(Reply())
         while (line := self._jobs.readline()).strip():
             if line.startswith(b"!"):
-                self.reply(usable=warm_up(json.loads(line[1:])))
+                self._reply(Reply(usable=warm_up(WarmUp(**json.loads(line[1:])))))
                 gc.freeze()
                 continue
             pid = os.fork()
@@ -44,14 +44,14 @@ class Channel:
                 os.setpgid(0, 0)
                 self._jobs.close()
                 os.close(self._replies)
-                job: dict[str, Any] = json.loads(line)
-                return job
-            self.reply(pid=pid)
+                return Job.read(json.loads(line))
+            self._reply(Reply(pid=pid))
             status = self._wait(pid)
             with contextlib.suppress(OSError):
                 os.killpg(pid, 9)
             procs.kill_orphans()
-            self.reply(status=128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+            code = 128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+            self._reply(Reply(status=code))
         return None
 
     def _wait(self, pid: int) -> int:

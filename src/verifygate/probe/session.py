@@ -6,7 +6,6 @@ import gc
 import os
 import random
 import sys
-import threading
 import traceback
 from collections.abc import Iterator
 from types import FunctionType
@@ -16,9 +15,9 @@ import pytest
 
 from . import loading, procs
 from .cases import describe
-from .events import Events, clocks
+from .messages import Cause, Collected, Halted, Job, Outbox, Reached, Started, Tested, clocks
 from .parent import OnTheParent
-from .running import MAX_OUTPUT, TestLoop, index_items, module_files
+from .running import MAX_OUTPUT, TestLoop, index_items, module_files, reason_to_skip
 from .server import Channel
 from .sharing import Sharing
 from .shuffle import shuffled
@@ -40,25 +39,25 @@ _TAMING = {
 class Session:
     """With a `channel` it collects once and serves; without one it runs `job` itself."""
 
-    def __init__(self, places: loading.Layout, job: dict[str, Any], events: Events, channel: Channel | None) -> None:
-        self._places, self._job, self._events, self._channel = places, job, events, channel
+    def __init__(self, places: loading.Layout, job: Job, outbox: Outbox, channel: Channel | None) -> None:
+        self._places, self._job, self.outbox, self._channel = places, job, outbox, channel
         self._started = clocks()
-        self._runner = TestLoop(places)
-        self._errors: list[dict[str, str]] = []
-        self._skipped: list[str] = []
+        self._loop = TestLoop(places)
+        self._errors: dict[str, str] = {}
+        self._skipped: dict[str, str] = {}
         self._deselected: list[str] = []
-        self._files = {places.absolute(file) for file in job.get("files") or ()}
+        self._files = {places.absolute(file) for file in job.files}
         self._folders = {str(folder) for file in self._files for folder in _folders_above(file)}
-        names = (name.partition("[")[0].rpartition("::")[2] for name, _ in job.get("tests") or ())
+        names = (name.partition("[")[0].rpartition("::")[2] for name, _ in job.tests or ())
         self._functions = set(names) if self._files else set()
-        self.plugins: list[object] = [self, self._runner]
-        if job.get("watch"):
-            self._runner.watch = Coverage(places)
-            self.plugins.append(self._runner.watch)
+        self.plugins: list[object] = [self, self._loop]
+        if job.watch:
+            self._loop.watch = Coverage(places)
+            self.plugins.append(self._loop.watch)
             if not channel:
-                self._runner.watch.begin()
-        if "added" in job:
-            self._runner.parent = OnTheParent(places, job["added"])
+                self._loop.watch.begin()
+        if job.added:
+            self._loop.parent = OnTheParent(places, job.added)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Iterator[None]:
@@ -72,7 +71,7 @@ class Session:
         early_config.known_args_namespace.cov_source = []
         outcome: Any = yield
         if outcome.excinfo and type(outcome.excinfo[1]).__name__ == "ConftestImportFailure":
-            self._events.emit("broken", output=str(outcome.excinfo[1]).replace(self._places.root + os.sep, ""))
+            self.outbox.send(Halted(Cause.PROJECT, str(outcome.excinfo[1]).replace(self._places.root + os.sep, "")))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
@@ -100,9 +99,9 @@ class Session:
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
             output = report.longreprtext.replace(self._places.root + os.sep, "")
-            self._errors.append({"id": report.nodeid, "output": output[-MAX_OUTPUT:]})
+            self._errors[report.nodeid] = output[-MAX_OUTPUT:]
         elif report.skipped:
-            self._skipped.append(report.nodeid)
+            self._skipped[report.nodeid] = reason_to_skip(report)
 
     def pytest_deselected(self, items: list[Any]) -> None:
         self._deselected += [item.nodeid for item in items]
@@ -114,88 +113,97 @@ class Session:
         self._report_collection(session, hazard)
         index = index_items(session.items)
         if not self._channel:
-            self._run(session, index, self._job, self._events)
+            self._run(session, index, self._job)
         elif not hazard:
             self._serve(session, index, self._channel)
         return True
 
     def _report_collection(self, session: Any, hazard: str) -> None:
-        watch, parent = self._runner.watch, self._runner.parent
+        watch, parent, describes = self._loop.watch, self._loop.parent, self._job.describe
         wall, cpu = (now - then for now, then in zip(clocks(), self._started))
-        facts: dict[str, Any] = {"errors": self._errors, "skipped": self._skipped, "wall": wall, "cpu": cpu}
-        if self._job.get("describe"):
-            definitions: dict[Any, tuple[str, str, int]] = {}
-            facts["cases"] = [describe(item, self._places, definitions) for item in session.items]
-            facts["deselected"] = self._deselected
-            facts["libraries"] = [name for name, file in module_files() if not self._places.holds(file)]
-        if watch:
-            facts.update(watch.close(set()))
-        self._events.emit("collected", hazard=hazard, lost=parent.lost if parent else [], **facts)
+        definitions: dict[Any, tuple[str, str, int]] = {}
+        collected = Collected(
+            errors=self._errors,
+            skipped=self._skipped,
+            deselected=tuple(self._deselected if describes else ()),
+            items=tuple(describe(item, self._places, definitions) for item in (session.items if describes else ())),
+            libraries=tuple(name for name, file in module_files() if describes and not self._places.holds(file)),
+            lost=tuple(parent.lost if parent else ()),
+            hazard=hazard,
+            closes=_has_closing_hooks(session.config, self._places),
+            wall=wall,
+            cpu=cpu,
+            reached=watch.close(set()) if watch else Reached(),
+        )
+        self.outbox.send(collected)
 
     def _serve(self, session: Any, index: dict[Any, Any], channel: Channel) -> None:
-        self._events.limit(None)
-        watch, live = self._runner.watch, LiveCode()
-        self._runner.state = LastingState(self._places)
+        """Returns only where pytest is to end its session: in a watched job, whose status is the suite's, or last."""
+        self.outbox.limit(None)
+        watch, live = self._loop.watch, LiveCode()
+        self._loop.state = LastingState(self._places)
         job = channel.next_job(compile_patterns)
         if job is None:
             if not _has_closing_hooks(session.config, self._places):
                 os._exit(0)
             return
+        self.outbox = Outbox(job.messages)
         try:
-            events = Events(job["events"])
             begin_job(job)
-            if watch and job.get("watch"):
+            if watch and job.watch:
                 watch.begin()
             elif watch:
                 watch.stop()
-                self._runner.watch = None
+                self._loop.watch = None
                 live.remove_instrumentation()
-            try:
-                if "swap" in job:
-                    live.swap(self._places.absolute(job["swap"]["path"]), job["swap"])
-            except (Unswappable, SyntaxError):
-                events.emit("unswappable")
-            else:
-                self._run(session, index, job, events)
+            if self._swapped(live, job):
+                self._run(session, index, job)
+                if job.watch:
+                    return
         except BaseException:
-            report_fault(Events(job["events"]), self._places)
-        finally:
-            os._exit(0)
+            report_fault(self.outbox, self._places)
+        os._exit(0)
 
-    def _run(self, session: Any, index: dict[Any, Any], job: dict[str, Any], events: Events) -> None:
-        if job.get("tests") is None:
-            items = shuffled(session.items, job["seed"], job["lent"]) if "seed" in job else session.items
-            skip = set(job.get("skip", ()))
+    def _swapped(self, live: LiveCode, job: Job) -> bool:
+        try:
+            if job.swap:
+                live.swap(self._places.absolute(job.swap.path), job.swap)
+        except (Unswappable, SyntaxError):
+            self.outbox.send(Halted(Cause.UNSWAPPABLE, "its function cannot be swapped"))
+            return False
+        return True
+
+    def _run(self, session: Any, index: dict[Any, Any], job: Job) -> None:
+        skip, parent = set(job.skip), self._loop.parent
+        if job.tests is None:
+            items = session.items if job.shuffle is None else shuffled(session.items, job.shuffle, job.lent)
             chosen = [(item.nodeid, item) for item in items if item.nodeid not in skip]
         else:
-            found = ((name, index.get(name) or index.get((name.partition("[")[0], nth))) for name, nth in job["tests"])
+            found = ((name, index.get(name) or index.get((name.partition("[")[0], nth))) for name, nth in job.tests)
             chosen = [(name, item) for name, item in found if item is not None]
-        if job.get("stop") and any(
-            error["id"] not in job.get("skip", ()) for error in self._errors if not self._channel
-        ):
+        if job.stop_at_failure and not self._channel and not skip.issuperset(self._errors):
             chosen = []
-        for name, docstring in job.get("doctests", {}).items() if self._runner.parent else ():
-            events.limit(job.get("limit"))
-            events.emit("start", id=name)
-            outcome, output = self._runner.parent.run_doctest(name.rpartition("::")[2], docstring)  # type: ignore[union-attr]
-            events.emit("result", id=name, outcome=outcome, output=output)
-        Sharing(self._places, events).start()
-        self._runner.run(session, chosen, job, events)
+        for name, docstring in job.doctests.items():
+            assert parent is not None
+            self.outbox.limit(job.limits.get(name) or job.loading)
+            self.outbox.send(Started(name))
+            self.outbox.send(Tested(name, *parent.run_doctest(name.rpartition("::")[2], docstring)))
+        Sharing(self._places, self.outbox).start()
+        self._loop.run(session, chosen, job, self.outbox)
 
 
-def begin_job(job: dict[str, Any]) -> None:
-    procs.set_limits(job.get("memory"))
-    os.environ.update(job.get("env", {}))
-    if "random" in job:
-        random.seed(job["random"])
+def begin_job(job: Job) -> None:
+    procs.set_limits(job.memory)
+    if job.chance is not None:
+        random.seed(job.chance)
 
 
-def report_fault(events: Events, places: loading.Layout) -> None:
+def report_fault(outbox: Outbox, places: loading.Layout) -> None:
     """An exception that escaped pytest: the project's if its code raised it, otherwise ours."""
     frames = traceback.extract_tb(sys.exc_info()[2])
-    event = "broken" if any(places.holds(frame.filename) for frame in frames) else "fault"
+    cause = Cause.PROJECT if any(places.holds(frame.filename) for frame in frames) else Cause.PROBE
     lines = traceback.format_exc().replace(places.root + os.sep, "").splitlines()
-    events.emit(event, output="\n".join(line for line in lines[-12:] if not line.startswith("Traceback")))
+    outbox.send(Halted(cause, "\n".join(line for line in lines[-12:] if not line.startswith("Traceback"))))
 
 
 def _folders_above(file: str) -> Iterator[str]:
@@ -206,7 +214,7 @@ def _folders_above(file: str) -> Iterator[str]:
 
 def _fork_hazard() -> str:
     """What a forked child would lack, or share with its siblings."""
-    if threading.active_count() > 1:
+    if procs.has_threads():
         return "a thread is running after collection"
     if procs.children():
         return "a process is running after collection"

@@ -6,8 +6,8 @@ import os
 import sys
 from typing import Any, Callable
 
-from .events import Events
 from .loading import Layout
+from .messages import Locked, Outbox, Waiting
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _FIRST_EPHEMERAL_PORT = 32768
@@ -23,9 +23,9 @@ def absolute(path: Any) -> str:
 
 
 class Sharing:
-    def __init__(self, places: Layout, events: Events) -> None:
-        self._own = (places.run + os.sep, *_SYSTEM)
-        self._events = events
+    def __init__(self, places: Layout, outbox: Outbox) -> None:
+        self._own = (*places.own, *_SYSTEM)
+        self._outbox = outbox
         self._lock = os.open(os.path.join(places.run, "sharing"), os.O_WRONLY | os.O_CREAT)
         self._owner = os.getpid()
         self._watched: dict[str, Callable[[tuple[Any, ...]], bool]] = {
@@ -68,6 +68,6 @@ class Sharing:
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
-            self._events.emit("waiting", limit=None)
+            self._outbox.send(Waiting())
             fcntl.flock(self._lock, fcntl.LOCK_EX)
-        self._events.emit("locked")
+        self._outbox.send(Locked())

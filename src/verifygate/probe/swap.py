@@ -13,6 +13,7 @@ from typing import Any
 
 from . import hits, loading
 from .instrument import signal_on_entry
+from .messages import Swap
 
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED, which module and class bodies lack
 _FUTURES = __future__.annotations.compiler_flag
@@ -81,14 +82,13 @@ class LiveCode:
         for function, code in self._plain:
             function.__code__ = code
 
-    def swap(self, real: str, excerpt: dict[str, Any]) -> None:
-        """`excerpt` holds the mutated text of one outermost function, and the names of the classes around it."""
-        root = (excerpt["name"], excerpt["line"])
+    def swap(self, real: str, swap: Swap) -> None:
+        root = (swap.name, swap.line)
         if (real, None) in self._pinned or (real, root) in self._pinned:
             raise Unswappable
         if real not in self._functions:
             return  # not imported yet: it will be read from the disk, where the mutant is too
-        tree, definition = _parse(excerpt, real)
+        tree, definition = _parse(swap, real)
         mutated = dict(_addresses(compile(tree, real, "exec", self._flags[real], dont_inherit=True)))
         live = [(address, function) for address, function in self._functions[real] if address[0][:2] == root]
         if not live:
@@ -102,8 +102,8 @@ class LiveCode:
             if hasattr(code, "co_qualname"):
                 code = code.replace(co_qualname=function.__code__.co_qualname)
             function.__code__ = code
-            if excerpt["default"] is not None and len(address) == 1:
-                _set_default(function, definition.args, excerpt["default"])
+            if swap.default is not None and len(address) == 1:
+                _set_default(function, definition.args, swap.default)
 
 
 def _set_default(function: FunctionType, spec: Any, index: int) -> None:
@@ -119,17 +119,17 @@ def _set_default(function: FunctionType, spec: Any, index: int) -> None:
         function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), name: value}
 
 
-def _parse(excerpt: dict[str, Any], path: str) -> tuple[ast.Module, Any]:
+def _parse(swap: Swap, path: str) -> tuple[ast.Module, Any]:
     """The function inside its classes, and the function itself."""
-    text = excerpt["text"]
+    text = swap.text
     indented = text[:1].isspace()
-    tree: Any = ast.parse("\n" * (excerpt["line"] - 1 - indented) + "if 1:\n" * indented + text, path)
+    tree: Any = ast.parse("\n" * (swap.line - 1 - indented) + "if 1:\n" * indented + text, path)
     function = tree.body[0].body[0] if indented else tree.body[0]
     for node in list(ast.walk(function)):
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             signal_on_entry(node, hits.MUTANT_ENTERED)
     tree.body = [function]
-    for name in reversed(excerpt["classes"]):
+    for name in reversed(swap.classes):
         holder: Any = ast.parse(f"class {name}: pass").body[0]
         holder.body, tree.body = tree.body, [holder]
     return tree, function

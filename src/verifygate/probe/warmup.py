@@ -4,36 +4,35 @@ from __future__ import annotations
 
 import contextlib
 import re
-import threading
 import warnings
-from typing import Any
 
-from . import loading
+from . import loading, procs
+from .messages import WarmUp
 
 _MOST_PATTERNS = 400
 
 
-def compiled_patterns() -> list[tuple[str, int]]:
+def compiled_patterns() -> tuple[tuple[str, int], ...]:
     """What the `re` module has cached in this process."""
     keys = list(getattr(re, "_cache", ()))[-_MOST_PATTERNS:]
-    return [(key[1], int(key[2])) for key in keys if len(key) == 3 and type(key[1]) is str]
+    return tuple((key[1], int(key[2])) for key in keys if len(key) == 3 and type(key[1]) is str)
 
 
-def compile_patterns(wanted: dict[str, Any]) -> bool:
+def compile_patterns(wanted: WarmUp) -> bool:
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # a pattern that warns stays out of the cache, and warns in its test
-        for pattern, flags in wanted["patterns"]:
+        for pattern, flags in wanted.patterns:
             with contextlib.suppress(Exception):
                 re.compile(pattern, flags)
     return True
 
 
-def import_libraries(wanted: dict[str, Any]) -> bool:
+def import_libraries(wanted: WarmUp) -> bool:
     """False if one drew in the project or started a thread: then no child of this process could be trusted."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         # A private module, such as `_asyncio`, may work only when its public one is what imports it.
-        for name in (name for name in wanted["libraries"] if not name.startswith("_") or "." in name):
+        for name in (name for name in wanted.libraries if not name.startswith("_") or "." in name):
             with contextlib.suppress(Exception):  # one that needs the project's set-up is imported by each job
                 __import__(name)
-    return compile_patterns(wanted) and not loading.loaded and threading.active_count() == 1
+    return compile_patterns(wanted) and not loading.loaded and not procs.has_threads()

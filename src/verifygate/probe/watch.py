@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from . import hits, loading
+from .messages import Reached
 from .observers import Observer
 from .sharing import absolute
 
@@ -78,7 +79,7 @@ class Coverage:
         self._fixtures[fixturedef.argname] |= hits.seen
         hits.seen.update(earlier)
 
-    def close(self, fixtures: set[str]) -> dict[str, Any]:
+    def close(self, fixtures: set[str]) -> Reached:
         self._read_log()
         seen = set(hits.seen)
         hits.seen.difference_update(seen)
@@ -87,17 +88,17 @@ class Coverage:
         if self._started_pythons > self._booted_pythons:
             self._unseen.update(self._places.relative(real) for real in loading.transforms)
         self._started_pythons = self._booted_pythons = 0
-        spans: dict[str, set[Any]] = {
-            "reads": self._reads,
-            "inspected": self._inspected,
-            "unseen": self._unseen,
-            "elsewhere": self._elsewhere,
-            "lasting": self._lasting,
-        }
-        facts = {"signals": sorted(seen), **{name: sorted(found) for name, found in spans.items() if found}}
-        for found in spans.values():
+        reached = Reached(
+            hits=frozenset(seen),
+            elsewhere=frozenset(self._elsewhere),
+            lasting=frozenset(self._lasting),
+            unseen=frozenset(self._unseen),
+            reads=frozenset(self._reads),
+            inspected=frozenset(self._inspected),
+        )
+        for found in (self._elsewhere, self._lasting, self._unseen, self._reads, self._inspected):
             found.clear()
-        return facts
+        return reached
 
     def _read_log(self) -> None:
         try:
@@ -122,6 +123,7 @@ class Coverage:
     def _hook(self) -> Any:
         handlers = self._handlers = {"open": self._opened, "exec": self._executed, "socket.connect": self._connected}
         handlers.update({**dict.fromkeys(_SPAWNS, self._spawned), "object.__getattr__": self._looked_at})
+        handlers["ctypes.dlopen"] = self._opened
 
         def hook(event: str, args: tuple[Any, ...]) -> None:
             if event in handlers:
@@ -134,7 +136,7 @@ class Coverage:
         if self._places.holds(path):
             if not path.endswith((".py", ".pyc")):
                 self._reads.add(self._places.relative(path))
-        elif path and not path.startswith((self._places.run, *_SYSTEM)) and not path.endswith(".pyc"):
+        elif path and not path.startswith((*self._places.own, *_SYSTEM)) and not path.endswith(".pyc"):
             self.outside.add(path)
 
     def _executed(self, event: str, args: tuple[Any, ...]) -> None:

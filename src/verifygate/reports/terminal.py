@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from verifygate.model.evidence import Failure, Finding, Mutant, MutantStatus, Row, RowKind, RowStatus
 from verifygate.model.report import Item, ItemStatus, Report, Verdict
+from verifygate.reports.cache_use import from_the_cache
 
 Line = list[tuple[str, str]]
 _T = TypeVar("_T")
@@ -99,9 +100,9 @@ def _details(report: Report) -> Iterator[Line]:
         yield from ([], [("Missing evidence", "bold")])
         yield from ([(f"  {gap.message} ", "yellow"), (gap.remedy, "dim")] for gap in gaps)
     yield from _for_the_reviewer(report)
-    if report.notes:
+    if notes := [*(f"Note: {note}" for note in report.notes), *filter(None, [from_the_cache(report)])]:
         yield []
-        yield from ([(f"Note: {note}", "dim")] for note in report.notes)
+        yield from ([(note, "dim")] for note in notes)
 
 
 def _for_the_reviewer(report: Report) -> Iterator[Line]:

@@ -17,14 +17,13 @@ from verifygate.lab.checkout import open_lab
 from verifygate.lab.process import Finished, Limits
 from verifygate.lab.session import Lab
 from verifygate.lab.snapshot import Snapshot
-from verifygate.languages.paths import in_test_folder
+from verifygate.languages.paths import is_test_code
 from verifygate.model.change import FileChange
 from verifygate.spike.records import PROOF, Spike, SpikeProof, TrialArm, worktree
 from verifygate.spike.traces import traces_of
 
 RED, GREEN = "red", "green"
 _SHOWN = 2000
-_TEST_FILE = re.compile(r"test_.*|conftest\.py|.*[._](?:test|spec)\.\w+|.*\.bats")
 _INTERPRETER = re.compile(r"python[\d.]*|(?:ba|da|z)?sh|node|ruby|perl")
 _NOT_STARTED = (126, 127)
 _PYTEST_RAN_NOTHING = (3, 4, 5)
@@ -58,8 +57,7 @@ def _is_harness(file: FileChange, trial: Trial, root: Path, controlled: Sequence
     if file.path in controlled:  # then it is the mechanism, unless it is the very script that is run
         words = words[: 2 if _INTERPRETER.fullmatch(Path(words[0]).name) else 1]
     named = file.old is None and not {file.path, str(root / file.path)}.isdisjoint(words)
-    tests = in_test_folder(file.path) or bool(_TEST_FILE.fullmatch(place.name))
-    return named or tests or any(map(place.is_relative_to, trial.harness))
+    return named or is_test_code(file.path) or any(map(place.is_relative_to, trial.harness))
 
 
 def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path) -> TrialArm:

@@ -6,9 +6,13 @@ from pathlib import PurePosixPath
 
 from verifygate.change.diff import read_change
 from verifygate.change.git import Git
+from verifygate.errors import VerifygateError
 from verifygate.evidence.chain import entries_of
+from verifygate.lab.tree import is_record
+from verifygate.languages.base import Request
+from verifygate.ledger.waivers import Waiver
 from verifygate.model.change import Change, FileChange
-from verifygate.model.evidence import Finding
+from verifygate.model.evidence import Evidence, Finding, combine
 from verifygate.model.ids import digest, make_id
 from verifygate.spike.records import DECISION, PROOF, Spike, Trace, home_of, known_spikes, worktree
 
@@ -40,7 +44,7 @@ def traces_of(files: Sequence[FileChange]) -> tuple[Trace, ...]:
     return tuple(
         Trace(file.path, file.old is None, _content(file), tuple(sorted(_telling(file))[:_MOST_LINES]))
         for file in files
-        if file.new and file.regular and not file.path.startswith("ledgers/")
+        if file.new and file.regular and not is_record(file.path)
     )
 
 
@@ -83,11 +87,7 @@ def spike_warnings(git: Git, change: Change) -> tuple[Finding, ...]:
     for spike in spikes:
         traces = current_traces(spike)
         for file in change.files:
-            if (
-                file.new
-                and not file.path.startswith("ledgers/")
-                and (use := next(_uses(file, spike, traces, own), None))
-            ):
+            if file.new and not is_record(file.path) and (use := next(_uses(file, spike, traces, own), None)):
                 findings.append(
                     Finding(
                         id=make_id("f", "spike-code", spike.name, file.path),
@@ -101,3 +101,12 @@ def spike_warnings(git: Git, change: Change) -> tuple[Finding, ...]:
                     )
                 )
     return tuple(findings)
+
+
+def amend(request: Request, evidence: Evidence, waivers: Sequence[Waiver]) -> tuple[Evidence, Sequence[Waiver]]:
+    """Adds the warnings to a check. A spike never stops one."""
+    try:
+        more = Evidence(findings=spike_warnings(Git(request.change.root), request.change))
+    except VerifygateError as error:
+        more = Evidence(notes=(f"The change was not compared with the spikes. {error.cause}",))
+    return combine(evidence, more), waivers

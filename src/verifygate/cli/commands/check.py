@@ -28,8 +28,8 @@ def _fitted_to_job(options: Options, targets: Targets, fetch: bool) -> Options:
 
 
 def _run(options: Options, targets: Targets, repeat: int) -> int:
-    from verifygate.cli.amending import amend
     from verifygate.errors import ExitCode
+    from verifygate.spike.traces import amend
 
     if repeat == 1:
         return deliver(run_gate(options, amend), targets)

@@ -14,17 +14,24 @@ from verifygate.errors import VerifygateError
 @click.option("--python", metavar="P", help="The project's interpreter or environment, for --run.")
 @click.pass_context
 def command(ctx: click.Context, /, name: str | None, run: bool, python: str | None) -> int:
-    """Show a row, mutant, finding or replayed test in full; without ID, all that is open."""
+    """Show a row, mutant, finding or replayed test in full; without ID, all that is open.
+
+    `show cache` says what the last run took from the cache, and why not the rest.
+    """
     from verifygate.change.git import Git
     from verifygate.cli.last import find_subject, load_last
     from verifygate.cli.say import say
     from verifygate.cli.screen import show
     from verifygate.model.evidence import Mutant
     from verifygate.model.options import Options
+    from verifygate.reports.cache_use import explain_cache
     from verifygate.reports.detail import render_detail, render_listing
 
     git = Git.find(Path.cwd())
     report = load_last(git.root)
+    if name == "cache" and not run:
+        say(*explain_cache(report))
+        return 0
     subject = name and (next((r for r in report.red_green if r.test == name), None) or find_subject(report, name))
     if not run:
         show(render_detail(report, subject) if subject else render_listing(report))

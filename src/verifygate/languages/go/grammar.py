@@ -13,6 +13,7 @@ from verifygate.languages.syntax.grammar import (
     Arm,
     Declared,
     Grammar,
+    Parsed,
     Splice,
     after,
     ancestors,
@@ -21,7 +22,6 @@ from verifygate.languages.syntax.grammar import (
     parts,
     text,
 )
-from verifygate.languages.syntax.source import SyntaxFile
 
 _TEST = re.compile(r"(?:Test|Fuzz|Example)(?![a-z])\w*")
 _LOGGING = re.compile(r"(?:\w+\.)*(?:s?log|logger|klog)\.(?:Print|Debug|Info|Warn|Error)\w*\(")
@@ -82,7 +82,6 @@ class GoGrammar(Grammar):
     removable = frozenset({"source_file", "import_spec_list"})
 
     trap = 'func() { panic("reached") }()'
-    test_path = re.compile(r"_test\.go$")
     # Handing `t` to a helper counts, since the helper may be in any package.
     assertion = re.compile(
         r"\.(?:Error|Fatal|Fail)(?:f|Now)?\((?!\))|\.Fail(?:Now)?\(|\bpanic\(|\b(?:assert|require)\.|\bExpect\("
@@ -155,7 +154,7 @@ class GoGrammar(Grammar):
         zeros = ", ".join(f"*new({name})" for name in types)
         return Splice(node.start_byte, node.end_byte, f"if true {{ return {zeros} }}; {text(node)}")
 
-    def tests(self, source: SyntaxFile) -> Iterator[Declared]:
+    def tests(self, source: Parsed) -> Iterator[Declared]:
         for node in source.root.children if source.path.endswith("_test.go") else ():
             name, body = text(child(node, "name")), child(node, "body")
             if node.type == "function_declaration" and body and _TEST.fullmatch(name) and name != "TestMain":
@@ -165,10 +164,10 @@ class GoGrammar(Grammar):
     def is_import(self, node: Node) -> bool:
         return node.type == "import_declaration"
 
-    def probe(self, source: SyntaxFile, number: int, log: Path) -> str:
+    def probe(self, source: Parsed, number: int, log: Path) -> str:
         return f"verifygateReach({number})"
 
-    def with_probes(self, source: SyntaxFile, content: bytes, log: Path) -> dict[str, bytes]:
+    def with_probes(self, source: Parsed, content: bytes, log: Path) -> dict[str, bytes]:
         clause = next((node for node in source.root.children if node.type == "package_clause"), None)
         helper = _HELPER % (text(clause).split()[-1] if clause else "main", json.dumps(str(log), ensure_ascii=False))
         beside = posixpath.join(posixpath.dirname(source.path), "verifygate_reach.go")

@@ -7,21 +7,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from verifygate.languages.base import Request
-from verifygate.languages.engine.bench import Bench
-from verifygate.languages.engine.runner import (
+from verifygate.languages.projects import Project, Projects
+from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.tool import Tool, Unavailable
+from verifygate.languages.syntax.tool_run import (
+    Chosen,
     Diagnostic,
     Hit,
     Position,
-    Selection,
-    Tool,
     ToolCase,
     ToolRun,
-    Unavailable,
     head,
     json_lines,
     tail,
 )
-from verifygate.languages.projects import Project, Projects
 from verifygate.model.evidence import Outcome
 
 _OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "skip": Outcome.SKIPPED}
@@ -44,15 +43,13 @@ class GoRunner(Tool):
         self._module = named[1] if named else ""
         self.command = "go test ./..."
 
-    def run(self, bench: Bench, selection: Selection) -> ToolRun:
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
         command = [self._go, "test", "-json", "-count=1", "-vet=off"]
-        if selection.seed is not None:
-            command.append(f"-shuffle={selection.seed}")
-        if selection.cases:
-            levels = [{case.parts[0] for case in selection.cases}]
-            levels += [{part} for part in selection.cases[0].parts[1:]] if len(selection.cases) == 1 else []
-            command.append("-run=" + "/".join(f"^({'|'.join(map(re.escape, sorted(names)))})$" for names in levels))
-        packages = [f"./{bench.from_project(unit)}" for unit in selection.chosen_units] or ["./..."]
+        if chosen.seed is not None:
+            command.append(f"-shuffle={chosen.seed}")
+        if chosen.cases:  # whole functions: a subtest may build on the one before it
+            command.append(f"-run=^({'|'.join(sorted({re.escape(case.parts[0]) for case in chosen.cases}))})$")
+        packages = [f"./{bench.from_project(unit)}" for unit in chosen.all_units] or ["./..."]
         done = bench.execute([*command, *packages])
 
         built = done.stderr

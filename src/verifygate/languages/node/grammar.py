@@ -13,6 +13,7 @@ from verifygate.languages.syntax.grammar import (
     Arm,
     Declared,
     Grammar,
+    Parsed,
     Splice,
     after,
     ancestors,
@@ -24,7 +25,6 @@ from verifygate.languages.syntax.grammar import (
     text,
     walk,
 )
-from verifygate.languages.syntax.source import SyntaxFile
 
 _TEST = re.compile(r"(?:[xf]?it|x?test)\b(?!\.(?:describe|step|extend|use|before|after))")
 _GROUP = re.compile(r"(?:[xf]?describe|suite|context|test\.describe)\b")
@@ -55,7 +55,6 @@ class NodeGrammar(Grammar):
     statement = f";{PROBE}; "
     nothing = "{}"
     trap = '(() => { if (Date.now()) throw new Error("reached"); })()'
-    test_path = re.compile(r"[._-](?:test|spec)\.[cm]?[jt]sx?$|(?:^|/)(?:test|test-[^/]+|setupTests|\w+\.setup)\.\w+$")
     assertion = re.compile(
         r"\b(?:expect|assert)\w*\s*[.(<]|\.should\b|\bthrow\b|\b(?:get|find)(?:All)?By\w+\(|\.expect\("
         r"|\b(?:ok|fail|throws|rejects|doesNotThrow|match|(?:not)?(?:[dD]eep)?(?:[sS]trict)?[eE]qual)\(|\bdone\(\w"
@@ -176,7 +175,7 @@ class NodeGrammar(Grammar):
             value = body
         return swap(value, "undefined") if value and text(value) not in ("undefined", "null") else None
 
-    def tests(self, source: SyntaxFile) -> Iterator[Declared]:
+    def tests(self, source: Parsed) -> Iterator[Declared]:
         for node in walk(source.root):
             if not (found := _declaration(node, _TEST)) or not source.is_test_code(node.start_byte):
                 continue
@@ -198,7 +197,7 @@ class NodeGrammar(Grammar):
                 focused=bool(re.search(r"\.only\b|\bf(?:it|describe)\b", callees)),
             )
 
-    def test_regions(self, source: SyntaxFile) -> Iterator[tuple[int, Node]]:
+    def test_regions(self, source: Parsed) -> Iterator[tuple[int, Node]]:
         for node in source.root.children:
             if node.type == "if_statement" and "import.meta.vitest" in text(child(node, "condition")):
                 yield node.start_byte, node
@@ -207,7 +206,7 @@ class NodeGrammar(Grammar):
         declares = node.type in ("lexical_declaration", "variable_declaration")
         return node.type == "import_statement" or (declares and bool(re.search(r"=\s*require\(", text(node))))
 
-    def probe(self, source: SyntaxFile, number: int, log: Path) -> str:
+    def probe(self, source: Parsed, number: int, log: Path) -> str:
         world = "(globalThis as any)" if _is_typed(source.path) else "globalThis"
         return f"{world}.process?.verifygateReach?.({number}, globalThis)"
 

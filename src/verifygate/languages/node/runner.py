@@ -7,32 +7,20 @@ import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from verifygate.lab.process import Finished
 from verifygate.languages.base import Request
-from verifygate.languages.engine.bench import Bench
-from verifygate.languages.engine.runner import (
-    Diagnostic,
-    Position,
-    Selection,
-    Tool,
-    ToolCase,
-    ToolRun,
-    Unavailable,
-    head,
-    json_lines,
-    tail,
-)
 from verifygate.languages.node.modules import link_modules
 from verifygate.languages.node.script import read_script
+from verifygate.languages.node.stryker import run_stryker
 from verifygate.languages.projects import Project, Projects, folders_above, within
+from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.changed import Changed
+from verifygate.languages.syntax.project_tests import ProjectTests
+from verifygate.languages.syntax.tool import Claims, Tool, Unavailable
+from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Position, ToolCase, ToolRun, head, json_lines, tail
 from verifygate.model.evidence import Outcome
-
-if TYPE_CHECKING:
-    from verifygate.languages.engine.trials import Trial
-    from verifygate.languages.engine.work import Work
-    from verifygate.languages.syntax.changed import Changed
 
 _INSIDE = Path(__file__).with_name("inside")
 _OUTCOMES = {"passed": Outcome.PASSED, "failed": Outcome.FAILED}
@@ -97,10 +85,12 @@ class NodeRunner(Tool):
         copies = (other for other in (*tree.products, *tree.paths) if other != path and within(other, self.folder))
         return next(filter(built.search, copies), None) or (self.script.build and f"what `{self.script.build}` made")
 
-    def own_trials(self, work: "Work", changed: "list[Changed]") -> "tuple[list[Trial], list[str]]":
-        from verifygate.languages.node.stryker import stryker_trials
-
-        return stryker_trials(self, work, changed)
+    def own_mutants(self, tests: ProjectTests, changed: list[Changed]) -> Claims:
+        if not (self.installed(f"@stryker-mutator/{self.name}-runner") and self.installed("@stryker-mutator/core")):
+            return {}, []
+        return run_stryker(
+            self, self.name, [self.node, self.entry_of("@stryker-mutator/core", "stryker")[0]], tests, changed
+        )
 
 
 class ReportingRunner(NodeRunner):
@@ -112,13 +102,13 @@ class ReportingRunner(NodeRunner):
         self.shuffles = self.name == "vitest" or self._version >= (29, 5)
         self.command = shlex.join(["npx", self.name, *["run"] * (self.name == "vitest"), *self.script.arguments])
 
-    def run(self, bench: Bench, selection: Selection) -> ToolRun:
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
         report = bench.home / "report.json"
         report.unlink(missing_ok=True)
-        files = [str(bench.snapshot.root / unit) for unit in selection.chosen_units]
-        options = [*self._options(bench, selection, bool(files)), f"--outputFile={report}", "--passWithNoTests"]
-        if selection.cases:
-            names = (" (?:> )?".join(map(_escaped, case.parts)) for case in selection.cases)
+        files = [str(bench.snapshot.root / unit) for unit in chosen.all_units]
+        options = [*self._options(bench, chosen, bool(files)), f"--outputFile={report}", "--passWithNoTests"]
+        if chosen.cases:
+            names = (" (?:> )?".join(map(_escaped, case.parts)) for case in chosen.cases)
             options.append(f"--testNamePattern=^ ?(?:{'|'.join(names)})$")
         own = self.script.options if files else self.script.arguments
         mode = ["run"] if self.name == "vitest" else []
@@ -138,8 +128,8 @@ class ReportingRunner(NodeRunner):
         broken = tuple(found for problem in problems for found in _not_compiled(bench, problem))
         return ToolRun(cases, broken, () if broken else tuple(problems), timed_out=done.timed_out)
 
-    def _options(self, bench: Bench, selection: Selection, by_path: bool) -> Iterator[str]:
-        seed = selection.seed
+    def _options(self, bench: Bench, chosen: Chosen, by_path: bool) -> Iterator[str]:
+        seed = chosen.seed
         if self.name == "vitest":
             yield from ("--reporter=json", "--coverage.enabled=false", "--bail=0")
             yield from ["--includeTaskLocation"] if self._version >= (3,) else []
@@ -170,13 +160,13 @@ class BuiltInRunner(NodeRunner):
         super().__init__(request, layout, project)
         self.command = shlex.join(["node", *self.script.flags, "--test", *self.script.arguments])
 
-    def run(self, bench: Bench, selection: Selection) -> ToolRun:
-        files = [bench.from_project(unit) for unit in selection.chosen_units] or [
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
+        files = [bench.from_project(unit) for unit in chosen.all_units] or [
             found
             for pattern in self.script.paths
             for found in sorted(glob.glob(pattern, root_dir=bench.cwd, recursive=True)) or [pattern]
         ]
-        names = sorted({case.alias for case in selection.cases})
+        names = sorted({case.alias for case in chosen.cases})
         only = [f"--test-name-pattern=^{_escaped(name)}$" for name in names]
         reporter = f"--test-reporter={(_INSIDE / 'reporter.mjs').as_uri()}"
         done = bench.execute([self.node, *self.script.flags, "--test", reporter, *self.script.options, *only, *files])

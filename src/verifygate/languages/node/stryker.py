@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from verifygate.languages.engine.bench import Bench
-from verifygate.languages.engine.runner import tail
-from verifygate.languages.engine.trials import Trial
-from verifygate.languages.engine.work import Work
-from verifygate.languages.node.runner import NodeRunner
+from verifygate.engine.mutant_verdict import MutantVerdict
 from verifygate.languages.syntax import mutator
+from verifygate.languages.syntax.bench import Bench
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.grammar import Splice
+from verifygate.languages.syntax.mutator import Spliced
+from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.source import SyntaxFile
+from verifygate.languages.syntax.tool import Claims, Tool
+from verifygate.languages.syntax.tool_run import tail
 from verifygate.model.evidence import MutantStatus
 from verifygate.model.ids import IdMaker
 
@@ -29,39 +30,39 @@ _STATUSES = {
 }
 
 
-def stryker_trials(runner: NodeRunner, work: Work, files: list[Changed]) -> tuple[list[Trial], list[str]]:
-    plugin = runner.installed(f"@stryker-mutator/{runner.name}-runner")
-    files = [changed for changed in files if changed.lines]
-    if not (plugin and files and work.passing and runner.installed("@stryker-mutator/core")):
-        return [], []
-    if work.request.options.shard or work.request.options.budget is not None:
-        return [], ["Stryker can neither be sharded nor stop at a budget, so verifygate's own mutants were used."]
-    progress = work.request.lab.progress
+def run_stryker(tool: Tool, runner: str, program: list[str], project: ProjectTests, files: list[Changed]) -> Claims:
+    request, files = tool.request, [changed for changed in files if changed.lines]
+    if not (files and project.passing):
+        return {}, []
+    if request.options.shard or request.options.budget is not None:
+        return {}, ["Stryker can neither be sharded nor stop at a budget, so verifygate's own mutants were used."]
+    progress = request.lab.progress
     progress.start("Stryker")
     with contextlib.ExitStack() as cleanup:
-        bench = Bench(runner, cleanup)  # of its own: Stryker rewrites files in place
-        config = _write_config(runner, bench, files, work.request.lab.workers)
-        done = bench.execute([runner.node, runner.entry_of("@stryker-mutator/core", "stryker")[0], "run", config])
+        bench = tool.new_bench(cleanup)  # of its own: Stryker rewrites files in place
+        bench.limits = replace(bench.limits, memory_mb=request.settings.memory_mb)
+        done = bench.execute([*program, "run", _write_config(runner, bench, files, request.lab.workers)])
     progress.finish("Stryker")
     try:
         report = json.loads((bench.home / "stryker.json").read_text("utf-8"))
     except (OSError, ValueError):
         said = " ".join(re.findall(r"ERROR \w+ (.*)", tail(done.stdout + done.stderr, 20000))[:1])
-        return [], [f"Stryker gave no report, so verifygate's own mutants were used. {bench.scrubbed(said)}".strip()]
-    known = {(case.path, case.alias): case.id for case in work.passing}
+        return {}, [f"Stryker gave no report, so verifygate's own mutants were used. {bench.scrubbed(said)}".strip()]
+    known = {(case.path, case.alias): case.id for case in project.passing}
     tests = {
         test["id"]: known.get((bench.relative(path), test["name"].strip()), f"{bench.relative(path)}::{test['name']}")
         for path, file in report.get("testFiles", {}).items()
         for test in file["tests"]
     }
     found = {bench.relative(path): file["mutants"] for path, file in report["files"].items()}
-    return [trial for one in files for trial in _trials(work, one.new, found.get(one.new.path, []), tests)], []
+    edited = {case.id for cases in project.edited.values() for case in cases}
+    return dict(pair for one in files for pair in _claims(one.new, found.get(one.new.path, []), tests, edited)), []
 
 
-def _write_config(runner: NodeRunner, bench: Bench, files: list[Changed], workers: int) -> str:
+def _write_config(runner: str, bench: Bench, files: list[Changed], workers: int) -> str:
     ours = {
         "mutate": [f"{bench.from_project(one.new.path)}:{a}-{b}" for one in files for a, b in _ranges(one)],
-        "testRunner": runner.name,
+        "testRunner": runner,
         "reporters": ["json"],
         "jsonReporter": {"fileName": str(bench.home / "stryker.json")},
         "thresholds": {"break": None},
@@ -88,22 +89,23 @@ def _ranges(changed: Changed) -> Iterator[tuple[int, int]]:
             yield lines[0], lines[-1]
 
 
-def _trials(work: Work, source: SyntaxFile, mutants: list[dict[str, Any]], tests: dict[str, str]) -> Iterator[Trial]:
+def _claims(
+    source: SyntaxFile, mutants: list[dict[str, Any]], tests: dict[str, str], edited: set[str]
+) -> Iterator[tuple[Spliced, MutantVerdict | None]]:
     make_id = IdMaker("m")
     edits = [(_edit(source, found), found) for found in mutants if found["status"] != "Ignored"]
     for edit, found in sorted(edits, key=lambda pair: (pair[0].start, pair[0].end, pair[0].text)):
         if source.is_test_code(edit.start):
             continue
-        trial = Trial(source, edit, mutator.plan(source, f"stryker:{found['mutatorName']}", edit, make_id).mutant)
-        failed = frozenset(tests[test] for test in found.get("killedBy", ()) if test in tests)
+        spliced = mutator.plan(source, f"stryker:{found['mutatorName']}", edit, make_id)
+        failed = {tests[test] for test in found.get("killedBy", ()) if test in tests}
         status = _STATUSES.get(found["status"])
         if found["status"] == "CompileError":
-            yield replace(trial, dropped=True)
+            yield spliced, MutantVerdict(MutantStatus.NOT_RUN, discarded=True)
         elif status is None or (found.get("static") and not status.caught):
-            yield trial  # it broke the runner, or acts at import where Stryker may not see it: run it plainly
+            yield spliced, None  # it broke the runner, or acts at import where Stryker may not see it: run it plainly
         else:
-            cleared = frozenset(case.id for case in work.passing if status is not MutantStatus.TIMEOUT) - failed
-            yield replace(trial.ended(status, killed_by=min(failed, default=None)), failed=failed, cleared=cleared)
+            yield spliced, MutantVerdict(status, min(failed & edited or failed, default=None))
 
 
 def _edit(source: SyntaxFile, mutant: dict[str, Any]) -> Splice:

@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from verifygate.languages.python.runner.results import Case
-from verifygate.languages.python.source.changed_code import Version
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import FUNCTIONS, Statement, assigned_names, dotted, last_name, shape
+from verifygate.probe.messages import Collected, Item
 
 # pytest and unittest find these by name, without any test naming them.
 _IMPLICIT = frozenset(
@@ -30,7 +29,7 @@ class Definitions:
         self.source = source
         self.by_key: dict[_Key, list[Statement]] = defaultdict(list)
         self.active: list[Statement] = []
-        for statement in Version(source, frozenset()).outer:
+        for statement in source.outer:
             names = _names_bound(statement.node)
             for name in names:
                 self.by_key[statement.classes, name].append(statement)
@@ -121,7 +120,7 @@ class TestChanges:
             self._now[path] = Definitions(source) if source else None
         return self._now[path]
 
-    def differs(self, case: Case, rows: bool) -> bool:
+    def differs(self, case: Item, rows: bool) -> bool:
         """Whether its code, or any helper, fixture or constant that it names, differs."""
         question = (case.family, rows)
         if question not in self._answers:
@@ -129,7 +128,22 @@ class TestChanges:
             self._answers[question] = bool(concerned) and any(self._differs(*d, rows) for d in self._used(case, rows))
         return self._answers[question]
 
-    def added_functions(self) -> Iterator[tuple[str, Statement]]:
+    def uncollected(self, collected: Collected, folder: str) -> Iterator[str]:
+        """New tests that pytest never saw: outside `testpaths`, in a class with `__init__`, or under a namesake."""
+        lines = {(item.defined_in, item.line) for item in collected.items}
+        opaque = {item.family.rpartition("::")[2] for item in collected.items if not item.function}
+        opaque |= {name.partition("[")[0].rpartition("::")[2] for name in collected.deselected}
+        set_aside = tuple(f"{folder}/{name}".lstrip("/") for name in (*collected.skipped, *collected.errors))
+        defined = {(item.defined_in, item.function) for item in collected.items}
+        for path, function in self._added_functions():
+            decorators = function.node.decorator_list
+            seen = (path, function.first_line) in lines or (decorators and (path, function.unit) in defined)
+            is_fixture = any(last_name(decorator) == "fixture" for decorator in decorators)
+            if not (seen or is_fixture or function.node.name in opaque or path.startswith(set_aside)):
+                place = f"{path}:{function.node.lineno}"
+                yield f"pytest does not collect the new test {function.unit} ({place}), so it did not run."
+
+    def _added_functions(self) -> Iterator[tuple[str, Statement]]:
         """Those named as tests, in test modules. Of two with one name, the second is new."""
         for path, then in self._before.items():
             now = self.now(path) if path not in self._helpers else None
@@ -148,7 +162,7 @@ class TestChanges:
         return True
 
     def new_and_changed(
-        self, cases: Sequence[Case], former: Sequence[Case], compared: Collection[str]
+        self, cases: Sequence[Item], former: Sequence[Item], compared: Collection[str]
     ) -> dict[str, bool]:
         """Each new case with True, and each changed one with False. `former` are the cases of the files `compared`."""
         known = {_identity(case) for case in former}
@@ -168,11 +182,11 @@ class TestChanges:
                 found[case.id] = is_new
         return found
 
-    def _bodies(self, cases: Iterable[Case], files: Callable[[str], Definitions | None]) -> set[tuple[object, ...]]:
+    def _bodies(self, cases: Iterable[Item], files: Callable[[str], Definitions | None]) -> set[tuple[object, ...]]:
         known = ((case, files(case.defined_in) or self.now(case.defined_in)) for case in cases)
         return {(file.shape(_key(case), False), case.parameters) for case, file in known if file}
 
-    def _existed(self, case: Case) -> bool:
+    def _existed(self, case: Item) -> bool:
         if case.defined_in not in self._before:
             return True
         then = self._before[case.defined_in]
@@ -188,7 +202,7 @@ class TestChanges:
             self._differing[path, key, rows] = not same
         return self._differing[path, key, rows]
 
-    def _used(self, case: Case, rows: bool) -> Iterator[tuple[str, _Key]]:
+    def _used(self, case: Item, rows: bool) -> Iterator[tuple[str, _Key]]:
         files = {path: file for path in (case.defined_in, case.file, *self._helpers) if (file := self.now(path))}
         classes = {*case.family.split("::")[1:-1], *_key(case)[0]}
         own = files.get(case.defined_in)
@@ -223,11 +237,11 @@ def _members(file: Definitions, key: _Key, test_classes: set[str]) -> set[str]:
     return {name for name in names if not name.startswith("test")}
 
 
-def _key(case: Case) -> _Key:
+def _key(case: Item) -> _Key:
     *classes, name = case.function.split(".")
     return tuple(classes), name
 
 
-def _identity(case: Case) -> tuple[str, str]:
+def _identity(case: Item) -> tuple[str, str]:
     """By value where the values can be read: an inserted row shifts ids such as `case3`."""
     return case.family, case.id if case.parameters is None else case.parameters

@@ -1,4 +1,4 @@
-"""Running mutants on a Dask cluster, by the same trials as on this machine.
+"""Running mutants on a Dask cluster, by the same rules as on this machine.
 
 The tree and the baseline's findings travel as one task's result, so the scheduler can make them again, and
 run a lost worker's mutants elsewhere. Each thread of a Dask worker keeps one warm workspace for the run.
@@ -18,18 +18,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from verifygate.engine.baseline import Baseline
+from verifygate.engine.controls import Controls
+from verifygate.engine.mutant_verdict import OUT_OF_TIME, Judge, MutantVerdict
+from verifygate.engine.pool import Pool
+from verifygate.engine.test_selection import Selection
 from verifygate.errors import VerifygateError
 from verifygate.lab.cache import own_digest
 from verifygate.lab.session import Lab
 from verifygate.lab.tree import Tree
 from verifygate.languages.base import Request
-from verifygate.languages.python.assignments import Assignment
-from verifygate.languages.python.baseline import Baseline
-from verifygate.languages.python.controls import Controls
-from verifygate.languages.python.pool import Pool
 from verifygate.languages.python.runner.interpreter import Interpreter, find_interpreter
-from verifygate.languages.python.runner.worker import Bench
-from verifygate.languages.python.trial import Trials, Verdict
+from verifygate.languages.python.runner.pytest_runner import PytestRunner
+from verifygate.languages.python.runner.results import PytestRun
+from verifygate.languages.python.runner.worker import Setup
 from verifygate.model.evidence import MutantStatus
 from verifygate.model.options import Options
 
@@ -43,7 +45,7 @@ class _Parcel:
     release: str
     archive: bytes
     tree: Tree
-    bench: Bench
+    setup: Setup
     baseline: Baseline
     packages: tuple[str, ...]
     options: Options
@@ -52,29 +54,29 @@ class _Parcel:
 
 
 def judge_remotely(
-    request: Request, bench: Bench, baseline: Baseline, assignments: Iterable[Assignment]
-) -> Iterator[tuple[int, Verdict]]:
-    """Verdicts as they arrive, each with its assignment's position. Flaky tests found on the way join `baseline`."""
+    request: Request, setup: Setup, baseline: Baseline, selections: Iterable[Selection]
+) -> Iterator[tuple[int, MutantVerdict]]:
+    """Verdicts as they arrive, each with its selection's position."""
     lab = request.lab
     with _connect(request.options.scheduler or "") as client:
         from distributed import as_completed
 
-        parcel = _pack(request, bench, baseline)
+        parcel = _pack(request, setup, baseline)
         shipped = client.submit(_unchanged, parcel, key=f"verifygate-tree-{parcel.run}")
         futures = {
-            client.submit(_judge, shipped, assignment, key=f"verifygate-{parcel.run}-{at}", priority=-at): at
-            for at, assignment in enumerate(assignments)
+            client.submit(_judge, shipped, selection, key=f"verifygate-{parcel.run}-{at}", priority=-at): at
+            for at, selection in enumerate(selections)
         }
         waiting, idle = as_completed(futures, loop=client.loop), 0.0
         try:
-            while not waiting.is_empty() and not lab.out_of_time and idle < _SECONDS_WITHOUT_WORKERS:
+            while not waiting.is_empty() and not lab.budget.is_spent and idle < _SECONDS_WITHOUT_WORKERS:
                 lab.raise_if_stopped()
                 for future in waiting.next_batch(block=False):
-                    yield futures.pop(future), _collect(future, baseline)
+                    yield futures.pop(future), _collect(future)
                 threading.Event().wait(0.05)
                 idle = 0.0 if client.nthreads() else idle + 0.05
-            why = "the budget ran out" if lab.out_of_time else "the cluster has no worker"
-            yield from ((at, Verdict(MutantStatus.NOT_RUN, note=why)) for at in futures.values())
+            no_worker = MutantVerdict(MutantStatus.NOT_RUN, note="the cluster has no worker")
+            yield from ((at, OUT_OF_TIME if lab.budget.is_spent else no_worker) for at in futures.values())
         finally:
             client.cancel(list(futures))
             client.run(_dismiss, parcel.run, on_error="ignore")
@@ -94,27 +96,25 @@ def _connect(address: str) -> Any:
         ) from error
 
 
-def _collect(future: Any, baseline: Baseline) -> Verdict:
+def _collect(future: Any) -> MutantVerdict:
     try:
-        verdict, flaky = future.result()
+        verdict: MutantVerdict = future.result()
     except Exception as error:  # whatever went wrong over there, it is no verdict
-        return Verdict(MutantStatus.ERROR, note=f"on the cluster: {error}")
-    baseline.flaky.update(flaky)
-    result: Verdict = verdict
-    return result
+        return MutantVerdict(MutantStatus.ERROR, note=f"on the cluster: {error}")
+    return verdict
 
 
 def _packages(interpreter: Interpreter) -> tuple[str, ...]:
     return tuple(sorted(entry.name for entry in interpreter.installed if entry.suffix == ".dist-info"))
 
 
-def _pack(request: Request, bench: Bench, baseline: Baseline) -> _Parcel:
+def _pack(request: Request, setup: Setup, baseline: Baseline) -> _Parcel:
     buffer, lab = io.BytesIO(), request.lab
     with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as archive:
         for name in sorted(set(os.listdir(lab.master)) - {".git"}):
             archive.add(lab.master / name, name)
     how = (Options(no_network=request.options.no_network), request.settings.memory_mb, request.settings.thorough)
-    what = (buffer.getvalue(), replace(lab.tree), bench, baseline, _packages(bench.interpreter))
+    what = (buffer.getvalue(), replace(lab.tree), setup, baseline, _packages(setup.project.interpreter))
     return _Parcel(uuid.uuid4().hex, own_digest(), *what, *how)
 
 
@@ -123,16 +123,16 @@ def _unchanged(parcel: _Parcel) -> _Parcel:
 
 
 class _Outpost:
-    """One run's lab on a Dask worker. Its pool has a workspace for each thread that asks."""
+    """One run's lab on a Dask worker. Its runner has a workspace for each thread that asks."""
 
     def __init__(self, parcel: _Parcel) -> None:
         if parcel.release != own_digest():
             raise RuntimeError("this worker has another build of verifygate")
         with contextlib.ExitStack() as stack:
-            python = os.environ.get("VERIFYGATE_PYTHON") or parcel.bench.interpreter.executable
+            python = os.environ.get("VERIFYGATE_PYTHON") or parcel.setup.project.interpreter.executable
             unpacked = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="verifygate-")))
             interpreter = find_interpreter(unpacked, python)
-            same_python = interpreter.version[:2] == parcel.bench.interpreter.version[:2]
+            same_python = interpreter.version[:2] == parcel.setup.project.interpreter.version[:2]
             if not same_python or _packages(interpreter) != parcel.packages:
                 raise RuntimeError(
                     f"{python} has another version or other packages; set VERIFYGATE_PYTHON on the worker"
@@ -141,14 +141,19 @@ class _Outpost:
             with tarfile.open(fileobj=io.BytesIO(parcel.archive)) as archive:
                 archive.extractall(self._lab.folder / "master", filter="tar")
             self._lab.add_extra_files()
-            self._pool = stack.enter_context(Pool(self._lab, replace(parcel.bench, interpreter=interpreter), 1))
-            self._baseline = replace(parcel.baseline, flaky=set(parcel.baseline.flaky))
-            controls = Controls(self._pool, self._baseline)
-            self._trials = Trials(self._pool, self._baseline, controls, parcel.memory_mb, parcel.thorough)
+            setup = replace(parcel.setup, project=replace(parcel.setup.project, interpreter=interpreter))
+            runner = stack.enter_context(PytestRunner(self._lab, setup))
+            assert isinstance(parcel.baseline.run, PytestRun)
+            runner.learn(parcel.baseline.run)
+            pool, self._doubts = stack.enter_context(Pool(runner)), parcel.baseline.doubts
+            controls = Controls(pool, parcel.baseline, parcel.memory_mb)
+            self._judge = Judge(pool, parcel.baseline, controls, parcel.thorough)
             self._stack = stack.pop_all()
 
-    def judge(self, assignment: Assignment) -> tuple[Verdict, set[str]]:
-        return self._trials.judge(assignment), set(self._baseline.flaky)
+    def judge(self, selection: Selection) -> MutantVerdict:
+        verdict = self._judge.verdict(selection, self._doubts)
+        self._doubts |= verdict.doubts
+        return verdict
 
     def close(self) -> None:
         self._lab.stop()
@@ -159,12 +164,12 @@ _outposts: dict[str, _Outpost] = {}
 _founding = threading.Lock()
 
 
-def _judge(parcel: _Parcel, assignment: Assignment) -> tuple[Verdict, set[str]]:
+def _judge(parcel: _Parcel, selection: Selection) -> MutantVerdict:
     with _founding:
         if parcel.run not in _outposts:
             _outposts[parcel.run] = _Outpost(parcel)
             atexit.register(_dismiss, parcel.run)
-    return _outposts[parcel.run].judge(assignment)
+    return _outposts[parcel.run].judge(selection)
 
 
 def _dismiss(run: str) -> None:

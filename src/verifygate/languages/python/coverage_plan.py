@@ -92,7 +92,7 @@ class CoveragePlan:
             if statement.block == "orelse" and statement.parent and not isinstance(statement.parent.node, ast.Try):
                 yield from ((statement.parent, *arm) for arm in arms(statement.parent.node))
 
-    def reach(self, planned: Planned) -> Marks:
+    def marks(self, planned: Planned) -> Marks:
         statement, edit = planned.statement, planned.edit
         if statement is None:
             return Marks(None)

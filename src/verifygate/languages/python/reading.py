@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from verifygate.languages.python.roles import PYTEST_SETTINGS, Roles
+from verifygate.languages.base import Request
+from verifygate.languages.paths import PYTEST_SETTINGS
 from verifygate.languages.python.runner.interpreter import Interpreter, run_script
 from verifygate.languages.python.source.changed_code import ChangedCode, compare
-from verifygate.languages.python.source.file import Parser, Source, Unreadable, read_source, tree_from_json
-from verifygate.model.change import Change, FileChange
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.file import MAX_DEPTH, Parser, Source, TooDeep, Unreadable, tree_from_json
+from verifygate.model.change import FileChange
 from verifygate.model.evidence import Failure, Gap, Unmutated
 
 
@@ -23,33 +25,12 @@ class Reading:
 
 
 class Reader:
-    """Parses with our own interpreter, and with the project's where that one is newer."""
+    """`old` and `new` parse with our own interpreter, and with the project's where that one is newer."""
 
-    def __init__(self, change: Change, interpreter: Interpreter, roles: Roles) -> None:
-        self._change, self._roles = change, roles
-        self._newer = _parser(interpreter, change.root)
-        self._changed = {file.path: file for file in change.files}
-        self._sources: dict[tuple[str, bytes], Source | None] = {}
-
-    def source(self, path: str, content: bytes | None) -> Source | None:
-        """None for a file that is absent or does not parse."""
-        if content is None:
-            return None
-        if (path, content) not in self._sources:
-            try:
-                self._sources[path, content] = read_source(path, content, self._newer)
-            except (Unreadable, RecursionError):
-                self._sources[path, content] = None
-        return self._sources[path, content]
-
-    def content(self, path: str) -> bytes | None:
-        if path in self._changed:
-            return self._changed[path].new
-        file = self._change.root / path
-        return file.read_bytes() if file.is_file() else None
-
-    def now(self, path: str) -> Source | None:
-        return self.source(path, self.content(path))
+    def __init__(self, request: Request, interpreter: Interpreter) -> None:
+        self._change, self._roles = request.change, request.roles
+        self.newer = _parser(interpreter, request.change.root)
+        self.old, self.new = Codebase.both_sides(request.change, request.lab.master, request.settings, self.newer)
 
     @property
     def test_files(self) -> list[FileChange]:
@@ -59,7 +40,11 @@ class Reader:
     def tests_before(self) -> dict[str, Source | None]:
         """The parent's version of each changed Python test file, under today's name and, if it moved, its old one."""
         python = [file for file in self.test_files if file.path.endswith(".py")]
-        return {path: self.source(f.old_path, f.old) for f in python for path in (f.old_path, f.path)}
+        return {
+            path: self.old.module(f.old_path) if f.old is not None else None
+            for f in python
+            for path in (f.old_path, f.path)
+        }
 
     def parent(self, with_new_tests: bool) -> dict[str, bytes | None]:
         """The edits that turn a snapshot into the parent, with or without the change's tests laid over it."""
@@ -82,29 +67,30 @@ class Reader:
         for file in files:
             if self._roles.is_test(file.path):
                 continue
-            why = self._roles.why_not_judged(file.path)
-            if not why and not file.regular:
-                why = "a link, or larger than 16 MiB"
-            if not why and not self._is_readable(file, reading):
-                why = "does not parse"
-            if not why:
-                versions.append((file, self.source(file.old_path, file.old), self.source(file.path, file.new)))
-            elif lines := file.changed_lines:
-                reading.unmutated.append(Unmutated(file.path, min(lines), max(lines), why))
+            before = None if file.old is None else self.old.module(file.old_path)
+            why = self._roles.why_not_judged(file.path) or ("" if file.regular else "a link")
+            if why := why or self._why_unreadable(file, before, reading):
+                if lines := file.changed_lines:
+                    reading.unmutated.append(Unmutated(file.path, min(lines), max(lines), why))
+            else:
+                versions.append((file, before, self.new.module(file.path)))
         reading.codes = compare(versions)
         return reading
 
-    def _is_readable(self, file: FileChange, reading: Reading) -> bool:
-        if file.new is None or self.source(file.path, file.new):
-            return True
-        try:
-            read_source(file.path, file.new, self._newer)
-        except RecursionError:
-            reading.gaps.append(Gap("ledger", f"{file.path} is nested too deeply to read.", "Split it, or exclude it."))
-        except Unreadable as error:
-            if file.old is None or self.source(file.old_path, file.old):  # else a template, which never parsed
-                reading.failures.append(Failure(file.path, file.path, error.line, f"It does not parse: {error}"))
-        return False
+    def _why_unreadable(self, file: FileChange, before: Source | None, reading: Reading) -> str:
+        now = self.new.parsed(file.path)
+        if isinstance(now, TooDeep) or (isinstance(now, Source) and now.is_too_deep):
+            cause = f"{file.path} was not read: its code is nested more than {MAX_DEPTH} deep."
+            remedy = (
+                "Each `elif` and each operator of a chain is a level. Flatten it, or list the file under `exclude`."
+            )
+            reading.gaps += [Gap(item, cause, remedy) for item in ("ledger", "mutation")]
+            return "nested too deeply"
+        if not isinstance(now, Unreadable):
+            return ""
+        if file.old is None or before:  # else a template, which never parsed
+            reading.failures.append(Failure(file.path, file.path, now.line, f"It does not parse: {now}"))
+        return "does not parse"
 
 
 def _parser(interpreter: Interpreter, root: Path) -> Parser:

@@ -12,6 +12,7 @@ from verifygate.languages.syntax.grammar import (
     Arm,
     Declared,
     Grammar,
+    Parsed,
     Splice,
     ancestors,
     brief,
@@ -21,7 +22,6 @@ from verifygate.languages.syntax.grammar import (
     text,
     walk,
 )
-from verifygate.languages.syntax.source import SyntaxFile
 
 _IS_TEST = re.compile(r"#\[\s*(?:\w+::)*(?:test|rstest|test_case|quickcheck)\b")
 _FOR_TESTS = re.compile(r"#\[\s*cfg\(\s*(?:all\(\s*)?test\b")
@@ -53,7 +53,6 @@ class RustGrammar(Grammar):
     removable = frozenset({"source_file", "declaration_list", "use_list"})
 
     trap = 'if true { panic!("reached") }'
-    test_path = re.compile(r"(?:^|/|_)test(?:s|_?utils?|_?helpers?|_support)?(?:/mod)?\.rs$")
     assertion = re.compile(r"assert\w*!?\s*[({\[]|\b(?:panic|unreachable)!|\.(?:unwrap|expect)(?:_err)?\(|\?\s*[;.)]")
     weak_assertion = re.compile(r"assert!\([^;]*\.is_(?:ok|some|err)\(\)\s*\)")
     expects_error = re.compile(r"should_panic|\bErr\(|\.is_err\(|_err\(")
@@ -135,7 +134,7 @@ class RustGrammar(Grammar):
         fallible = re.match(r"[\w:]*Result\b", text(child(function, "return_type")))
         return swap(value, "Ok(Default::default())" if fallible else "Default::default()")
 
-    def tests(self, source: SyntaxFile) -> Iterator[Declared]:
+    def tests(self, source: Parsed) -> Iterator[Declared]:
         for node in walk(source.root):
             if node.type == "function_item" and (body := child(node, "body")):
                 start, marks = _attributes(node)
@@ -145,7 +144,7 @@ class RustGrammar(Grammar):
                     skipped, panics = bool(re.search(r"#\[\s*ignore", marks)), "should_panic" in marks
                     yield Declared(names, node, body, start, skipped=skipped, checks_itself=panics)
 
-    def test_regions(self, source: SyntaxFile) -> Iterator[tuple[int, Node]]:
+    def test_regions(self, source: Parsed) -> Iterator[tuple[int, Node]]:
         pending = list(reversed(source.root.named_children))
         while pending:
             node = pending.pop()
@@ -163,7 +162,7 @@ class RustGrammar(Grammar):
     def is_import(self, node: Node) -> bool:
         return node.type == "use_declaration"
 
-    def probe(self, source: SyntaxFile, number: int, log: Path) -> str:
+    def probe(self, source: Parsed, number: int, log: Path) -> str:
         return _PROBE % (number, json.dumps(str(log), ensure_ascii=False))
 
 

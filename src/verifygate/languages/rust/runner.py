@@ -11,19 +11,10 @@ import filelock
 
 from verifygate.files import state_folder
 from verifygate.languages.base import Request
-from verifygate.languages.engine.bench import Bench
-from verifygate.languages.engine.runner import (
-    Diagnostic,
-    Position,
-    Selection,
-    Tool,
-    ToolCase,
-    ToolRun,
-    head,
-    json_lines,
-    tail,
-)
 from verifygate.languages.projects import Project, Projects, within
+from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.tool import Tool
+from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Position, ToolCase, ToolRun, head, json_lines, tail
 from verifygate.model.evidence import Outcome
 from verifygate.model.ids import digest
 
@@ -39,7 +30,6 @@ _DOC = "doctest"
 class CargoRunner(Tool):
     compiles = True
     shuffles = True
-    keeps_order = False
     manifests = ("Cargo.toml", "Cargo.lock")
     remedy = "Run `cargo fetch`, and see that `cargo test --offline` works."
 
@@ -69,15 +59,15 @@ class CargoRunner(Tool):
             if path.endswith(".rs") and (bench.snapshot.root / path).is_file():
                 os.utime(bench.snapshot.root / path)
 
-    def run(self, bench: Bench, selection: Selection) -> ToolRun:
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
         cargo = [self._cargo, "test", "--offline", "--workspace", "--no-fail-fast"]
         wrapper = f'target."cfg(all())".runner={json.dumps(["sh", "-c", _WRAPPER])}'
         options = ["-Z", "unstable-options", "--format", "json"]
-        if selection.seed is not None:
-            options += ["--shuffle-seed", str(selection.seed)]
-        if selection.seed is not None or selection.cases:
+        if chosen.seed is not None:
+            options += ["--shuffle-seed", str(chosen.seed)]
+        if chosen.seed is not None or chosen.cases:
             options.append("--test-threads=1")
-        options += ["--exact", *(case.alias for case in selection.cases)] if selection.cases else []
+        options += ["--exact", *(case.alias for case in chosen.cases)] if chosen.cases else []
         done = bench.execute([*cargo, "--tests", "--message-format=json", "--config", wrapper, "--", *options])
 
         events = list(json_lines(done.stdout))
@@ -87,7 +77,7 @@ class CargoRunner(Tool):
         if not any(event.get("reason") == "build-finished" and event["success"] for event in events):
             fault = "" if broken else bench.scrubbed(tail(done.stderr)) or "the build did not end"
             return ToolRun(broken=broken, fault=fault, timed_out=done.timed_out)
-        if done.status == 0 and self._has_doctests and not selection.cases and selection.seed is None:
+        if done.status == 0 and self._has_doctests and not chosen.cases and chosen.seed is None:
             done = bench.execute([*cargo, "--doc"])
             cases += _doctests(bench, done.stdout)
         return ToolRun(tuple(cases), (), tuple(crashes), timed_out=done.timed_out)

@@ -16,6 +16,7 @@ from verifygate.languages.syntax.grammar import (
     Arm,
     Declared,
     Grammar,
+    Parsed,
     Splice,
     after,
     ancestors,
@@ -27,7 +28,6 @@ from verifygate.languages.syntax.grammar import (
     text,
     walk,
 )
-from verifygate.languages.syntax.source import SyntaxFile
 
 _HEADER = re.compile(rb"^([ \t]*)(@test[ \t]+(.*[^ \t])[ \t]+)\{(?=[ \t]|$)", re.MULTILINE)
 _KEPT = re.compile(r"(?:set|shopt|cd|pushd|popd|source|\.|:|true|read|umask|export|unset)(?:\s|$)")
@@ -55,7 +55,6 @@ class ShellGrammar(Grammar):
     statement = f"{PROBE} && :; "
     nothing = ":"
     trap = "exit 97"
-    test_path = re.compile(r"\.bats$")
     # Any command that fails, fails a bats test; `run` is there to swallow the failure.
     assertion = re.compile(
         r"(?m)(?:^|[;{]\s)\s*(?:run\s+(?:-\d|!)|(?!(?:run|echo|printf|local|export|cd|load|skip|true)\b|\w+=)[\w\[(!.\"$])"
@@ -130,7 +129,7 @@ class ShellGrammar(Grammar):
         elif node.type in ("if_statement", "elif_clause") and parts(node)[0].type in ("command", "pipeline"):
             yield "negate-condition", swap(parts(node)[0], f"! {text(parts(node)[0])}")
 
-    def hazard(self, source: SyntaxFile) -> tuple[str, str] | None:
+    def hazard(self, source: Parsed) -> tuple[str, str] | None:
         for node in walk(source.root):
             if node.type == "command" and _RECURSIVE.match(text(node)) and _BARE_PREFIX.search(text(node)):
                 line = source.line_at(node.start_byte)
@@ -138,7 +137,7 @@ class ShellGrammar(Grammar):
                 return why, "Write the variable as ${NAME:?}, which stops the script when it is empty."
         return None
 
-    def tests(self, source: SyntaxFile) -> Iterator[Declared]:
+    def tests(self, source: Parsed) -> Iterator[Declared]:
         for found in _HEADER.finditer(source.content):
             node = source.node_at(found.start(2)).parent
             if node and (body := child(node, "body")):
@@ -148,10 +147,10 @@ class ShellGrammar(Grammar):
                 skipped = bool(re.search(r"(?m)(?:^|[;&|{]|then)\s*skip\b", text(body)))
                 yield Declared((title,), node, body, node.start_byte, pattern, skipped)
 
-    def probe(self, source: SyntaxFile, number: int, log: Path) -> str:
+    def probe(self, source: Parsed, number: int, log: Path) -> str:
         return f"verifygate_reach {number}"
 
-    def with_probes(self, source: SyntaxFile, content: bytes, log: Path) -> dict[str, bytes]:
+    def with_probes(self, source: Parsed, content: bytes, log: Path) -> dict[str, bytes]:
         start = content.find(b"\n") + 1 if content.startswith(b"#!") else 0
         return {source.path: content[:start] + _HELPER.format(log=shlex.quote(str(log))).encode() + content[start:]}
 

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 
 from verifygate.languages.base import Request
-from verifygate.languages.engine.bench import Bench
-from verifygate.languages.engine.runner import Diagnostic, Position, Selection, Tool, ToolCase, ToolRun, head, tail
 from verifygate.languages.node.modules import link_modules
 from verifygate.languages.projects import Project, Projects, folders_above
+from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.tool import Tool
+from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Position, ToolCase, ToolRun, head, tail
 from verifygate.model.evidence import Outcome
 
 _VERDICT = re.compile(r"^(ok|not ok) (\d+) (.*?)( # skip.*| # timeout after.*)?$\n?((?:#.*\n?)*)", re.MULTILINE)
@@ -31,11 +32,11 @@ class BatsRunner(Tool):
     def prepare(self, bench: Bench) -> None:
         link_modules(self.layout, bench.snapshot.root)  # bats-assert and its kin often come from npm
 
-    def run(self, bench: Bench, selection: Selection) -> ToolRun:
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
         cases: list[ToolCase] = []
         crashes = []
-        names = "|".join(re.sub(r"([][\\.*+?^$(){}|])", r"\\\1", case.name) for case in selection.cases)
-        for path in selection.chosen_units or self._files:
+        names = "|".join(re.sub(r"([][\\.*+?^$(){}|])", r"\\\1", case.name) for case in chosen.cases)
+        for path in chosen.all_units or self._files:
             folder = bench.snapshot.root / re.sub(r"(?:^|/)(?:tests?/.*|[^/]*)$", "", path, count=1)
             only = ["--filter", f"^({names})$"] if names else []
             done = bench.execute([self._bats, "--tap", *only, str(bench.snapshot.root / path)], folder)

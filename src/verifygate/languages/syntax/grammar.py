@@ -1,18 +1,13 @@
 """The table that each language fills in. Everything else in this package is the same for all of them."""
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Protocol
 
 from tree_sitter import Node
-
-if TYPE_CHECKING:
-    from verifygate.languages.syntax.source import SyntaxFile
 
 # Stands for the probe in the text of a site's edits.
 PROBE = "\0"
@@ -114,6 +109,23 @@ def after(node: Node, addition: str) -> tuple[Splice, ...]:
     return (replace(closing, rank=closing.rank - 1),)
 
 
+class Parsed(Protocol):
+    """What a grammar may ask of a file."""
+
+    path: str
+    content: bytes
+    root: Node
+
+    @property
+    def test_regions(self) -> tuple[tuple[int, Node], ...]: ...
+
+    def is_test_code(self, offset: int) -> bool: ...
+
+    def line_at(self, offset: int) -> int: ...
+
+    def node_at(self, offset: int) -> Node: ...
+
+
 class Grammar(ABC):
     """The attributes name node types, unless they are patterns or templates."""
 
@@ -134,7 +146,6 @@ class Grammar(ABC):
     negation = "!({})"
     nothing = ""  # what stands in for a deleted statement
     trap: ClassVar[str]  # a probe that fails the test that reaches it
-    test_path: ClassVar[re.Pattern[str]]
     assertion: ClassVar[re.Pattern[str]]
     weak_assertion: ClassVar[re.Pattern[str] | None] = None
     expects_error: ClassVar[re.Pattern[str]]
@@ -213,14 +224,14 @@ class Grammar(ABC):
         """Replaces a returned value, on a line that nothing else mutates."""
         return None
 
-    def hazard(self, source: SyntaxFile) -> tuple[str, str] | None:
+    def hazard(self, source: Parsed) -> tuple[str, str] | None:
         """Why a mutant of this file could do harm outside its snapshot, and the remedy."""
         return None
 
     @abstractmethod
-    def tests(self, source: SyntaxFile) -> Iterable[Declared]: ...
+    def tests(self, source: Parsed) -> Iterable[Declared]: ...
 
-    def test_regions(self, source: SyntaxFile) -> Iterable[tuple[int, Node]]:
+    def test_regions(self, source: Parsed) -> Iterable[tuple[int, Node]]:
         """Test code inside a product file: where it starts, and its node."""
         return ()
 
@@ -232,9 +243,9 @@ class Grammar(ABC):
         return False
 
     @abstractmethod
-    def probe(self, source: SyntaxFile, number: int, log: Path) -> str:
+    def probe(self, source: Parsed, number: int, log: Path) -> str:
         """An expression that records in `log` that site `number` was reached, and by whom."""
 
-    def with_probes(self, source: SyntaxFile, content: bytes, log: Path) -> dict[str, bytes]:
+    def with_probes(self, source: Parsed, content: bytes, log: Path) -> dict[str, bytes]:
         """The file with its probes, and whatever they need."""
         return {source.path: content}

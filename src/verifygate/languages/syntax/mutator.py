@@ -17,9 +17,10 @@ UNDO = "undo-hunk"
 _DECIMAL = re.compile(r"(0|[1-9][\d_]{0,30})(\.\d+)?(n|_?[iuf](?:\d+|size))?")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spliced:
     mutant: Mutant
+    source: SyntaxFile
     edit: Splice
 
 
@@ -31,7 +32,8 @@ def plan(source: SyntaxFile, operator: str, edit: Splice, make_id: IdMaker) -> S
     unit = source.unit_of(source.node_at(edit.start))
     said = ("".join(original.split()), "".join(mutated.split()))
     name = make_id(source.path, unit, operator, *said)
-    return Spliced(Mutant(name, source.path, first, last, operator, original, mutated, unit, digest(*said)), edit)
+    mutant = Mutant(name, source.path, first, last, operator, original, mutated, unit, digest(*said))
+    return Spliced(mutant, source, edit)
 
 
 def _shown(code: str) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from tree_sitter import Language, Node, Parser
 
-from verifygate.languages.paths import in_test_folder
+from verifygate.languages.paths import is_test_code
 from verifygate.languages.syntax.grammar import Declared, Grammar, Splice, ancestors, text, walk
 from verifygate.model.ids import digest
 
@@ -33,7 +33,7 @@ class SyntaxFile:
         self._mark = _MARK if content.startswith(_MARK) else b""
         self._newline = b"\r\n" if content.count(b"\r\n") * 2 > content.count(b"\n") else b"\n"
         self.root = Parser(Language(grammar.language(path))).parse(grammar.readable(self.content, path)).root_node
-        self.is_test_file = bool(grammar.test_path.search(path)) or in_test_folder(path)
+        self.is_test_file = is_test_code(path)
         self._starts = [0]
         for line in self.content.split(b"\n"):
             self._starts.append(self._starts[-1] + len(line) + 1)

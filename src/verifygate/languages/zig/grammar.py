@@ -15,6 +15,7 @@ from verifygate.languages.syntax.grammar import (
     Arm,
     Declared,
     Grammar,
+    Parsed,
     Splice,
     after,
     ancestors,
@@ -26,7 +27,6 @@ from verifygate.languages.syntax.grammar import (
     text,
     walk,
 )
-from verifygate.languages.syntax.source import SyntaxFile
 
 REACHED = "verifygate-reach"
 _CONTAINERS = frozenset({"source_file", "struct_declaration", "enum_declaration", "union_declaration"})
@@ -74,7 +74,6 @@ class ZigGrammar(Grammar):
     statement = f"_ = {PROBE}; "
     nothing = "{}"
     trap = f"verifygateTrap({NUMBER})"
-    test_path = re.compile(r"(?:^|/|_)tests?\.zig$")
     assertion = re.compile(r"\bexpect\w*\(|\bassert\(|checkAllAllocationFailures|refAllDecls|return error\.(?!Skip)")
     expects_error = re.compile(r"expectError|checkAllAllocationFailures|[fF]ailing_?[aA]llocator")
 
@@ -165,7 +164,7 @@ class ZigGrammar(Grammar):
         elif self.is_error(node):
             yield "error-value", swap(node, "return error.Mutated")
 
-    def tests(self, source: SyntaxFile) -> Iterator[Declared]:
+    def tests(self, source: Parsed) -> Iterator[Declared]:
         for start, node in source.test_regions:
             title, body = parts(node)[0], parts(node)[-1]
             if node.type == "test_declaration" and title != body:
@@ -173,7 +172,7 @@ class ZigGrammar(Grammar):
                 scopes = [scope for above in ancestors(node) if (scope := self.scope_name(above))]
                 yield Declared((*reversed(scopes), name), node, body, start, skipped="SkipZigTest" in text(body))
 
-    def test_regions(self, source: SyntaxFile) -> Iterator[tuple[int, Node]]:
+    def test_regions(self, source: Parsed) -> Iterator[tuple[int, Node]]:
         tests = [node for node in walk(source.root) if node.type == "test_declaration"]
         yield from ((node.start_byte, node) for node in tests)
         yield from ((node.start_byte, node) for node in _helpers(source, tests))
@@ -183,10 +182,10 @@ class ZigGrammar(Grammar):
         at_top = node.type == "variable_declaration" and node.parent is not None and node.parent.type in _CONTAINERS
         return at_top and bool(re.fullmatch(alias, text(node)))
 
-    def probe(self, source: SyntaxFile, number: int, log: Path) -> str:
+    def probe(self, source: Parsed, number: int, log: Path) -> str:
         return f"verifygateReach({number})"
 
-    def with_probes(self, source: SyntaxFile, content: bytes, log: Path) -> dict[str, bytes]:
+    def with_probes(self, source: Parsed, content: bytes, log: Path) -> dict[str, bytes]:
         return {source.path: content + _HELPER.encode()}
 
 
@@ -194,7 +193,7 @@ def _is_orelse(node: Node) -> bool:
     return node.type == "binary_expression" and text(child(node, "operator")) == "orelse"
 
 
-def _helpers(source: SyntaxFile, tests: list[Node]) -> list[Node]:
+def _helpers(source: Parsed, tests: list[Node]) -> list[Node]:
     """Private functions that only tests name, and that use the testing library or drive allocation failures."""
     found = []
     for node in source.root.children:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
-from verifygate.languages.engine.work import Work, declaration_of
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.grammar import child, parts, text, walk
+from verifygate.languages.syntax.project_tests import ProjectTests, declaration_of
 from verifygate.languages.syntax.source import SyntaxFile
 from verifygate.model.evidence import Evidence, Finding
 from verifygate.model.ids import make_id
@@ -22,18 +22,20 @@ _ALLOCATES = re.compile(
 _HAS_ALLOCATOR = re.compile(r"[aA]llocator|\b(?:gpa|arena)\b|ArrayList|HashMap")
 
 
-def check_leaks(work: Work, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
-    findings = [finding for changed in work.files for finding in _blind_allocators(changed)]
+def check_leaks(project: ProjectTests, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
+    findings = [finding for changed in project.files for finding in _blind_allocators(changed)]
     settled = [
         Trigger("leaks", test.source.path, test.line, test.declared.name, "it allocates", tests=(cases[0].id,))
-        for test, cases in work.edited.items()
+        for test, cases in project.edited.items()
         if cases and "testing.allocator" in test.body
     ]
-    for changed in work.files:
+    for changed in project.files:
         source = changed.new
         for function in (node for node in changed.functions if _allocates_and_can_fail(source, node)):
             unit, line = source.unit_of(function), source.line_at(function.start_byte)
-            if tests := tuple(test for test in ran.get(f"{source.path}::{unit}", ()) if _fails_allocations(work, test)):
+            if tests := tuple(
+                test for test in ran.get(f"{source.path}::{unit}", ()) if _fails_allocations(project, test)
+            ):
                 settled.append(Trigger("leaks", source.path, line, unit, "it allocates and can fail", tests=tests))
                 continue
             message = f"{unit} allocates and can fail, and no test runs it under checkAllAllocationFailures."
@@ -75,8 +77,8 @@ def _blind_allocators(changed: Changed) -> Iterator[Finding]:
             )
 
 
-def _fails_allocations(work: Work, test: str) -> bool:
-    case = work.baseline.by_id[test]
-    source = work.source(case.path)
+def _fails_allocations(project: ProjectTests, test: str) -> bool:
+    case = project.by_id[test]
+    source = project.source(case.path)
     declared = declaration_of(source, case)
     return declared is not None and "checkAllAllocationFailures" in source.words(declared.body)

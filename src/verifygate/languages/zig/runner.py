@@ -3,19 +3,17 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from verifygate.lab.process import Finished
 from verifygate.languages.base import Request
-from verifygate.languages.engine.bench import Bench
-from verifygate.languages.engine.runner import Diagnostic, Hit, Position, Selection, Tool, ToolCase, ToolRun, head, tail
 from verifygate.languages.projects import Project, Projects, within
+from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.project_tests import ProjectTests
+from verifygate.languages.syntax.tool import Tool
+from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Hit, Position, ToolCase, ToolRun, head, tail
 from verifygate.languages.zig.grammar import REACHED
 from verifygate.languages.zig.leaks import check_leaks
 from verifygate.model.evidence import Evidence, Outcome
-
-if TYPE_CHECKING:
-    from verifygate.languages.engine.work import Work
 
 _STARTS = re.compile(r"^\d+/\d+ (.+?\.(?:test\..*?|decltest\.\w+|test_\d+))\.\.\.(?!\.)", re.MULTILINE)
 _NAME = re.compile(r"(.+?)\.(?:(?:decl)?test\.(.*)|(test_\d+))", re.DOTALL)
@@ -65,7 +63,7 @@ class ZigRunner(Tool):
                 roots.append(root)
         return roots
 
-    def run(self, bench: Bench, selection: Selection) -> ToolRun:
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
         runs = []
         if self._built:
             # The build prints no test that passed, so the programs that it ran are run again by themselves.
@@ -75,7 +73,7 @@ class ZigRunner(Tool):
                 return _unbuilt(bench, build, hung=bool(programs))
             runs = [bench.execute([str(bench.cwd / program)]) for program in programs]
         else:
-            only = [word for case in selection.cases for word in ("--test-filter", case.parts[-1])]
+            only = [word for case in chosen.cases for word in ("--test-filter", case.parts[-1])]
             for root in self._roots:
                 if (bench.snapshot.root / root).exists():
                     runs.append(done := bench.execute([self._zig, "test", root, *only]))
@@ -121,8 +119,8 @@ class ZigRunner(Tool):
             path, parts = self._home(bench, name)
             yield from (Hit(int(site), "", f"{path}::{' > '.join(parts)}") for site in set(_MARK.findall(said)))
 
-    def own_evidence(self, work: "Work", ran: Mapping[str, tuple[str, ...]]) -> Evidence:
-        return check_leaks(work, ran)
+    def own_evidence(self, tests: ProjectTests, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
+        return check_leaks(tests, ran)
 
 
 def _by_test(output: str) -> Iterator[tuple[str, str]]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from verifygate.change.git import Git
 from verifygate.errors import VerifygateError
 from verifygate.lab.checkout import open_lab
-from verifygate.languages.paths import SUFFIXES
 from verifygate.languages.python.runner.interpreter import find_interpreter
+from verifygate.languages.suffixes import SUFFIXES
 from verifygate.settings import Settings
 from verifygate.testgen.net.prove_node import prove_node
 from verifygate.testgen.search.bench import Searcher

@@ -4,8 +4,9 @@ import ast
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from verifygate.languages.python.source.nodes import Function
 from verifygate.testgen.net.python_effects import group_of_method, groups_of
-from verifygate.testgen.search.source import Function, Subject
+from verifygate.testgen.search.source import Subject
 
 _MAX_HOPS = 10
 

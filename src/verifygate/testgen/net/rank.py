@@ -1,14 +1,15 @@
 """Ranks a repository's units by how often they change and how much depends on them."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from verifygate.change.git import Git
 from verifygate.change.tree import working_paths
-from verifygate.languages.paths import UNREAD, aside_by_name, aside_by_place, in_test_folder, language_of
+from verifygate.files import reader
+from verifygate.languages.paths import Roles
+from verifygate.languages.suffixes import UNREAD, language_of
 from verifygate.model.change import FileChange
 from verifygate.settings import Settings, matcher
 from verifygate.testgen.net.churn import MAX_COMMITS, count_churn
@@ -25,13 +26,11 @@ MANIFESTS = {
     "go": ("go.mod",),
     "rust": ("Cargo.toml",),
 }
-_TEST_NAME = re.compile(r"(test_.*|tests?|conftest)\.py|.*_test\.(py|go)|.*\.(test|spec)\.\w+")
-_TOOLING = ("setup.py", "noxfile.py", "manage.py", "hatch_build.py")
 
 
 def discover(git: Git, settings: Settings) -> tuple[list[Stack], list[Unit], list[Unread]]:
     paths = working_paths(git)
-    excluded, included = matcher(settings.exclude), matcher(settings.include)
+    excluded, roles = matcher(settings.exclude), Roles(paths, reader(git.root, MAX_SOURCE_BYTES), settings)
     sources: dict[str, dict[str, bytes]] = defaultdict(dict)
     tests: dict[str, dict[str, bytes]] = defaultdict(dict)
     unread: list[Unread] = []
@@ -42,12 +41,9 @@ def discover(git: Git, settings: Settings) -> tuple[list[Stack], list[Unit], lis
             continue
         with (git.root / path).open("rb") as file:
             content = file.read(MAX_SOURCE_BYTES + 1)
-        name = posixpath.basename(path)
-        in_package = f"{path.partition('/')[0]}/__init__.py" in paths
-        aside = aside_by_name(FileChange(path, path, None, content)) or (not in_package and aside_by_place(path))
-        if in_test_folder(path) or _TEST_NAME.fullmatch(name):
+        if roles.is_test(path):
             tests[language][path] = content
-        elif excluded(path) or ((aside or name in _TOOLING) and not included(path)):
+        elif excluded(path) or roles.why_not_judged(path):
             continue
         elif language not in MANIFESTS:
             foreign.setdefault(language, path)

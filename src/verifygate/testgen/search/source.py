@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from verifygate.languages.python.source.file import Unreadable, read_source
+from verifygate.languages.python.source.file import TooDeep, Unreadable, read_source
+from verifygate.languages.python.source.nodes import Function
 from verifygate.model.evidence import Mutant
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 MAX_SOURCE_BYTES = 2 << 20
 _MAX_CONSTANTS = 80
 
@@ -41,17 +41,6 @@ def mentioned(tree: ast.AST) -> Iterator[str]:
             yield node.id if isinstance(node, ast.Name) else node.attr
 
 
-def _definitions(node: ast.AST, prefix: str) -> Iterator[Definition]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, Function):
-            if not any("overload" in mentioned(decorator) for decorator in child.decorator_list):
-                yield Definition(prefix + child.name, child)
-        elif isinstance(child, ast.ClassDef):
-            yield from _definitions(child, f"{prefix}{child.name}.")
-        elif isinstance(child, ast.stmt | ast.ExceptHandler):
-            yield from _definitions(child, prefix)
-
-
 def import_name(path: str, known: Collection[str]) -> tuple[str, str]:
     """The folder that a file is imported from, and its module name there."""
     file = PurePosixPath(path)
@@ -69,7 +58,7 @@ def import_name(path: str, known: Collection[str]) -> tuple[str, str]:
 
 
 class Subject:
-    """Raises `Unreadable` for a file that is not Python as this interpreter reads it."""
+    """The search's questions about a `Source`. Raises `Unreadable` if this interpreter cannot read the file."""
 
     def __init__(self, path: str, content: bytes, known: Collection[str]) -> None:
         if len(content) > MAX_SOURCE_BYTES:
@@ -77,12 +66,12 @@ class Subject:
         self.path = path
         self.content = content
         self.root, self.module = import_name(path, known)
-        try:
-            self.parsed = read_source(path, content)
-        except (RecursionError, MemoryError) as error:
-            raise Unreadable("it is nested too deeply") from error
+        self.parsed = read_source(path, content, name=self.module)
+        if self.parsed.is_too_deep:
+            raise TooDeep
         self.text, self.tree = self.parsed.text, self.parsed.tree
-        self.definitions = list(_definitions(self.tree, ""))
+        written = self.parsed.definitions.items()
+        self.definitions = [Definition(name, found.node) for (name, mark, _), found in written if mark != "overload"]
 
     def with_mutant(self, mutant: Mutant) -> bytes:
         return self.parsed.with_lines(mutant.line, mutant.end_line, mutant.mutated).encode(self.parsed.encoding)

@@ -9,11 +9,10 @@ from pathlib import Path, PurePosixPath
 
 from verifygate.errors import VerifygateError
 from verifygate.files import write_atomic
+from verifygate.languages.paths import python_tests
 from verifygate.testgen.search.explore import Draft, Target
 from verifygate.testgen.search.inside.cases import bound_name, function
 from verifygate.testgen.search.naming import name_for
-
-_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,9 @@ class NewTest:
         return f"{self.path}::{self.name}"
 
 
-def is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.search(path))
-
-
 def destination(stem: str, source: str, paths: Collection[str]) -> str:
     """A file beside the project's tests, named as they are. Of several folders, the one nearest to the source."""
-    tests = [PurePosixPath(path) for path in paths if is_test_file(path)]
+    tests = [PurePosixPath(path) for path in python_tests(paths) if "_" in path.rpartition("/")[2]]
     projects = ("pyproject.toml", "setup.py", "setup.cfg")
     homes = (up for up in PurePosixPath(source).parents if any(str(up / name) in paths for name in projects))
     home = next(homes, PurePosixPath())

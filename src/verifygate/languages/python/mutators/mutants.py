@@ -18,6 +18,7 @@ from verifygate.languages.python.source.ignored_code import NO_MUTATE, quiet_rea
 from verifygate.languages.python.source.statements import FUNCTIONS, Statement, dotted, shape
 from verifygate.model.evidence import Mutant
 from verifygate.model.ids import IdMaker, digest
+from verifygate.probe.messages import Swap
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class Planned:
         defaults = [*node.args.defaults, *node.args.kw_defaults]
         return next((at for at, default in enumerate(defaults) if default is self.edit.node), None)
 
-    def excerpt(self) -> dict[str, Any] | None:
+    def swap(self) -> Swap | None:
         """The mutated outermost function, where only its body differs. None for code that runs as it is defined."""
         function = self.statement.function if self.statement else None
         default = self.literal_default()
@@ -54,8 +55,7 @@ class Planned:
             return None
         mutant = self.mutant
         text = _replaced(self.source, function, mutant.line, mutant.end_line, mutant.mutated)
-        names = {"name": function.node.name, "classes": function.classes, "default": default}
-        return {"path": mutant.path, "line": function.first_line, "text": text, **names}
+        return Swap(mutant.path, function.first_line, function.node.name, function.classes, text, default)
 
 
 @dataclass
@@ -76,7 +76,7 @@ def _is_text(node: ast.AST) -> bool:
 
 def make_mutants(code: ChangedCode, fix: bool = False, wide: bool = False) -> Batch:
     source, batch, ids = code.source, Batch(), IdMaker("m")
-    hidden = unmutable_lines(source, code.new.statements)
+    hidden = unmutable_lines(source, source.statements)
     seen: set[tuple[int, int, str]] = set()
     context = cache(lambda statement: code_digest([statement]))
     header = cache(lambda statement: shape(statement.node))

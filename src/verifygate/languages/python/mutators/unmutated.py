@@ -14,7 +14,7 @@ def unmutated_lines(code: ChangedCode, batch: Batch) -> Iterator[Unmutated]:
     source = code.source
     mutated = {line for planned in batch.planned for line in range(planned.mutant.line, planned.mutant.end_line + 1)}
     owners: dict[int, Statement] = {}
-    for statement in (inner for top in code.new.statements for inner in top.walk()):
+    for statement in (inner for top in code.source.statements for inner in top.walk()):
         if not code.new.touched.isdisjoint(range(statement.first_line, statement.last_line + 1)):
             owners.update(dict.fromkeys(range(statement.first_line, statement.last_line + 1), statement))
     changed = set(code.statements)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from verifygate.languages.python.rules.units import ChangedFunction
-from verifygate.languages.python.source.codebase import dotted
+from verifygate.languages.python.source.nodes import spelled
 from verifygate.model.evidence import Row, RowKind, RowStatus
 from verifygate.model.ids import make_id
 
@@ -42,7 +42,7 @@ _ADDRESSES = re.compile(r"api\.(openai|anthropic)\.com|generativelanguage\.googl
 def sends_to_a_model(unit: ChangedFunction) -> ast.Call | None:
     libraries = any(_LIBRARIES.match(origin) for origin in unit.module.imports.values())
     for call in (node for node in ast.walk(unit.node) if isinstance(node, ast.Call)):
-        name, keywords = dotted(call.func), {keyword.arg for keyword in call.keywords}
+        name, keywords = spelled(call.func), {keyword.arg for keyword in call.keywords}
         ours: object = _LIBRARIES.match(unit.module.resolve(call.func)) or _RECEIVERS.search(name)
         ours = ours or (libraries and re.search(r"agent|chain|model|graph|crew", name, re.IGNORECASE))
         if _SURE.search(name) or (ours and _VERBS.search(name)):
@@ -50,7 +50,7 @@ def sends_to_a_model(unit: ChangedFunction) -> ast.Call | None:
         if _WITH_A_MODEL.search(name) and (keywords & {"model", "modelId"} or (libraries and None in keywords)):
             return call
         if re.search(r"(post|request|urlopen)$", name, re.IGNORECASE):
-            constants = (unit.module.names.get(dotted(arg)) for arg in call.args)
+            constants = (unit.module.names.get(spelled(arg)) for arg in call.args)
             if _ADDRESSES.search(" ".join(ast.unparse(node) for node in (call, *constants) if node)):
                 return call
     return None

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from verifygate.languages.python.source.codebase import Codebase, Function, Module, dotted, members, statements
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.nodes import Function, in_scope, members, spelled
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Finding
 from verifygate.model.ids import digest, make_id
@@ -34,7 +36,7 @@ def findings(old: Codebase, new: Codebase, files: Sequence[FileChange], folder: 
             yield from _breaks(package, old, new, Path(scratch))
 
 
-def _surface(module: Module) -> set[str]:
+def _surface(module: Source) -> set[str]:
     """Facts that callers may rely on. A change that keeps them all has broken nothing."""
     facts = {"module"}
     exported = getattr(module.names.get("__all__"), "value", None)
@@ -50,12 +52,12 @@ def _surface(module: Module) -> set[str]:
                 continue
             facts.add(f"{prefix}{name} {isinstance(node, Function)} {isinstance(node, ast.ClassDef)}")
             if isinstance(node, ast.ClassDef):
-                facts.update(f"{prefix}{name}({dotted(base)})" for base in node.bases)
+                facts.update(f"{prefix}{name}({spelled(base)})" for base in node.bases)
                 visit(node.body, f"{prefix}{name}.")
             elif isinstance(node, Function):
                 facts.update(f"{prefix}{name} {fact}" for fact in _signature(node))
-                assigned = (t for s in statements(node.body) for t in getattr(s, "targets", [getattr(s, "target", s)]))
-                attributes = (dotted(target) for target in assigned if name == "__init__")
+                assigned = (t for s in in_scope(node.body) for t in getattr(s, "targets", [getattr(s, "target", s)]))
+                attributes = (spelled(target) for target in assigned if name == "__init__")
                 facts.update(prefix + text for text in attributes if text.startswith("self.") and is_public(text))
 
     visit(module.tree.body, "")
@@ -75,7 +77,7 @@ def _signature(function: Function) -> Iterator[str]:
     yield from (star for star, arg in (("*", args.vararg), ("**", args.kwarg)) if arg)
 
 
-def _new_demands(before: Module, after: Module) -> bool:
+def _new_demands(before: Source, after: Source) -> bool:
     def required(function: Function) -> int:
         args = function.args
         return len(args.posonlyargs) + len(args.args) - len(args.defaults) + args.kw_defaults.count(None)

@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from verifygate.languages.python.rules.test_functions import WrittenTest
-from verifygate.languages.python.source.codebase import Function, dotted
+from verifygate.languages.python.source.nodes import Function, spelled
 
 
 class Strength(IntEnum):
@@ -73,7 +73,7 @@ class _Reader:
         match node:
             case ast.Assert(test):
                 yield from (replace(check, node=node) for check in self._condition(test))
-            case ast.Raise(error) if error and "Skip" not in dotted(error):
+            case ast.Raise(error) if error and "Skip" not in spelled(error):
                 yield Assertion(self._text(error), "raise", "", Strength.EXISTS, node=node)
             case ast.If(ast.Constant(value)):
                 yield from self.block(node.body if value else node.orelse)
@@ -187,7 +187,7 @@ class _Reader:
         if name == "subprocess.run":
             return any(keyword.arg == "check" for keyword in call.keywords)
         # The product's own `check_stock()` is what is tested, and no assertion.
-        foreign = name.partition(".")[0] in ("self", "pytest") or dotted(call.func) != name or "regression" in name
+        foreign = name.partition(".")[0] in ("self", "pytest") or spelled(call.func) != name or "regression" in name
         foreign = (
             foreign or name.partition(".")[0] in self._test.module.imports
         ) and not self._test.project.is_product(name)
@@ -213,7 +213,7 @@ def _is_expectation(node: ast.expr) -> bool:
         return _is_expectation(node.operand)
     if isinstance(node, ast.List | ast.Tuple | ast.Set):
         return all(map(_is_expectation, node.elts))
-    return isinstance(node, ast.Constant | ast.Dict) or dotted(node).endswith(("approx()", "expected"))
+    return isinstance(node, ast.Constant | ast.Dict) or spelled(node).endswith(("approx()", "expected"))
 
 
 def _swallows(node: ast.stmt) -> bool:

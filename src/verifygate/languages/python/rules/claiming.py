@@ -5,7 +5,8 @@ from functools import cache
 
 from verifygate.languages.python.rules.test_functions import WrittenTest
 from verifygate.languages.python.rules.test_smells import internal_mocks
-from verifygate.languages.python.source.codebase import Codebase, first_line
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.nodes import first_line
 from verifygate.ledger.claims import Claim, claim_rows, mentions_dim
 from verifygate.model.change import Change
 from verifygate.model.evidence import Evidence, Outcome, Row

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from verifygate.languages.python.source.codebase import Codebase, Function, Module, dotted, is_test_side
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.nodes import Function, spelled
 
 _HTTP_VERBS = "get|head|post|put|patch|delete|request|send|stream"
 # System, whether it can change anything, and the call as the imports resolve it.
@@ -80,13 +82,13 @@ class Interaction:
 
 
 def interactions(
-    project: Codebase, module: Module, name: str, function: Function, depth: int = _DEPTH
+    project: Codebase, module: Source, name: str, function: Function, depth: int = _DEPTH
 ) -> list[Interaction]:
     made: dict[str, str] = {}
     found: list[Interaction] = []
 
     def resolved(node: ast.expr) -> str:
-        first, dot, rest = dotted(node).partition(".")
+        first, dot, rest = spelled(node).partition(".")
         return made[first] + dot + rest if first in made and dot else module.resolve(node)
 
     def block(
@@ -116,7 +118,7 @@ def interactions(
 
     def classify(call: ast.Call, statement: ast.stmt) -> Iterator[Interaction]:
         lines = range(call.lineno, (call.end_lineno or call.lineno) + 1)
-        text, path = dotted(call.func), resolved(call.func)
+        text, path = spelled(call.func), resolved(call.func)
         if _TAKES.fullmatch(path):
             yield Interaction("database", False, text, lines, takes=True, until=function.end_lineno or 0)
         elif _opens_to_write(path, call):
@@ -126,7 +128,7 @@ def interactions(
         elif kind := _system(path, text, call):
             yield Interaction(*kind, text, lines)
         elif depth and (callee := project.callee(module, name.rpartition(".")[0], call)):
-            own = callee[2] is function or is_test_side(callee[0].path)
+            own = callee[2] is function or project.roles.is_test(callee[0].path)
             inner = [] if own else [each for each in interactions(project, *callee, depth - 1) if not each.takes]
             # A helper answers for its own order of steps. To its caller it is one step.
             if main := max(inner, key=lambda each: each.writes, default=None):

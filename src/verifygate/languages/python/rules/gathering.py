@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TYPE_CHECKING
 
+from verifygate.languages.base import Request
+from verifygate.languages.python.coverage_map import CoverageMap
+from verifygate.languages.python.reading import Reader
 from verifygate.languages.python.rules import api
 from verifygate.languages.python.rules.code_evidence import read_code
 from verifygate.languages.python.rules.inputs import Sighting
@@ -14,35 +16,39 @@ from verifygate.languages.python.rules.reviewing import Review
 from verifygate.languages.python.rules.silenced import silenced
 from verifygate.languages.python.rules.units import ChangedFunction, changed_units
 from verifygate.languages.python.runner.project import project_folder
-from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.ignored_code import quiet_reason
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Outcome, combine
 from verifygate.model.items import deferred
 from verifygate.model.options import Mode, Step
 from verifygate.model.quality import Quality
+from verifygate.probe.messages import Collected
 from verifygate.settings import matcher
 
-if TYPE_CHECKING:
-    from verifygate.languages.python.inspection import Context
+
+@dataclass(frozen=True)
+class Context:
+    """`parent_tests` is the parent's own collection of the files whose cases may differ."""
+
+    request: Request
+    reader: Reader
+    codes: Sequence[ChangedCode]
+    coverage: CoverageMap
+    parent_tests: Collected
 
 
-def gather(context: "Context", evidence: Evidence) -> Evidence:
-    request, baseline = context.request, context.baseline
+def gather(context: Context, evidence: Evidence) -> Evidence:
+    request, coverage, old, new = context.request, context.coverage, context.reader.old, context.reader.new
     files = _own_files(context)
-    old, new = Codebase.both_sides(request.change, request.lab.master)
-    for file in files:  # the engine has parsed these, if need be with the project's newer Python
-        for project, path, content in ((old, file.old_path, file.old), (new, file.path, file.new)):
-            if source := context.reader.source(path, content):
-                project.adopt(path, source.text, source.tree)
     cases = {
         name: Ran(name, case.defined_in, case.function, result.outcome, case.markers, case.fixtures, result.records)
-        for name, result in baseline.results.items()
-        if (case := baseline.cases.get(name))
+        for name, result in coverage.results.items()
+        if (case := coverage.items.get(name))
     }
     passing = {name for name, case in cases.items() if case.outcome is Outcome.PASSED}
     units = changed_units(old, new, files, evidence.rows, _reached(context), passing)
-    collected = {case.defined_in for case in (*baseline.collected.cases, *context.parent_tests.cases) if case.function}
+    collected = {case.defined_in for case in (*coverage.collected.items, *context.parent_tests.items) if case.function}
     review = Review(old, new, files, cases, collected, evidence)
     sightings = _sightings(context, units, cases, review.expecting)
     audit = request.mode is Mode.DEEP_AUDIT
@@ -52,18 +58,14 @@ def gather(context: "Context", evidence: Evidence) -> Evidence:
         parts.append(review.quality(request.settings, code_evidence.quality.outside))
         parts.append(_tampering(context, review, files))
         if "api-surface" not in deferred(request.options.stage):
-            product = [f for f in files if _is_product(context, f.old_path) and api.is_public(old.name_of(f.old_path))]
-            private = [f for f in files if _is_product(context, f.old_path) and f not in product]
+            product = [f for f in files if old.roles.is_product(f.old_path) and api.is_public(old.name_of(f.old_path))]
+            private = [f for f in files if old.roles.is_product(f.old_path) and f not in product]
             breaks = tuple(api.findings(old, new, [*product, *private], request.lab.folder))
             parts.append(Evidence(findings=breaks, quality=Quality(apis=tuple(f.path for f in product if f.old))))
     return reduce(combine, parts)
 
 
-def _is_product(context: "Context", path: str) -> bool:
-    return not context.roles.is_test(path) and not context.roles.why_not_judged(path)
-
-
-def _own_files(context: "Context") -> list[FileChange]:
+def _own_files(context: Context) -> list[FileChange]:
     """In a repository of several projects, each is examined on its own."""
     change, excluded = context.request.change, matcher(context.request.settings.exclude)
     folders: dict[str, str] = {}
@@ -74,17 +76,17 @@ def _own_files(context: "Context") -> list[FileChange]:
             folders[parent] = project_folder(path, change.paths)
         return folders[parent]
 
-    ours = {folder(case.file) for case in context.baseline.collected.cases[:1]}
+    ours = {folder(case.file) for case in context.coverage.collected.items[:1]}
     python = [f for f in change.files if f.regular and ".py" in (f.path[-3:], f.old_path[-3:]) and not excluded(f.path)]
     return [file for file in python if not ours or folder(file.path) in ours]
 
 
-def _reached(context: "Context") -> dict[tuple[str, int], set[str]]:
+def _reached(context: Context) -> dict[tuple[str, int], set[str]]:
     """The tests, passing or not, that ran each changed function, by its path and line."""
-    reaching = context.baseline.reaching
+    reaching = context.coverage.reaching
     return {
         (code.file.path, function.node.lineno): {
-            test for signal in context.sites.within.get(function, ()) for test in reaching(signal)
+            test for signal in context.coverage.plan.within.get(function, ()) for test in reaching(signal)
         }
         for code in context.codes
         for function in code.functions
@@ -93,10 +95,12 @@ def _reached(context: "Context") -> dict[tuple[str, int], set[str]]:
 
 
 def _sightings(
-    context: "Context", units: Sequence[ChangedFunction], cases: Mapping[str, Ran], expecting: frozenset[str]
+    context: Context, units: Sequence[ChangedFunction], cases: Mapping[str, Ran], expecting: frozenset[str]
 ) -> dict[ChangedFunction, list[Sighting]]:
     by_place = {(unit.path, unit.node.lineno): unit for unit in units}
-    owners = {s: by_place.get((code.file.path, f.node.lineno)) for s, (code, f) in context.sites.functions.items()}
+    owners = {
+        s: by_place.get((code.file.path, f.node.lineno)) for s, (code, f) in context.coverage.plan.functions.items()
+    }
     seen = {
         (signal, parameter, tuple(classes), name in expecting, name.partition("[")[0])
         for name, case in cases.items()
@@ -121,15 +125,15 @@ def _passing(cases: Mapping[str, Ran]) -> tuple[tuple[str, str, str], ...]:
     return tuple((name, *home) for name, home in found.items())
 
 
-def _tampering(context: "Context", review: Review, files: Sequence[FileChange]) -> Evidence:
+def _tampering(context: Context, review: Review, files: Sequence[FileChange]) -> Evidence:
     evidence, parent = review.tampering(), context.parent_tests
     findings = {finding.id: finding for finding in evidence.findings}
     if not (parent.errors or parent.deselected or parent.skipped or context.request.options.pytest_args):
         # A function that the parent never collected was no test.
-        ran = {f"{case.defined_in}::{case.function.replace('.', '::')}" for case in parent.cases}
-        never = {test.id for test in review.pairing.removed} - ran if parent.cases else set()
+        ran = {f"{case.defined_in}::{case.function.replace('.', '::')}" for case in parent.items}
+        never = {test.id for test in review.pairing.removed} - ran if parent.items else set()
         findings = {name: finding for name, finding in findings.items() if finding.subject not in never}
     changed = {file.old_path for file in context.request.change.files}
-    for finding in silenced(parent, context.baseline, review.pairing, review.helpers, changed):
+    for finding in silenced(parent, context.coverage, review.pairing, review.helpers, changed):
         findings.setdefault(finding.id, finding)
     return replace(evidence, findings=tuple(findings.values()))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from verifygate.languages.python.rules.api import is_public
 from verifygate.languages.python.rules.units import ChangedFunction
-from verifygate.languages.python.source.codebase import Function, parameters
+from verifygate.languages.python.source.nodes import Function, parameters
 from verifygate.model.quality import Input
 
 _ALWAYS = ("empty", "None", "largest", "malformed")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from verifygate.languages.python.rules.test_functions import WrittenTest, specimens
-from verifygate.languages.python.source.codebase import Codebase, is_test_name, is_test_side
+from verifygate.languages.python.source.codebase import Codebase
 from verifygate.model.change import FileChange
 
 _ALIKE = 0.7
@@ -30,7 +30,7 @@ def pair_tests(
     """`collected` are files from which pytest took tests, whatever their names."""
 
     def holds_tests(path: str) -> bool:
-        return is_test_side(path) or path in collected
+        return new.roles.is_test(path) or old.roles.is_test(path) or path in collected
 
     before = [test for f in files if holds_tests(f.old_path) for test in specimens(old, f.old_path, helpers=helpers)]
     after = [
@@ -41,8 +41,8 @@ def pair_tests(
         and (
             helpers
             or file.path in collected
-            or is_test_name(file.path)
-            or not is_test_name(file.old_path)
+            or new.roles.is_test_module(file.path)
+            or not old.roles.is_test_module(file.old_path)
             or not file.old
         )
         # One that no longer parses has not: the suite reports it.
@@ -66,7 +66,7 @@ def pair_tests(
         after[:] = [test for test in after if test not in taken]
         return found
 
-    kept = take(lambda test, path: (path, test.name, test.module.source(test.node)))
+    kept = take(lambda test, path: (path, test.name, test.module.lines_of(test.node)))
     pairs = take(lambda test, path: (test.node.name, test.shape))
     pairs += take(lambda test, path: (test.shape, "".join(test.heading.split())))
     pairs += take(lambda test, path: (path, test.name))
@@ -93,7 +93,7 @@ def _likeness(was: WrittenTest, now: WrittenTest) -> float:
 
 
 def _tokens(test: WrittenTest) -> list[str]:
-    return re.findall(r"\w+|[<>=!]+", "\n".join(test.module.source(node) for node in test.body))[:400]
+    return re.findall(r"\w+|[<>=!]+", "\n".join(test.module.lines_of(node) for node in test.body))[:400]
 
 
 def _inputs(test: WrittenTest) -> set[str]:

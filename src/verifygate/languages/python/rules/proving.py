@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from verifygate.languages.python.baseline import Baseline
-from verifygate.languages.python.runner.results import Result
+from verifygate.engine.runner import Parent
+from verifygate.languages.python.coverage_map import CoverageMap
+from verifygate.languages.python.runner.results import PytestResult
 from verifygate.ledger import loosening, pins
 from verifygate.model.change import Change
 from verifygate.model.evidence import Evidence, Failure, Outcome
@@ -12,7 +13,7 @@ from verifygate.model.proof import Proof
 from verifygate.proofs import baselines
 
 
-def proofs_in(result: Result) -> list[Proof]:
+def proofs_in(result: PytestResult) -> list[Proof]:
     """A failure that its test expected, as with `pytest.raises`, is that test's subject and no fault."""
     made = pins.proofs_of(result.id, result.records.get("proof", ()))
     return [proof for proof in made if proof.status != "fail" or result.failed]
@@ -21,11 +22,11 @@ def proofs_in(result: Result) -> list[Proof]:
 def with_proofs(
     evidence: Evidence,
     change: Change,
-    baseline: Baseline,
+    coverage: CoverageMap,
     changed_tests: Collection[str],
-    run_plain: Callable[[Sequence[str], str], Mapping[str, Result]],
+    run_plain: Callable[[Sequence[str], Parent | None], Mapping[str, PytestResult]],
 ) -> Evidence:
-    results = {name: result for name, result in baseline.results.items() if proofs_in(result)}
+    results = {name: result for name, result in coverage.results.items() if proofs_in(result)}
     if not results:
         return evidence
 
@@ -34,12 +35,15 @@ def with_proofs(
 
     # Inserted calls add to a count, and other workers to a time.
     again = [name for name, result in results.items() if result.failed or is_counted(name)]
-    concerned = {name for name, result in results.items() if result.signals or result.unseen or name in changed_tests}
-    plain = run_plain(again, "head") if again else {}
+    ran_the_change = (
+        name for name, one in results.items() if one.reached.hits or one.reached.unseen or not one.observed
+    )
+    concerned = {*ran_the_change, *changed_tests}
+    plain = run_plain(again, None) if again else {}
     suite = evidence.suite
     for name, result in plain.items():
         if result.failed != results[name].failed:
-            case, others = baseline.cases[name], tuple(f for f in suite.failures if f.test != name)
+            case, others = coverage.baseline.cases[name], tuple(f for f in suite.failures if f.test != name)
             failures = (*others, Failure(name, case.defined_in, case.line, result.output)) if result.failed else others
             passed = suite.passed + (result.outcome is Outcome.PASSED) - (results[name].outcome is Outcome.PASSED)
             suite = replace(
@@ -47,7 +51,7 @@ def with_proofs(
             )
     results.update(plain)
     counted = list(filter(is_counted, again))
-    before = run_plain(counted, "parent") if counted else {}
+    before = run_plain(counted, Parent.WITH_NEW_TESTS) if counted else {}
     on_parent = [
         proof for result in before.values() for proof in pins.proofs_of(result.id, result.records.get("proof", ()))
     ]

@@ -9,7 +9,8 @@ from verifygate.languages.python.rules import tamper, test_categories, test_smel
 from verifygate.languages.python.rules.observed import Ran
 from verifygate.languages.python.rules.pairing import pair_tests
 from verifygate.languages.python.rules.test_functions import WrittenTest
-from verifygate.languages.python.source.codebase import Codebase, is_test_name, is_test_side, span
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.nodes import span
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Finding, Outcome, RowKind
 from verifygate.model.quality import Category, ListedTest, Quality
@@ -74,7 +75,8 @@ class Review:
             return bool(self.cases(test)) and all(case.outcome is not Outcome.SKIPPED for case in self.cases(test))
 
         retired = cache(lambda: tamper.retired_names(self._old, self._new, self._files))
-        touched = sum(is_test_side(file.old_path) or is_test_name(file.path) for file in self._files)
+        old, new = self._old.roles, self._new.roles
+        touched = sum(old.is_test(file.old_path) or new.is_test_module(file.path) for file in self._files)
         found = tuple(tamper.findings(self.pairing, self.helpers, retired, still_runs))
         return Evidence(findings=found, quality=Quality(test_files=touched))
 

@@ -3,10 +3,12 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from verifygate.files import Read
+from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.coverage_plan import CoveragePlan, arms
 from verifygate.languages.python.mutators.mutants import Planned, code_digest
 from verifygate.languages.python.source.changed_code import ChangedCode
@@ -18,7 +20,7 @@ from verifygate.languages.python.source.ignored_code import (
     quiet_reason,
 )
 from verifygate.languages.python.source.statements import Statement, assigned_names, is_public, last_name, shape
-from verifygate.model.evidence import Row, RowKind
+from verifygate.model.evidence import Mutant, Row, RowKind
 from verifygate.model.ids import IdMaker, digest
 
 _TEST_TYPES = {RowKind.ERROR: "Failure", RowKind.SYMBOL: "Contract"}
@@ -38,6 +40,20 @@ class DraftRow:
 def draft_rows(code: ChangedCode, sites: CoveragePlan, planned: Sequence[Planned]) -> list[DraftRow]:
     drafter = _Drafter(code, sites, planned)
     return sorted([*drafter.functions(), *drafter.statements()], key=lambda draft: draft.row.line)
+
+
+def with_tests(draft: DraftRow, coverage: CoverageMap, mutants: Mapping[str, Mutant], read: Read) -> Row:
+    row = draft.row
+    tests = [test for signal in draft.signals for test in coverage.reaching(signal)]
+    if row.path in coverage.at_import.unseen or coverage.reaching(row.path):
+        # No test is seen to run it, so those that notice its mutants stand for it.
+        tests += [killer for name in row.mutants if name in mutants and (killer := mutants[name].killed_by)]
+    if not tests and not coverage.at_import.hits.isdisjoint(draft.signals):
+        # Every test has run it. Name the first of each file that mentions it, or else the suite's first.
+        word = re.compile(rf"\b{re.escape(draft.class_name or row.unit.rpartition('.')[2])}\b".encode())
+        firsts = coverage.first_in_each_file
+        tests = [name for path, name in firsts.items() if word.search(read(path) or b"")] or list(firsts.values())[:1]
+    return replace(row, tests=tuple(tests))
 
 
 class _Drafter:

@@ -9,7 +9,8 @@ from verifygate.languages.python.rules.checks import Assertion, checks
 from verifygate.languages.python.rules.pairing import Pairing
 from verifygate.languages.python.rules.test_functions import WrittenTest
 from verifygate.languages.python.rules.test_smells import Smell, as_finding
-from verifygate.languages.python.source.codebase import Codebase, dotted, is_test_side
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.nodes import spelled
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Finding
 from verifygate.proofs.counting.fit import CLASSES
@@ -24,7 +25,7 @@ def retired_names(old: Codebase, new: Codebase, files: Sequence[FileChange]) -> 
     """Functions, classes, parameters and modules that the change took out of the product."""
 
     def names(project: Codebase, path: str) -> set[str]:
-        module = project.module(path) if not is_test_side(path) else None
+        module = project.module(path) if not project.roles.is_test(path) else None
         if module is None:
             return set()
         keywords = (f"{arg.arg}=" for f in module.functions.values() for arg in (*f.args.args, *f.args.kwonlyargs))
@@ -41,12 +42,12 @@ def findings(
     if not (tests.pairs or tests.removed or helpers.pairs):
         edited = []
     # An assertion that moved to another test, or into a helper that a test calls, is not lost.
-    called = {dotted(call.func).rpartition(".")[2] for test in edited for call in test.calls}
+    called = {spelled(call.func).rpartition(".")[2] for test in edited for call in test.calls}
     homes = [*edited, *(helper for helper in helpers.added if helper.node.name in called)]
     had = {now: checks(was) for was, now in tests.pairs} if edited else {}
     elsewhere = {check for home in homes for check in checks(home) if check not in had.get(home, ())}
     for was, now in (*tests.kept, *tests.pairs, *helpers.pairs):
-        untouched = was.module.source(was.node) == now.module.source(now.node)
+        untouched = was.module.lines_of(was.node) == now.module.lines_of(now.node)
         if untouched and was.heading == now.heading:
             continue
         weaker: list[str] = []
@@ -102,7 +103,7 @@ def _absorbed(was: WrittenTest, parts: Sequence[ast.AST], edited: Sequence[Writt
         return {repr(node.value) for part in nodes for node in ast.walk(part) if isinstance(node, ast.Constant)}
 
     def called(test: WrittenTest) -> set[str]:
-        return {dotted(call.func).rpartition(".")[2] for call in test.calls if "assert" not in dotted(call.func)}
+        return {spelled(call.func).rpartition(".")[2] for call in test.calls if "assert" not in spelled(call.func)}
 
     def tables(test: WrittenTest) -> list[ast.AST]:
         return [*test.rows, *(node.iter for node in test.nodes if isinstance(node, ast.For))]

@@ -6,15 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from verifygate.languages.python.source.codebase import (
-    Codebase,
-    Function,
-    Module,
-    dotted,
-    is_test_side,
-    members,
-    parameters,
-)
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.nodes import Function, members, parameters, spelled
 
 _SKIPS = re.compile(r"(?:^|\.)(skip|skipif|skipIf|skipUnless|xfail|expectedFailure|importorskip|skipTest|SkipTest)$")
 
@@ -24,7 +18,7 @@ class WrittenTest:
     """`name` is qualified by its class. Parametrized cases and subclasses all share one specimen."""
 
     project: Codebase
-    module: Module
+    module: Source
     name: str
     node: Function
 
@@ -61,19 +55,19 @@ class WrittenTest:
             if value := getattr(scope.get("pytestmark"), "value", None):
                 found += getattr(value, "elts", [value])
         # `needs_db = pytest.mark.skipif(...)`, then `@needs_db`
-        return [getattr(self.module.names.get(dotted(mark)), "value", None) or mark for mark in found]
+        return [getattr(self.module.names.get(spelled(mark)), "value", None) or mark for mark in found]
 
     @cached_property
     def heading(self) -> str:
         """The text of its marks and of the tables that they name. Large tables are dear to take apart."""
-        tables = (self.module.names.get(dotted(arg)) for mark in self.marks for arg in getattr(mark, "args", ()))
-        return "\n".join(self.module.source(node) for node in (*self.marks, *tables) if node)
+        tables = (self.module.names.get(spelled(arg)) for mark in self.marks for arg in getattr(mark, "args", ()))
+        return "\n".join(self.module.lines_of(node) for node in (*self.marks, *tables) if node)
 
     @cached_property
     def skips(self) -> set[str]:
         """Whatever in its text can stop it from counting."""
         found = set()
-        if not re.search("(?i)skip|fail", self.heading + self.module.source(self.node)):
+        if not re.search("(?i)skip|fail", self.heading + self.module.lines_of(self.node)):
             return set()
         for node in (*(inner for mark in self.marks for inner in ast.walk(mark)), *self.nodes):
             target = node.func if isinstance(node, ast.Call) else node
@@ -93,10 +87,10 @@ class WrittenTest:
         """The rows of its `parametrize` tables. A table that is not written out is one starred row."""
         rows: list[ast.expr] = []
         for mark in self.marks:
-            if isinstance(mark, ast.Call) and dotted(mark.func).endswith("parametrize") and len(mark.args) > 1:
-                table = getattr(self.module.names.get(dotted(mark.args[1])), "value", None) or mark.args[1]
+            if isinstance(mark, ast.Call) and spelled(mark.func).endswith("parametrize") and len(mark.args) > 1:
+                table = getattr(self.module.names.get(spelled(mark.args[1])), "value", None) or mark.args[1]
                 for row in getattr(table, "elts", [table]):
-                    if isinstance(row, ast.Call) and dotted(row.func).endswith("param") and row.args:
+                    if isinstance(row, ast.Call) and spelled(row.func).endswith("param") and row.args:
                         row = ast.Tuple(row.args, ast.Load()) if len(row.args) > 1 else row.args[0]
                     rows.append(row if hasattr(table, "elts") else ast.Starred(row, ast.Load()))
         return rows
@@ -110,7 +104,7 @@ class WrittenTest:
         def text(node: object) -> str:
             if isinstance(node, ast.Name) and node.id in local:
                 return local[node.id]
-            if isinstance(node, ast.Name | ast.Attribute) and re.fullmatch(r"[\w.]+", name := dotted(node)):
+            if isinstance(node, ast.Name | ast.Attribute) and re.fullmatch(r"[\w.]+", name := spelled(node)):
                 first, dot, rest = name.partition(".")
                 return local[first] + dot + rest if first in local else self.module.resolve(node)
             if isinstance(node, ast.AST):
@@ -132,14 +126,14 @@ class WrittenTest:
 
     def helper(self, call: ast.Call) -> "WrittenTest | None":
         """The function on the tests' side that a call reaches: a helper, or a fixture that returns one."""
-        name = dotted(call.func).partition(".")[0]
+        name = spelled(call.func).partition(".")[0]
         if name != "self" and name in [arg.arg for arg in parameters(self.node)]:
             return self.fixture(name)
         first = self.module.imports.get(name)
         if first and self.project.is_product(self.module.resolve(call.func)):
             return None
         found = self.project.callee(self.module, self.owner, call)
-        if found and (found[0] is self.module or is_test_side(found[0].path)):
+        if found and (found[0] is self.module or self.project.roles.is_test(found[0].path)):
             return WrittenTest(self.project, *found)
         return None
 
@@ -171,4 +165,4 @@ def specimens(project: Codebase, path: str, *, helpers: bool = False) -> list[Wr
 
 
 def _is_fixture(node: Function) -> bool:
-    return any("fixture" in dotted(decorator) for decorator in node.decorator_list)
+    return any("fixture" in spelled(decorator) for decorator in node.decorator_list)

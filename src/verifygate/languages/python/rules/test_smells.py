@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from verifygate.languages.python.rules.checks import Assertion, checks, is_broad
 from verifygate.languages.python.rules.test_functions import WrittenTest, specimens
-from verifygate.languages.python.source.codebase import Function, dotted, is_test_name, is_test_side, parameters
+from verifygate.languages.python.source.nodes import Function, parameters, spelled
 from verifygate.model.evidence import Finding
 from verifygate.model.ids import digest, make_id
 from verifygate.settings import Settings
@@ -73,7 +73,7 @@ def as_finding(test: WrittenTest, smell: Smell, *, advisory: bool = False) -> Fi
 def _name(test: WrittenTest, pattern: str) -> Iterator[Smell]:
     name = test.node.name
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name.removeprefix("test"))]
-    called = {dotted(call.func).rpartition(".")[2] for call in test.calls}
+    called = {spelled(call.func).rpartition(".")[2] for call in test.calls}
     subject = "_".join(words) in called or (len(words) == 1 and words[0] in _ALSO_SUBJECTS)
     if _EMPTY_WORDS.issuperset(words) and not subject:
         why = f"`{name}` does not say what is checked, so its failure will not say what broke."
@@ -123,7 +123,7 @@ def _is_snapshot(test: WrittenTest, check: Assertion) -> bool:
 
 
 def expected_errors(test: WrittenTest) -> list[Assertion]:
-    if not re.search("(?i)raises|expect|check|assert_", test.module.source(test.node)):
+    if not re.search("(?i)raises|expect|check|assert_", test.module.lines_of(test.node)):
         return []
     own = [check for check in checks(test) if check.relation == "raises"]
     helpers = filter(None, (test.helper(c.node) for c in checks(test) if isinstance(c.node, ast.Call)))
@@ -160,7 +160,7 @@ def _is_examined(test: WrittenTest, check: Assertion) -> bool:
         if (isinstance(node, ast.withitem) and node.context_expr is check.node)
         or (isinstance(node, ast.Assign) and node.value is check.node)
     ]
-    for name in (re.escape(dotted(holder)) for holder in holders if holder):
+    for name in (re.escape(spelled(holder)) for holder in holders if holder):
         later = "\n".join(test.module.lines[check.line : test.node.end_lineno])
         later = re.sub(
             rf"\b{name}\.type\w*|[iI]s[iI]nstance\({name}\.\w+|\bas {name}\b|\b{name}\.value is not None", "", later
@@ -189,7 +189,7 @@ def patches(test: WrittenTest) -> Iterator[tuple[ast.Call, str]]:
 
 def _origin(test: WrittenTest, node: ast.expr) -> ast.expr:
     """For `basket = Basket()`, the call that made it."""
-    assigned = (n.value for n in test.nodes if isinstance(n, ast.Assign) and dotted(n.targets[0]) == dotted(node))
+    assigned = (n.value for n in test.nodes if isinstance(n, ast.Assign) and spelled(n.targets[0]) == spelled(node))
     return next((value for value in assigned if isinstance(value, ast.Call)), node)
 
 
@@ -197,7 +197,9 @@ def internal_mocks(test: WrittenTest, boundaries: Sequence[str]) -> Iterator[Sme
     """A library's name inside the project's module (`shop.bill.time`) is a boundary, and a constant is a setting."""
     for call, target in patches(test):
         found = test.project.define(target) if test.project.is_product(target) else None
-        if not found or not isinstance(found[1], Function | ast.ClassDef | ast.Module) or is_test_side(found[0].path):
+        if not found or not isinstance(found[1], Function | ast.ClassDef | ast.Module):
+            continue
+        if test.project.roles.is_test(found[0].path):
             continue
         name = getattr(found[1], "name", "")
         if isinstance(found[1], ast.ClassDef) and not target.endswith(name):
@@ -217,7 +219,7 @@ def _private_calls(test: WrittenTest) -> Iterator[Smell]:
     for call in test.calls:
         target = test.module.resolve(call.func)
         name = target.rpartition(".")[2]
-        if not re.fullmatch(r"_(?!_.*__$)\w+", name) or dotted(call.func) in (f"self.{name}", f"cls.{name}"):
+        if not re.fullmatch(r"_(?!_.*__$)\w+", name) or spelled(call.func) in (f"self.{name}", f"cls.{name}"):
             continue
         by_path = test.project.is_product(target) and "(" not in target
         if by_path or ("." in target and _product_defines(test, name)):
@@ -238,7 +240,7 @@ def duplicates(new: Sequence[WrittenTest]) -> Iterator[Finding]:
     if not new:
         return
     project = new[0].project
-    files = {path: project.read(path) or b"" for path in project.paths if is_test_name(path)}
+    files = {path: project.read(path) or b"" for path in project.paths if project.roles.is_test_module(path)}
     known: dict[str, list[WrittenTest]] = {}
     order = {test.id: number for number, test in enumerate(new)}
     for test in (test for test in new if checks(test)):

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from verifygate.languages.python.rules.units import ChangedFunction
-from verifygate.languages.python.source.codebase import Module, dotted, statements
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.nodes import in_scope, spelled
 from verifygate.model.quality import Trigger
 
 _CONCURRENT = re.compile(
@@ -41,7 +42,7 @@ def triggers(unit: ChangedFunction, hot: Sequence[str], *, audit: bool) -> Itera
     elif {"webhook", "webhooks"} & words(" ".join([unit.name, *map(ast.unparse, unit.node.decorator_list)])):
         yield trigger("idempotency", unit.node, "takes webhooks")
     if resource := _resource(unit):
-        yield trigger("leaks", resource, f"takes `{dotted(resource.func)}` outside a `with`")
+        yield trigger("leaks", resource, f"takes `{spelled(resource.func)}` outside a `with`")
     names = (f"{unit.module.name}.{unit.name}", f"{unit.path}::{unit.name}", unit.name, unit.path, unit.module.name)
     if any(fnmatch.fnmatchcase(name, pattern) for name in names for pattern in hot):
         yield trigger("performance", unit.node, "is listed as hot")
@@ -49,17 +50,17 @@ def triggers(unit: ChangedFunction, hot: Sequence[str], *, audit: bool) -> Itera
         yield trigger("performance", unit.node, "is public code in a deep audit")
 
 
-def concurrency(module: Module, node: ast.AST) -> str:
+def concurrency(module: Source, node: ast.AST) -> str:
     """The lock, thread, task or pool that this node uses, if any."""
     if isinstance(node, ast.Call) and (_CONCURRENT.fullmatch(module.resolve(node.func)) or _is_acquire(node)):
-        return dotted(node.func)
+        return spelled(node.func)
     if isinstance(node, ast.With | ast.AsyncWith):
-        return next((name for item in node.items if _LOCK.search(name := dotted(item.context_expr))), "")
+        return next((name for item in node.items if _LOCK.search(name := spelled(item.context_expr))), "")
     return ""
 
 
 def _is_acquire(call: ast.Call) -> bool:
-    return dotted(call).endswith(".acquire()") and bool(_LOCK.search(dotted(call)))
+    return spelled(call).endswith(".acquire()") and bool(_LOCK.search(spelled(call)))
 
 
 def _retry(unit: ChangedFunction) -> ast.stmt | ast.expr | None:
@@ -67,14 +68,14 @@ def _retry(unit: ChangedFunction) -> ast.stmt | ast.expr | None:
     for node in (*unit.node.decorator_list, *(node for node in unit.changed if isinstance(node, ast.Call))):
         if _RETRYING.search(unit.module.resolve(node)):
             return node
-    for loop in statements(unit.node.body):
+    for loop in in_scope(unit.node.body):
         if not isinstance(loop, ast.For | ast.While) or unit.lines.isdisjoint(
             range(loop.lineno, (loop.end_lineno or 0) + 1)
         ):
             continue
         header = unit.module.lines[loop.lineno - 1]
         counted = bool(re.search(r"for _\w* in range\(|while True", header))
-        for attempt in (node for node in statements(loop.body) if isinstance(node, ast.Try) and node.handlers):
+        for attempt in (node for node in in_scope(loop.body) if isinstance(node, ast.Try) and node.handlers):
             done = (*attempt.body, *attempt.orelse)
             leaves = any(isinstance(node, ast.Return | ast.Break) for node in done)
             goes_on = any(not isinstance(h.body[-1], ast.Return | ast.Break | ast.Raise) for h in attempt.handlers)
@@ -91,7 +92,7 @@ def _resource(unit: ChangedFunction) -> ast.Call | None:
             safe.update(ast.walk(node.context_expr))
         elif isinstance(node, ast.Return) and node.value:
             safe.add(node.value)
-        elif isinstance(node, ast.Call) and dotted(node.func).endswith("enter_context"):
+        elif isinstance(node, ast.Call) and spelled(node.func).endswith("enter_context"):
             safe.update(node.args)
         elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Attribute):
             safe.add(node.value)

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
-from verifygate.languages.python.source.codebase import Codebase, Function, Module, span
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.nodes import Function, span
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Row, RowKind
 from verifygate.model.ids import digest
@@ -18,7 +20,7 @@ class ChangedFunction:
     `reached` are the tests that ran it, and `tests` those of them that pass.
     """
 
-    module: Module
+    module: Source
     name: str
     node: Function
     before: Function | None

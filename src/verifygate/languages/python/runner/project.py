@@ -1,33 +1,28 @@
 """Where a Python project's tests run, with which interpreter and arguments, and by which route."""
 
 import os
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from verifygate.errors import VerifygateError
+from verifygate.languages.paths import python_tests
 from verifygate.languages.python.runner.interpreter import Interpreter, find_interpreter
 from verifygate.model.options import Isolation, Options
 from verifygate.settings import Settings
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
-_TEST_MODULE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests|conftest)\.py$")
 
 
 @dataclass(frozen=True)
 class PytestProject:
-    """`folder` is relative to the repository's root. `route` is the fastest that may be tried."""
+    """`folder` is relative to the repository's root. Unless it `forks`, every run is a fresh process."""
 
     folder: str
     interpreter: Interpreter
     args: tuple[str, ...]
-    route: str
-
-
-def has_tests(paths: Sequence[str]) -> bool:
-    return any(map(_TEST_MODULE.search, paths))
+    forks: bool
 
 
 def project_folder(path: str, paths: Sequence[str]) -> str:
@@ -36,7 +31,7 @@ def project_folder(path: str, paths: Sequence[str]) -> str:
     for folder in reversed(PurePosixPath(path).parents):
         prefix = "" if folder == PurePosixPath() else f"{folder}/"
         is_project = any(prefix + name in known for name in _PROJECT_FILES)
-        if is_project and has_tests([other for other in paths if other.startswith(prefix)]):
+        if is_project and any(python_tests(other for other in paths if other.startswith(prefix))):
             return prefix.rstrip("/")
     return ""
 
@@ -48,9 +43,8 @@ def find_project(root: Path, folder: str, options: Options, settings: Settings) 
         raise VerifygateError("This platform cannot fork.", "Use --isolation spawn.")
     # macOS's system libraries may crash in a forked child.
     can_fork = interpreter.can_fork and (sys.platform != "darwin" or options.isolation is Isolation.FORK)
-    route = "warm" if can_fork and options.isolation is not Isolation.SPAWN else "spawn"
     args = [*settings.pytest_args, *(_relocated(arg, root, folder) for arg in options.pytest_args)]
-    return PytestProject(folder, interpreter, tuple(args), route)
+    return PytestProject(folder, interpreter, tuple(args), can_fork and options.isolation is not Isolation.SPAWN)
 
 
 def _relocated(arg: str, root: Path, folder: str) -> str:

@@ -2,28 +2,25 @@
 
 from verifygate.change.git import Git
 from verifygate.errors import VerifygateError
-from verifygate.files import decode_source
+from verifygate.files import decode_source, reader
 from verifygate.lab.checkout import open_lab
 from verifygate.lab.process import Finished, Limits
 from verifygate.languages.python.runner.project import find_project, project_folder
 from verifygate.languages.python.runner.workspace import Workspace
 from verifygate.model.evidence import Mutant
 from verifygate.model.options import Options
-from verifygate.settings import load_settings
+from verifygate.settings import read_settings
 
 _SECONDS = 600
 
 
 def reproduce(git: Git, mutant: Mutant, options: Options) -> Finished:
-    def read(name: str) -> bytes | None:
-        return (git.root / name).read_bytes() if (git.root / name).is_file() else None
-
-    text, encoding = decode_source(read(mutant.path) or b"")
+    text, encoding = decode_source(reader(git.root)(mutant.path) or b"")
     lines = text.split("\n")
     if "\n".join(lines[mutant.line - 1 : mutant.end_line]) != mutant.original:
         raise VerifygateError(f"{mutant.path} has changed since the last report.", "Run `verifygate check` again.")
     lines[mutant.line - 1 : mutant.end_line] = [mutant.mutated]
-    settings = load_settings(read)
+    settings = read_settings(git.root)
     with open_lab(git, options) as lab:
         project = find_project(git.root, project_folder(mutant.path, lab.tree.paths), options, settings)
         place = Workspace(lab, project.interpreter, {mutant.path: "\n".join(lines).encode(encoding)}, [mutant.path])

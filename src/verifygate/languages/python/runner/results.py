@@ -1,159 +1,171 @@
-"""What the probe reported about one job."""
+"""What the probe said of one job, in the engine's terms."""
 
 import json
+import signal
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
 import msgspec
 
-from verifygate.model.evidence import Outcome
+from verifygate.engine.runner import Case, CaseResult, Ending, RunResult, Seconds
+from verifygate.model.evidence import Failure, Outcome
+from verifygate.probe import messages
+from verifygate.probe.messages import Cause, Collected, Halted, Job, Provenance, Reached
+
+SESSION = "the pytest session"
+_KINDS = {kind.__name__: kind for kind in messages.MESSAGES}
+_OUT_OF_CPU = 128 + getattr(signal, "SIGPROF", 0)
+_NO_TESTS_STATUS = 5
+_NOTHING = Reached()
 
 
-class Route(StrEnum):
-    """From fastest to most like a plain pytest run."""
+@dataclass(frozen=True)
+class PytestResult(CaseResult):
+    """`records` are what the test's proofs, and the probe's observer, noted."""
 
-    WARM = "warm"
-    COLD = "cold"
-    SPAWN = "spawn"
-
-    def and_slower(self) -> list["Route"]:
-        return list(Route)[list(Route).index(self) :]
+    reached: Reached = _NOTHING
+    records: Mapping[str, Sequence[Any]] = field(default_factory=dict, compare=False)
 
 
-class Case(msgspec.Struct, frozen=True):
-    """A collected test. `function` is the qualified name of its definition, in the file `defined_in`, at `line`."""
-
-    id: str
-    file: str
-    defined_in: str
-    function: str
-    line: int
-    parameters: str | None
-    fixtures: tuple[str, ...]
-    markers: tuple[str, ...]
-    doctest: str | None = None
-
-    @property
-    def family(self) -> str:
-        """The id without its parameters."""
-        return self.id.partition("[")[0]
-
-
-class Result(msgspec.Struct, frozen=True):
-    """One test's run. Signals raised in another process are also in `elsewhere`, and in `lasting` if it lives on.
-
-    `unseen` are changed files that ran without instrumentation. `state` is a digest of what the test left behind.
-    """
-
-    id: str
-    outcome: Outcome
-    wall: float = 0.0
-    cpu: float = 0.0
-    output: str = ""
-    signals: frozenset[int] = frozenset()
-    elsewhere: frozenset[int] = frozenset()
-    lasting: frozenset[int] = frozenset()
-    unseen: frozenset[str] = frozenset()
-    reads: frozenset[str] = frozenset()
-    inspected: frozenset[str] = frozenset()
-    records: dict[str, list[Any]] = {}
-    state: int | None = None
-
-    @property
-    def failed(self) -> bool:
-        return self.outcome not in (Outcome.PASSED, Outcome.SKIPPED)
-
-
-class Collected(msgspec.Struct, frozen=True):
-    """`errors` and `skipped` are of whole files. `lost` are statements of test files that failed on the parent."""
-
-    errors: list[dict[str, str]] = []
-    skipped: list[str] = []
-    deselected: list[str] = []
-    cases: list[Case] = []
-    libraries: list[str] = []
-    lost: list[dict[str, Any]] = []
-    hazard: str = ""
-    wall: float = 0.0
-    cpu: float = 0.0
-    signals: frozenset[int] = frozenset()
-    unseen: frozenset[str] = frozenset()
-    reads: frozenset[str] = frozenset()
-    inspected: frozenset[str] = frozenset()
-
-
-class Provenance(msgspec.Struct, frozen=True):
-    """`loaded` came from the snapshot; `foreign` are project modules that did not. `entered`: a swapped mutant ran."""
-
-    foreign: list[str] = []
-    loaded: list[str] = []
-    entered: bool = False
-    outside: list[str] = []
-    online: bool = False
-    memory: int = 0
-    patterns: list[tuple[str, int]] = []
+@dataclass(frozen=True)
+class PytestRun(RunResult):
+    results: tuple[PytestResult, ...] = ()
+    collected: Collected | None = None
+    provenance: Provenance | None = None
+    halted: Cause | None = None
 
 
 @dataclass
-class Run:
-    """`broken`: the project's code stopped pytest before any test. `fault`: something of ours did."""
+class Transcript:
+    """A job's messages. `pending` is a test that started and has no result; `late`, that it stayed silent too long.
 
-    results: list[Result] = field(default_factory=list)
+    `status` is the process's, `exited` pytest's, and `log` the end of what they printed.
+    """
+
+    tested: list[messages.Tested] = field(default_factory=list)
     collected: Collected | None = None
     provenance: Provenance | None = None
-    began: bool = False
-    unswappable: bool = False
-    waited: bool = False
-    locked: bool = False
-    broken: str = ""
-    fault: str = ""
-    timeout: str = ""
+    halted: Halted | None = None
+    pending: str | None = None
+    exited: int | None = None
+    kinds: set[type] = field(default_factory=set)
     status: int = 0
+    late: bool = False
     log: str = ""
-    dirty: list[str] = field(default_factory=list)
-    crowded: bool = False
+
+    @classmethod
+    def read(cls, data: bytes, status: int, late: bool, log: str) -> "Transcript":
+        said = cls(status=status, late=late, log=log)
+        for line in data.split(b"\n")[:-1]:
+            fields = json.loads(line)
+            message = msgspec.convert(fields, _KINDS[fields["kind"]])
+            said.kinds.add(type(message))
+            match message:
+                case messages.Started():
+                    said.pending = message.id
+                case messages.Tested():
+                    said.tested.append(message)
+                    said.pending = None
+                case Collected():
+                    said.collected = message
+                case Provenance():
+                    said.provenance = message
+                case messages.Exited():
+                    said.exited = message.status
+                case Halted():
+                    said.halted = message
+        return said
 
     @property
-    def tests(self) -> list[str]:
-        return [result.id for result in self.results]
-
-    @property
-    def failure(self) -> Result | None:
-        return next((result for result in self.results if result.failed), None)
-
-    @property
-    def trail(self) -> list[tuple[int, int]]:
-        return [(at, result.state) for at, result in enumerate(self.results) if result.state is not None]
+    def ending(self) -> Ending:
+        cause = self.halted and self.halted.cause
+        if self.provenance:
+            return Ending.FINISHED
+        if cause is Cause.UNSWAPPABLE:
+            return Ending.UNAVAILABLE
+        if cause not in (None, Cause.PROJECT) or not self.kinds:
+            return Ending.FAULT
+        return Ending.OUT_OF_TIME if self.late else Ending.OUT_OF_CPU if self.status == _OUT_OF_CPU else Ending.DIED
 
     @property
     def explanation(self) -> str:
-        lines = (self.broken or self.fault or self.log).strip().splitlines()
+        lines = (self.halted.output if self.halted else self.log).strip().splitlines()
         said = "\n".join(line[:300] for line in lines[-8:] if "Traceback (most recent" not in line)
         return said or f"pytest ended with status {self.status}"
 
 
-def read_events(data: bytes, status: int, timeout: str) -> Run:
-    """A test that started and has no result is the one that crashed or ran out of time."""
-    run, pending = Run(status=status, timeout=timeout), None
-    for line in data.split(b"\n")[:-1]:
-        event = json.loads(line)
-        kind = event["event"]
-        if kind == "start":
-            pending = event["id"]
-        elif kind == "result":
-            run.results.append(msgspec.convert(event, Result))
-            pending = None
-        elif kind == "collected":
-            run.collected = msgspec.convert(event, Collected)
-        elif kind == "finished":
-            run.provenance = msgspec.convert(event, Provenance)
-        elif kind in ("broken", "fault"):
-            setattr(run, kind, event["output"])
-        elif kind in ("collecting", "unswappable", "waiting", "locked"):
-            setattr(run, {"collecting": "began", "waiting": "waited"}.get(kind, kind), True)
-    if pending is not None and not run.fault:
-        ending = "ran out of time" if timeout else run.broken or f"ended its process (status {status})"
-        run.results.append(Result(pending, Outcome.FAILED, output=f"The test {ending}."))
-        run.broken = ""
-    return run
+def as_run(said: Transcript, job: Job, folder: str) -> PytestRun:
+    ending, collected, provenance = said.ending, said.collected or Collected(), said.provenance or Provenance()
+    results = [_result(tested) for tested in said.tested]
+    if cut_short := said.pending is not None and ending is not Ending.FAULT:
+        results.append(_fatal(said))
+    errors = [Failure(name, _file_of(name, folder), 1, output) for name, output in collected.errors.items()]
+    # A plugin or a hook may fail the session as a whole. Of a part of the suite, that says nothing.
+    is_whole = job.tests is None and not job.skip and not errors and not any(result.failed for result in results)
+    if is_whole and provenance and ending is Ending.FINISHED and _session_failed(said):
+        output = f"{said.explanation}\nNo test failed, but pytest ended with status {said.exited or 1}."
+        errors.append(Failure(SESSION, folder or ".", 1, output))
+    return PytestRun(
+        results=tuple(results),
+        errors=tuple(errors),
+        ending=ending,
+        explanation="" if ending is Ending.FINISHED and results else said.explanation,
+        cases=tuple(Case(item.id, item.file, item.defined_in, item.line) for item in collected.items),
+        skipped_files=len(collected.skipped),
+        loading=Seconds(collected.cpu, collected.wall),
+        memory_mb=provenance.memory >> 20,
+        cut_short=cut_short,
+        never_began=not results,
+        foreign=provenance.foreign,
+        contended=messages.Waiting in said.kinds,
+        exclusive=messages.Locked in said.kinds,
+        collected=said.collected,
+        provenance=said.provenance,
+        halted=said.halted.cause if said.halted else None,
+    )
+
+
+def _session_failed(said: Transcript) -> bool:
+    return said.exited not in (None, 0, _NO_TESTS_STATUS) or bool(said.halted and said.halted.cause is Cause.PROJECT)
+
+
+def _file_of(name: str, folder: str) -> str:
+    return "/".join(filter(None, (folder, name.partition("::")[0])))
+
+
+def _result(tested: messages.Tested) -> PytestResult:
+    reached = tested.reached or _NOTHING
+    return PytestResult(
+        id=tested.id,
+        outcome=Outcome(tested.outcome),
+        took=Seconds(tested.cpu, tested.wall),
+        output=tested.output,
+        state=tested.state,
+        breadth=len(reached.hits),
+        measured="proof" in tested.records,  # a proof that fails has measured again without instrumentation
+        reached=reached,
+        records=tested.records,
+    )
+
+
+def _fatal(said: Transcript) -> PytestResult:
+    assert said.pending is not None
+    if said.ending is not Ending.DIED:
+        return PytestResult(said.pending, Outcome.FAILED, output="The test ran out of time.", hung=True, late=said.late)
+    output = said.halted.output if said.halted else f"The test ended its process (status {said.status})."
+    return PytestResult(said.pending, Outcome.FAILED, output=output)
+
+
+def not_collected(item: messages.Item, collected: Collected) -> PytestResult:
+    """Why the parent's code gave no rise to one of today's tests."""
+    names = {*item.family.split("::")[1:], *item.function.split(".")}
+    for lost in collected.lost:
+        if lost.file in (item.file, item.defined_in) and names.intersection(lost.names):
+            return PytestResult(item.id, Outcome.MISSING_SYMBOL if lost.missing else Outcome.ERROR, output=lost.output)
+    for name, output in collected.errors.items():
+        if item.id.startswith(name):
+            return PytestResult(item.id, Outcome.ERROR, output=output)
+    if item.id.startswith(tuple(collected.skipped)):
+        return PytestResult(item.id, Outcome.SKIPPED)
+    return PytestResult(item.id, Outcome.MISSING_SYMBOL, output="The parent's code does not give rise to this case.")

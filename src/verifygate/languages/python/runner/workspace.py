@@ -60,6 +60,7 @@ class Workspace:
             "root": str(root),
             "roots": [str(root / folder) for folder in installs.roots],
             "run": str(lab.folder),
+            "tmp": str(self.snapshot.tmp),
             "bytecode": str(lab.folder / "bytecode"),
             "environment": [place for place in places if not tree.root.is_relative_to(place)],
             "installed": [(outside, str(root / inside)) for outside, inside in installs.copies],

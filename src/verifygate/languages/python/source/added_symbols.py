@@ -2,20 +2,12 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from verifygate.languages.python.source.changed_code import ChangedCode, Version
+from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import FUNCTIONS, assigned_names
-
-
-@dataclass(frozen=True)
-class Added:
-    """`signatures` are functions, and classes through `__init__`, whose parameters differ."""
-
-    names: frozenset[str]
-    parameters: frozenset[str]
-    signatures: frozenset[str]
+from verifygate.probe.messages import Added
 
 
 def added_symbols(codes: Sequence[ChangedCode]) -> Added:
@@ -23,8 +15,8 @@ def added_symbols(codes: Sequence[ChangedCode]) -> Added:
     parameters: set[str] = set()
     signatures: set[str] = set()
     for code in codes:
-        old = code.old if code.file.path == code.file.old_path else None
-        fresh = set(_names(code.new)) - set(_names(old) if old else ())
+        old = code.old and code.old.source if code.file.path == code.file.old_path else None
+        fresh = set(_names(code.source)) - set(_names(old) if old else ())
         names.update(name for _, name in fresh)
         if old is None:
             names.update(PurePosixPath(code.file.path).with_suffix("").parts)
@@ -32,13 +24,20 @@ def added_symbols(codes: Sequence[ChangedCode]) -> Added:
             if scope:  # a dataclass's field is a parameter too
                 parameters.add(name)
                 signatures.update((scope[-1], "__init__", "__new__"))
-        for key, function in code.new.functions.items() if old else ():
-            former = old.functions.get(key) if old else None
+        for key, function in code.source.definitions.items() if old else ():
+            former = old.definitions.get(key) if old else None
             now, then = _parameters(function.node), _parameters(former.node) if former else []
             if now != then:
                 parameters.update({name.rstrip("=") for name in now} - {name.rstrip("=") for name in then})
                 signatures.update((function.node.name, *function.classes[-1:]))
-    return Added(frozenset(names), frozenset(parameters), frozenset(signatures))
+    imports = {word for code in codes for statement in code.statements for word in _imported(statement.node)}
+    return Added(sorted(names), sorted(parameters), sorted(signatures), sorted(imports))
+
+
+def _imported(node: ast.AST) -> list[str]:
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        return []
+    return ".".join([getattr(node, "module", None) or "", *(alias.name for alias in node.names)]).split(".")
 
 
 def _parameters(function: ast.FunctionDef) -> list[str]:
@@ -50,8 +49,8 @@ def _parameters(function: ast.FunctionDef) -> list[str]:
     return [*positional[:required], *optional, *(arg.arg for arg in spec.kwonlyargs), *stars]
 
 
-def _names(version: Version) -> Iterator[tuple[tuple[str, ...], str]]:
-    for statement in version.outer:
+def _names(source: Source) -> Iterator[tuple[tuple[str, ...], str]]:
+    for statement in source.outer:
         node, scope = statement.node, statement.classes
         if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
             yield scope, node.name

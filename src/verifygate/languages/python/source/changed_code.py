@@ -13,9 +13,7 @@ from verifygate.languages.python.source.statements import (
     FUNCTIONS,
     Statement,
     assigned_names,
-    dotted,
     shape,
-    statements_of,
 )
 from verifygate.model.change import FileChange
 
@@ -25,39 +23,11 @@ _MAX_COMPARISONS = 20_000
 
 
 @dataclass(eq=False)
-class Version:
+class Side:
     """One side of a changed file, and the lines at which its hunks stand."""
 
     source: Source
     touched: frozenset[int]
-
-    @cached_property
-    def statements(self) -> list[Statement]:
-        return statements_of(self.source)
-
-    @cached_property
-    def outer(self) -> list[Statement]:
-        """Outermost functions, and every statement that is in no function."""
-
-        def descend(statements: list[Statement]) -> Iterator[Statement]:
-            for statement in statements:
-                yield statement
-                yield from () if statement.function else descend(statement.children)
-
-        return list(descend(self.statements))
-
-    @cached_property
-    def functions(self) -> dict[tuple[str, str, int], Statement]:
-        """A property's setter and a function's overloads share its name, and are told apart."""
-        seen: Counter[tuple[str, str]] = Counter()
-        found = {}
-        for statement in self.outer:
-            if statement.function:
-                marks = (dotted(decorator).rpartition(".")[2] for decorator in statement.node.decorator_list)
-                key = (statement.unit, "".join(mark for mark in marks if mark in ("setter", "deleter", "overload")))
-                seen[key] += 1
-                found[*key, seen[key]] = statement
-        return found
 
     def touches(self, statement: Statement) -> bool:
         whole = range(statement.first_line, statement.last_line + 2)
@@ -76,8 +46,8 @@ class ChangedCode:
     """
 
     file: FileChange
-    new: Version
-    old: Version | None
+    new: Side
+    old: Side | None
     statements: list[Statement] = field(default_factory=list)
     removed: list[Statement] = field(default_factory=list)
     functions: list[Statement] = field(default_factory=list)
@@ -99,9 +69,9 @@ class ChangedCode:
 
 def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) -> list[ChangedCode]:
     """Each entry holds a file with its old and new source. One result for each file that still exists."""
-    olds = {f.path: Version(old, _touched(h.old for h in f.hunks)) for f, old, _ in files if old}
+    olds = {f.path: Side(old, _touched(h.old for h in f.hunks)) for f, old, _ in files if old}
     codes = [
-        ChangedCode(file, Version(new, _touched(hunk.new for hunk in file.hunks)), olds.get(file.path))
+        ChangedCode(file, Side(new, _touched(hunk.new for hunk in file.hunks)), olds.get(file.path))
         for file, _, new in files
         if new
     ]
@@ -109,22 +79,24 @@ def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) ->
     vanished = [
         (old, function)
         for path, old in olds.items()
-        for key, function in old.functions.items()
-        if path not in news or key not in news[path].functions
+        for key, function in old.source.definitions.items()
+        if path not in news or key not in news[path].source.definitions
     ]
     appeared = [
         (code, function)
         for code in codes
-        for key, function in code.new.functions.items()
-        if not code.old or key not in code.old.functions
+        for key, function in code.source.definitions.items()
+        if not code.old or key not in code.old.source.definitions
     ]
     origins, renames = _trace(appeared, vanished)
     _compare_loose(codes, list(olds.values()), renames)
-    known = frozenset(renames.get(name, name) for old in olds.values() for s in old.outer for name in _defined(s))
+    known = frozenset(
+        renames.get(name, name) for old in olds.values() for s in old.source.outer for name in _defined(s)
+    )
     for code in codes:
         code.known_names = known
-        for key, function in code.new.functions.items():
-            same = code.old and code.old.functions.get(key)
+        for key, function in code.source.definitions.items():
+            same = code.old and code.old.source.definitions.get(key)
             if not (code.old and same):
                 _compare_function(code, function, origins.get(function), renames)
             elif code.new.touches(function) or code.old.touches(same):
@@ -158,7 +130,7 @@ def _depth(statement: Statement) -> str:
     return "/".join(outer.block for outer in inside)
 
 
-def _canonical(version: Version, function: Statement, renames: Mapping[str, str]) -> tuple[str, ...]:
+def _canonical(version: Side, function: Statement, renames: Mapping[str, str]) -> tuple[str, ...]:
     """The function with its own name and its variables' names taken out."""
     variables = {name: f"#{number}" for number, name in enumerate(_locals(function))}
     names = {**renames, function.node.name: "#self", **variables}
@@ -169,14 +141,14 @@ def _canonical(version: Version, function: Statement, renames: Mapping[str, str]
 
 
 def _trace(
-    appeared: list[tuple[ChangedCode, Statement]], vanished: list[tuple[Version, Statement]]
-) -> tuple[dict[Statement, tuple[Version, Statement]], dict[str, str]]:
+    appeared: list[tuple[ChangedCode, Statement]], vanished: list[tuple[Side, Statement]]
+) -> tuple[dict[Statement, tuple[Side, Statement]], dict[str, str]]:
     """Find where each function that is new to its place came from, and the renames that this reveals."""
-    origins: dict[Statement, tuple[Version, Statement]] = {}
+    origins: dict[Statement, tuple[Side, Statement]] = {}
     renames: dict[str, str] = {}
     if not vanished:
         return origins, renames
-    pool: dict[tuple[str, ...], list[tuple[Version, Statement]]] = defaultdict(list)
+    pool: dict[tuple[str, ...], list[tuple[Side, Statement]]] = defaultdict(list)
     for version, function in vanished:
         pool[_canonical(version, function, {})].append((version, function))
     unmatched = []
@@ -195,22 +167,24 @@ def _trace(
     left = [(text, twin) for text, twins in pool.items() for twin in twins]
     for function, text in unmatched if len(unmatched) * len(left) <= _MAX_COMPARISONS else ():
 
-        def likeness(entry: tuple[tuple[str, ...], tuple[Version, Statement]]) -> float:
+        def likeness(entry: tuple[tuple[str, ...], tuple[Side, Statement]]) -> float:
             same_name = entry[1][1].unit == function.unit  # noqa: B023
             return difflib.SequenceMatcher(None, entry[0], text, autojunk=False).ratio() + same_name  # noqa: B023
 
         if left and likeness(best := max(left, key=likeness)) > _SIMILAR:
             origins[function] = best[1]
             left.remove(best)
-    survivors = {part for code, _ in appeared for statement in code.new.outer for part in _defined(statement)}
+    survivors = {part for code, _ in appeared for statement in code.source.outer for part in _defined(statement)}
     return origins, {old: new for old, new in renames.items() if old not in survivors}
 
 
-def _compare_loose(codes: list[ChangedCode], olds: list[Version], renames: dict[str, str]) -> None:
+def _compare_loose(codes: list[ChangedCode], olds: list[Side], renames: dict[str, str]) -> None:
     """Statements outside functions. One that the parent had in the same kind of place has only moved."""
 
-    def loose(version: Version) -> list[Statement]:
-        return [statement for statement in version.outer if not statement.function and version.touches(statement)]
+    def loose(version: Side) -> list[Statement]:
+        return [
+            statement for statement in version.source.outer if not statement.function and version.touches(statement)
+        ]
 
     def key(statement: Statement, names: Mapping[str, str]) -> tuple[str, ...]:
         outers = (
@@ -247,7 +221,7 @@ def _renamed_constants(before: list[Statement], after: list[Statement]) -> dict[
 
 
 def _compare_function(
-    code: ChangedCode, function: Statement, origin: tuple[Version, Statement] | None, renames: Mapping[str, str]
+    code: ChangedCode, function: Statement, origin: tuple[Side, Statement] | None, renames: Mapping[str, str]
 ) -> None:
     now = code.new.counted(function)
     if origin is None:

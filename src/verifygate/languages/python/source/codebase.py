@@ -1,171 +1,42 @@
 """The project's Python files on one side of the change, parsed on demand, and what their names refer to."""
 
 import ast
-import re
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection
 from functools import cached_property
-from importlib.util import decode_source
 from pathlib import Path
 
-from verifygate.model.change import Change
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-_COMPOUND = (ast.If, ast.Try, ast.TryStar, ast.With, ast.AsyncWith, ast.For, ast.AsyncFor, ast.While, ast.Match)
-_MAX_BYTES = 4 << 20
-_TEST_FOLDERS = {"test", "tests", "testing"}
-
-
-def is_test_name(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return name.startswith("test_") or name.endswith("_test.py") or name == "tests.py"
-
-
-def is_test_side(path: str) -> bool:
-    """A test file, or support for tests. `testing` counts only at the top: inside a package it is often an API."""
-    *folders, name = path.split("/")
-    in_folder = any(f in _TEST_FOLDERS and (f != "testing" or depth == 0) for depth, f in enumerate(folders))
-    return in_folder or is_test_name(path) or name == "conftest.py"
-
-
-def dotted(node: ast.AST) -> str:
-    """`a.b.c` as text. A call or subscript in the chain leaves `()` or `[]`, and anything else `?`."""
-    match node:
-        case ast.Name(name):
-            return name
-        case ast.Attribute(owner, name):
-            return f"{dotted(owner)}.{name}"
-        case ast.Call(function):
-            return f"{dotted(function)}()"
-        case ast.Subscript(owner):
-            return f"{dotted(owner)}[]"
-        case ast.Await(value):
-            return dotted(value)
-    return "?"
-
-
-def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
-    """A scope's own statements, through `if`, `try` and `with`."""
-    for node in body:
-        yield node
-        if isinstance(node, _COMPOUND):
-            for part in ("body", "orelse", "finalbody"):
-                yield from statements(getattr(node, part, ()))
-            for handler in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
-                yield from statements(handler.body)
-
-
-def first_line(node: Function | ast.ClassDef) -> int:
-    return min(part.lineno for part in (node, *node.decorator_list))
-
-
-def span(node: ast.stmt | ast.expr) -> range:
-    start = first_line(node) if isinstance(node, Function | ast.ClassDef) else node.lineno
-    return range(start, (node.end_lineno or node.lineno) + 1)
-
-
-def parameters(function: Function) -> list[ast.arg]:
-    args = function.args
-    return [*args.posonlyargs, *args.args, *args.kwonlyargs]
-
-
-class Module:
-    def __init__(self, path: str, name: str, text: str, tree: ast.Module) -> None:
-        self.path, self.name, self.text, self.tree = path, name, text, tree
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
-
-    @cached_property
-    def imports(self) -> dict[str, str]:
-        """Each imported name, from any scope of the file, with the dotted path that it stands for."""
-        package = self.name.split(".")[: None if self.path.endswith("__init__.py") else -1]
-        found = {}
-        pending, nested = [self.tree.body], re.search(r"(?m)^[ \t]+(?:from \S+ )?import ", self.text)
-        while pending:
-            for node in statements(pending.pop()):
-                if nested and isinstance(node, Function | ast.ClassDef):
-                    pending.append(node.body)
-                elif isinstance(node, ast.Import):
-                    for alias in node.names:
-                        top = alias.name.partition(".")[0]
-                        found[alias.asname or top] = alias.name if alias.asname else top
-                elif isinstance(node, ast.ImportFrom):
-                    base = package[: len(package) - node.level + 1] if node.level else []
-                    home = ".".join([*base, *filter(None, [node.module])])
-                    for alias in node.names:
-                        key = f"*{home}" if alias.name == "*" else alias.asname or alias.name
-                        found[key] = home if alias.name == "*" else f"{home}.{alias.name}".lstrip(".")
-        return found
-
-    @cached_property
-    def names(self) -> dict[str, ast.stmt]:
-        return members(self.tree.body)
-
-    @cached_property
-    def functions(self) -> dict[str, Function]:
-        """By qualified name, methods included. A later definition replaces an earlier one, as it does when run."""
-        found: dict[str, Function] = {}
-
-        def visit(body: list[ast.stmt], prefix: str) -> None:
-            for node in statements(body):
-                if isinstance(node, Function):
-                    found[prefix + node.name] = node
-                elif isinstance(node, ast.ClassDef):
-                    visit(node.body, f"{prefix}{node.name}.")
-
-        visit(self.tree.body, "")
-        return found
-
-    def resolve(self, node: ast.AST) -> str:
-        """The dotted path of an expression, with its first name followed through the imports."""
-        first, dot, rest = dotted(node).partition(".")
-        name = first.rstrip("()[]")
-        return self.imports.get(name, name) + first[len(name) :] + dot + rest
-
-    def source(self, node: ast.stmt | ast.expr) -> str:
-        lines = span(node)
-        return "\n".join(self.lines[lines.start - 1 : lines.stop - 1])
-
-
-def members(body: list[ast.stmt]) -> dict[str, ast.stmt]:
-    found: dict[str, ast.stmt] = {}
-    for node in statements(body):
-        if isinstance(node, Function | ast.ClassDef):
-            found[node.name] = node
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                found.update(
-                    {name.id: node for name in getattr(target, "elts", [target]) if isinstance(name, ast.Name)}
-                )
-    return found
+from verifygate.files import Read, reader
+from verifygate.languages.paths import Roles
+from verifygate.languages.python.source.file import Parser, Source, Unreadable, read_source
+from verifygate.languages.python.source.nodes import Function, members, spelled
+from verifygate.model.change import MAX_FILE_BYTES, Change
+from verifygate.settings import Settings
 
 
 class Codebase:
-    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes | None]) -> None:
+    """`newer` parses what our own interpreter cannot."""
+
+    def __init__(
+        self, paths: Collection[str], read: Read, settings: Settings | None = None, newer: Parser | None = None
+    ) -> None:
         self.paths = sorted(path for path in paths if path.endswith(".py"))
-        self.read = read
+        self.read, self.roles, self._newer = read, Roles(paths, read, settings), newer
         self._known = set(self.paths)
-        self._modules: dict[str, Module | None] = {}
+        self._modules: dict[str, Source | Unreadable | None] = {}
 
     @classmethod
-    def both_sides(cls, change: Change, root: Path) -> tuple["Codebase", "Codebase"]:
+    def both_sides(
+        cls, change: Change, root: Path, settings: Settings | None = None, newer: Parser | None = None
+    ) -> tuple["Codebase", "Codebase"]:
         """The parent and HEAD. `root` holds HEAD's files."""
-
-        def unchanged(path: str) -> bytes | None:
-            try:
-                return (root / path).read_bytes()
-            except OSError:
-                return None
-
-        new = {file.path: file.new for file in change.files}
-        old = {**dict.fromkeys(new), **{file.old_path: file.old for file in change.files}}
+        unchanged = reader(root)
+        new = {file.path: file.new for file in change.files if file.regular}
+        old = {**dict.fromkeys(new), **{file.old_path: file.old for file in change.files if file.regular}}
         old_paths = {path for path in (*change.paths, *old) if old.get(path, b"") is not None}
         new_paths = {path for path in change.paths if new.get(path, b"") is not None}
         return (
-            cls(old_paths, lambda path: old[path] if path in old else unchanged(path)),
-            cls(new_paths, lambda path: new[path] if path in new else unchanged(path)),
+            cls(old_paths, lambda path: old[path] if path in old else unchanged(path), settings, newer),
+            cls(new_paths, lambda path: new[path] if path in new else unchanged(path), settings, newer),
         )
 
     def __contains__(self, path: str) -> bool:
@@ -181,26 +52,25 @@ class Codebase:
     @cached_property
     def _by_name(self) -> dict[str, str]:
         # pytest puts a test's own folder on the path, so support modules go by their bare names too.
-        bare = {path.rpartition("/")[2].removesuffix(".py"): path for path in self.paths if is_test_side(path)}
+        bare = {path.rpartition("/")[2].removesuffix(".py"): path for path in self.paths if self.roles.is_test(path)}
         return {**bare, **{self.name_of(path): path for path in self.paths}}
 
-    def module(self, path: str) -> Module | None:
-        """None for a file that is absent or does not parse: the suite's own run reports that."""
-        if path not in self._modules:
-            self._modules[path] = None
-            data = self.read(path) if path in self._known else None
-            if data is not None and len(data) <= _MAX_BYTES:
-                try:
-                    text = decode_source(data)
-                    with warnings.catch_warnings(action="ignore"):
-                        self._modules[path] = Module(path, self.name_of(path), text, ast.parse(text))
-                except (SyntaxError, ValueError, RecursionError):
-                    pass
-        return self._modules[path]
+    def module(self, path: str) -> Source | None:
+        """None for a file that is absent or does not parse."""
+        found = self.parsed(path)
+        return found if isinstance(found, Source) else None
 
-    def adopt(self, path: str, text: str, tree: ast.Module) -> None:
-        if path in self._known:
-            self._modules[path] = Module(path, self.name_of(path), text, tree)
+    def parsed(self, path: str) -> Source | Unreadable | None:
+        if path not in self._modules:
+            content = self.read(path) if path in self._known else None
+            try:
+                if content is not None and len(content) > MAX_FILE_BYTES:
+                    raise Unreadable(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+                source = None if content is None else read_source(path, content, self._newer, self.name_of(path))
+                self._modules[path] = source
+            except Unreadable as error:
+                self._modules[path] = error
+        return self._modules[path]
 
     def home(self, name: str) -> tuple[str, list[str]] | None:
         """The file in which a dotted path starts, and the rest of the path."""
@@ -212,9 +82,9 @@ class Codebase:
 
     def is_product(self, name: str) -> bool:
         found = self.home(name)
-        return found is not None and not is_test_side(found[0])
+        return found is not None and not self.roles.is_test(found[0])
 
-    def define(self, name: str, hops: int = 6) -> tuple[Module, ast.AST] | None:
+    def define(self, name: str, hops: int = 6) -> tuple[Source, ast.AST] | None:
         """Where the project defines a dotted path, through re-exports. None if it leads outside."""
         found = self.home(name)
         module = self.module(found[0]) if found and hops else None
@@ -234,9 +104,9 @@ class Codebase:
                 return definition
         return None
 
-    def callee(self, module: Module, owner: str, call: ast.Call) -> tuple[Module, str, Function] | None:
+    def callee(self, module: Source, owner: str, call: ast.Call) -> tuple[Source, str, Function] | None:
         """The project's function that a call in the class `owner` (or in none) reaches, where the text shows it."""
-        name = dotted(call.func)
+        name = spelled(call.func)
         receiver, _, method = name.partition(".")
         if receiver in ("self", "cls", "super()") and method.isidentifier():
             return self.method(module, owner, method)
@@ -247,11 +117,11 @@ class Codebase:
             return found[0], next((k for k, node in found[0].functions.items() if node is found[1]), ""), found[1]
         return None
 
-    def method(self, module: Module, owner: str, name: str, hops: int = 6) -> tuple[Module, str, Function] | None:
+    def method(self, module: Source, owner: str, name: str, hops: int = 6) -> tuple[Source, str, Function] | None:
         if node := module.functions.get(f"{owner}.{name}"):
             return module, f"{owner}.{name}", node
         for base in getattr(module.names.get(owner), "bases", ()) if hops else ():
-            local = module.names.get(dotted(base))
+            local = module.names.get(spelled(base))
             home, parent = (module, local) if local else self.define(module.resolve(base)) or (module, None)
             if isinstance(parent, ast.ClassDef) and (found := self.method(home, parent.name, name, hops - 1)):
                 return found

@@ -1,16 +1,24 @@
-"""One version of a Python file: its text, as Python reads it, and its tree."""
+"""The one model of a Python file: its text as Python reads it, its tree, its statements and its names."""
 
 import ast
 import bisect
 import itertools
+import re
+import sys
 import warnings
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from verifygate.files import decode_source
+from verifygate.languages.python.source.nodes import Function, in_scope, members, span, spelled
+from verifygate.languages.python.source.statements import Statement, dotted, statements_of
 
+MAX_DEPTH = 400
+# Enough to walk the deepest tree that Python itself compiles.
+_FRAMES = 10_000
 # Parses text that our own interpreter cannot, or raises SyntaxError.
 Parser = Callable[[str], ast.Module]
 
@@ -21,9 +29,17 @@ class Unreadable(Exception):
         self.line = line
 
 
+class TooDeep(Unreadable):
+    def __init__(self) -> None:
+        super().__init__(f"it is nested more than {MAX_DEPTH} deep")
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
-    """`text` has `\\n` line ends and no byte-order mark. `native` says that our own interpreter parsed it."""
+    """`text` has `\\n` line ends and no byte-order mark. `native` says that our own interpreter parsed it.
+
+    `name` is the one under which it is imported.
+    """
 
     path: str
     content: bytes
@@ -31,6 +47,7 @@ class Source:
     encoding: str
     tree: ast.Module
     native: bool
+    name: str = ""
 
     @cached_property
     def lines(self) -> list[str]:
@@ -58,6 +75,93 @@ class Source:
     def with_lines(self, first: int, last: int, replacement: str) -> str:
         return "\n".join([*self.lines[: first - 1], replacement, *self.lines[last:]])
 
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return statements_of(self.tree)
+
+    @cached_property
+    def outer(self) -> list[Statement]:
+        """Outermost functions, and every statement that is in no function."""
+
+        def descend(statements: list[Statement]) -> Iterator[Statement]:
+            for statement in statements:
+                yield statement
+                yield from () if statement.function else descend(statement.children)
+
+        return list(descend(self.statements))
+
+    @cached_property
+    def definitions(self) -> dict[tuple[str, str, int], Statement]:
+        """Outermost functions. A property's setter and a function's overloads share its name, and are told apart."""
+        seen: Counter[tuple[str, str]] = Counter()
+        found = {}
+        for statement in self.outer:
+            if statement.function:
+                marks = (dotted(decorator).rpartition(".")[2] for decorator in statement.node.decorator_list)
+                key = (statement.unit, "".join(mark for mark in marks if mark in ("setter", "deleter", "overload")))
+                seen[key] += 1
+                found[*key, seen[key]] = statement
+        return found
+
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        """Each imported name, from any scope of the file, with the dotted path that it stands for."""
+        package = self.name.split(".")[: None if self.path.endswith("__init__.py") else -1]
+        found = {}
+        pending, nested = [self.tree.body], re.search(r"(?m)^[ \t]+(?:from \S+ )?import ", self.text)
+        while pending:
+            for node in in_scope(pending.pop()):
+                if nested and isinstance(node, Function | ast.ClassDef):
+                    pending.append(node.body)
+                elif isinstance(node, ast.Import):
+                    for alias in node.names:
+                        top = alias.name.partition(".")[0]
+                        found[alias.asname or top] = alias.name if alias.asname else top
+                elif isinstance(node, ast.ImportFrom):
+                    base = package[: len(package) - node.level + 1] if node.level else []
+                    home = ".".join([*base, *filter(None, [node.module])])
+                    for alias in node.names:
+                        key = f"*{home}" if alias.name == "*" else alias.asname or alias.name
+                        found[key] = home if alias.name == "*" else f"{home}.{alias.name}".lstrip(".")
+        return found
+
+    @cached_property
+    def names(self) -> dict[str, ast.stmt]:
+        return members(self.tree.body)
+
+    @cached_property
+    def functions(self) -> dict[str, Function]:
+        """By qualified name, methods included. A later definition replaces an earlier one, as it does when run."""
+        found: dict[str, Function] = {}
+
+        def visit(body: list[ast.stmt], prefix: str) -> None:
+            for node in in_scope(body):
+                if isinstance(node, Function):
+                    found[prefix + node.name] = node
+                elif isinstance(node, ast.ClassDef):
+                    visit(node.body, f"{prefix}{node.name}.")
+
+        visit(self.tree.body, "")
+        return found
+
+    def resolve(self, node: ast.AST) -> str:
+        """The dotted path of an expression, with its first name followed through the imports."""
+        first, dot, rest = spelled(node).partition(".")
+        name = first.rstrip("()[]")
+        return self.imports.get(name, name) + first[len(name) :] + dot + rest
+
+    def lines_of(self, node: ast.stmt | ast.expr) -> str:
+        lines = span(node)
+        return "\n".join(self.lines[lines.start - 1 : lines.stop - 1])
+
+    @property
+    def is_too_deep(self) -> bool:
+        """Each `elif`, and each operator of a chain, is one level more."""
+        level: list[ast.AST] = [self.tree]
+        for _ in range(MAX_DEPTH):
+            level = [child for node in level for child in ast.iter_child_nodes(node)]
+        return bool(level)
+
 
 def parse_quietly(text: str) -> ast.Module:
     """The project's own warnings (`"\\d"`) are not ours to print."""
@@ -65,19 +169,22 @@ def parse_quietly(text: str) -> ast.Module:
     return ast.parse(text)
 
 
-def read_source(path: str, content: bytes, newer: Parser | None = None) -> Source:
+def read_source(path: str, content: bytes, newer: Parser | None = None, name: str = "") -> Source:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     try:
         text, encoding = decode_source(content)
         try:
-            return Source(path, content, text, encoding, parse_quietly(text), native=True)
+            return Source(path, content, text, encoding, parse_quietly(text), True, name)
         except SyntaxError:
             if newer is None:
                 raise
-            return Source(path, content, text, encoding, newer(text), native=False)
+            return Source(path, content, text, encoding, newer(text), False, name)
     except SyntaxError as error:
         raise Unreadable(error.msg, error.lineno or 1) from error
     except ValueError as error:
         raise Unreadable(str(error)) from error
+    except (RecursionError, MemoryError) as error:
+        raise TooDeep from error
 
 
 def tree_from_json(value: Any) -> Any:

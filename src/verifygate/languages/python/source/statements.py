@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from verifygate.languages.python.source.file import Source
-
 MODULE = "<module>"
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
@@ -92,7 +90,7 @@ def _parts(node: ast.AST) -> Iterator[ast.AST]:
             yield from (part for part in (value if isinstance(value, list) else [value]) if isinstance(part, ast.AST))
 
 
-def statements_of(source: Source) -> list[Statement]:
+def statements_of(tree: ast.Module) -> list[Statement]:
     """The top-level ones."""
 
     def build(node: ast.AST, parent: Statement | None, block: str, top: int) -> Statement:
@@ -101,7 +99,7 @@ def statements_of(source: Source) -> list[Statement]:
             statement.children += [build(inner, statement, name, top) for inner in getattr(node, name, ())]
         return statement
 
-    return [build(node, None, "body", top) for top, node in enumerate(source.tree.body)]
+    return [build(node, None, "body", top) for top, node in enumerate(tree.body)]
 
 
 def shape(node: Any, renames: Mapping[str, str] | None = None) -> str:

@@ -1,0 +1,232 @@
+"""One pytest project's change, as the engine asks for it: its changed tests, its mutants and its rows."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+
+from verifygate.engine.baseline import Baseline
+from verifygate.engine.mutation_run import Target, in_shard
+from verifygate.engine.pipeline import Adapter, Pipeline, Plan
+from verifygate.engine.pool import Pool
+from verifygate.engine.red_green import ChangedTest, parent_request
+from verifygate.engine.runner import Mutation, Parent, RunRequest, RunResult
+from verifygate.languages.base import Request
+from verifygate.languages.paths import PYTEST_SETTINGS
+from verifygate.languages.python.cache_key import CacheKey
+from verifygate.languages.python.changed_tests import TestChanges
+from verifygate.languages.python.coverage_map import CoverageMap
+from verifygate.languages.python.coverage_plan import CoveragePlan
+from verifygate.languages.python.mutators import wide
+from verifygate.languages.python.mutators.mutants import Batch, Planned, make_mutants
+from verifygate.languages.python.mutators.unmutated import unmutated_lines
+from verifygate.languages.python.reading import Reader
+from verifygate.languages.python.rules.rows import draft_rows, with_tests
+from verifygate.languages.python.runner.project import PytestProject
+from verifygate.languages.python.runner.pytest_runner import Parents, PytestRunner
+from verifygate.languages.python.runner.results import PytestResult, PytestRun
+from verifygate.languages.python.runner.worker import Setup
+from verifygate.languages.python.source.added_symbols import added_symbols
+from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.ignored_code import quiet_reason
+from verifygate.languages.python.verdict_cache import VerdictCache, why_unrepeatable
+from verifygate.model.change import FileChange
+from verifygate.model.evidence import Evidence, Mutant, Suite, combine
+from verifygate.model.options import Mode, Step
+from verifygate.probe.messages import Collected
+
+_STATEMENTS_FOR_EACH_WORKER = 3
+
+
+def judge(request: Request, project: PytestProject, files: Sequence[FileChange], key: CacheKey) -> Evidence:
+    lab, settings, options = request.lab, request.settings, request.options
+    adapter = PythonAdapter(request, project, files, key)
+    statements = sum(len(code.statements) for code in adapter.codes)
+    # Each worker collects the suite once, which a small change would not repay.
+    size = options.workers or min(lab.workers, 2 + statements // _STATEMENTS_FOR_EACH_WORKER)
+    seed, parent_differs = int(request.change.base[:7], 16), bool(adapter.parents.edits[Parent.WITH_NEW_TESTS])
+    plan = Plan(options, request.fix, settings.memory_mb, settings.thorough, seed, bool(files), parent_differs)
+    with adapter.runner, Pool(adapter.runner, size, lab.budget) as pool:
+        pipeline = Pipeline(pool, adapter, plan, lab.progress)
+        evidence = pipeline.run()
+    if pipeline.interrupted or lab.stopped:
+        lab.stop()
+        return evidence
+    return adapter.remembered(pipeline, evidence)
+
+
+class PythonAdapter(Adapter):
+    def __init__(self, request: Request, project: PytestProject, files: Sequence[FileChange], key: CacheKey) -> None:
+        self._request, self._project, self._key, self._steps = request, project, key, request.options.steps
+        self._roles, change = request.roles, request.change
+        self._reader = Reader(request, project.interpreter)
+        self._reading = self._reader.read(files)
+        self.codes = self._reading.codes
+        self._plan = CoveragePlan(self.codes)
+        tests = [path for path in change.paths if path.endswith(".py") and self._roles.is_test(path)]
+        edits = {kind: self._reader.parent(with_new_tests=kind is Parent.WITH_NEW_TESTS) for kind in Parent}
+        self.parents = Parents(edits, replace(added_symbols(self.codes), test_files=tests))
+        changed = tuple(path for file in change.files for path in (file.path, file.old_path))
+        setup = Setup(project, self._plan.plan, tuple(code.file.path for code in self.codes), changed)
+        self.runner = PytestRunner(request.lab, setup, self.parents)
+        if request.options.scheduler:
+            from verifygate.languages.python.cluster import judge_remotely
+
+            self.elsewhere = partial(judge_remotely, request, setup)
+        self._parent_files = self._files_that_may_differ()
+        self._parent_run: Future[RunResult] | None = None
+        self._batches: list[Batch] = []
+        self._changed_tests: dict[str, bool] = {}
+        self._coverage: CoverageMap | None = None
+        self._verdicts: VerdictCache | None = None
+        self._notes: list[str] = []
+
+    def prepare(self, pool: Pool) -> None:
+        if self._parent_files != ():
+            route = next(route for route in self.runner.routes if not route.preloaded)
+            request = RunRequest(route, (), files=self._parent_files, edit=Parent.AS_IT_WAS, describe=True)
+            self._parent_run = pool.submit(pool.run, request)
+        if Step.MUTATION in self._steps and self._plan.plan:
+            pool.submit(self.runner.preload)
+
+    def make_mutants(self) -> None:
+        if Step.MUTATION not in self._steps:
+            return
+        widen = self._request.mode is not Mode.CHANGE_SET
+        if widen and not wide.is_installed():
+            widen = False
+            self._notes.append("This mode can use more operators: install verifygate's `cosmic-ray` extra.")
+        self._batches = [make_mutants(code, self._request.fix, widen) for code in self.codes]
+
+    def changed_tests(self, baseline: Baseline) -> Mapping[str, ChangedTest]:
+        if self._request.options.audit:
+            return {}
+        coverage, former, files = self._covered(baseline), self._parent_tests(), self._parent_files
+        changes = TestChanges(self._reader.tests_before(), self._reader.new.module, self._roles.is_test_module)
+        moved = {file.path: file.old_path for file in self._request.change.files}
+        added = {file.path for file in self._request.change.files if file.old is None}
+        broken = tuple(name.partition("::")[0] for name in former.errors)
+        compared = {
+            item.file
+            for item in coverage.collected.items
+            if (files is None or moved.get(item.file) in files or item.file in added) and not item.id.startswith(broken)
+        }
+        found = self._changed_tests = changes.new_and_changed(coverage.collected.items, former.items, compared)
+        if not self._request.options.pytest_args:
+            self._notes += changes.uncollected(coverage.collected, self._project.folder)
+        data = {file.path for file in self._reader.test_files}
+        for name, result in coverage.results.items():
+            if not data.isdisjoint(result.reached.reads):
+                found.setdefault(name, False)
+        items = (coverage.items[name] for name in found if name in coverage.items)
+        return {item.id: ChangedTest(found[item.id], item.family, item.line) for item in items}
+
+    def targets(self, baseline: Baseline) -> Sequence[Target]:
+        coverage = self._covered(baseline)
+        self._verdicts = verdicts = VerdictCache(self._key, self._request, self._reader, coverage)
+
+        def target(one: Planned) -> Target:
+            reach = coverage.reach(one)
+            return Target(one.mutant, partial(_mutation, one), reach, one.statement, verdicts.recall(one.mutant, reach))
+
+        return [target(one) for one in self._planned()]
+
+    @property
+    def mutants(self) -> Sequence[Mutant]:
+        return [one.mutant for one in self._planned()]
+
+    def describe(self, baseline: Baseline | None, mutants: Sequence[Mutant]) -> Evidence:
+        reading, by_id, read = self._reading, {mutant.id: mutant for mutant in mutants}, self._reader.new.read
+        batches = dict(zip(self.codes, self._batches, strict=False))
+        drafts = (d for code in self.codes for d in draft_rows(code, self._plan, batches.get(code, Batch()).planned))
+        rows = [with_tests(draft, self._covered(baseline), by_id, read) for draft in drafts] if baseline else []
+        return Evidence(
+            suite=Suite(failed=len(reading.failures), failures=tuple(reading.failures)),
+            rows=tuple(rows),
+            unmutated=(*reading.unmutated, *(lines for pair in batches.items() for lines in unmutated_lines(*pair))),
+            gaps=tuple(reading.gaps),
+            notes=tuple(self._notes),
+            changed_sources=tuple(code.file.path for code in self.codes if code.file.hunks and _matters(code)),
+        )
+
+    def inspect(self, pool: Pool, baseline: Baseline, evidence: Evidence) -> Evidence:
+        request, coverage = self._request, self._covered(baseline)
+
+        def run_plain(tests: Sequence[str], edit: Parent | None) -> dict[str, PytestResult]:
+            plain = replace(parent_request(baseline, tests), edit=edit, bounds=None)
+            run = pool.submit(pool.run_to_the_end, plain, alone=edit is None).result()
+            return {result.id: result for result in run.results if isinstance(result, PytestResult)}
+
+        if self._steps & {Step.PROOFS, Step.CHECKLIST} and any(one.measured for one in coverage.results.values()):
+            from verifygate.languages.python.rules.proving import with_proofs
+
+            evidence = with_proofs(evidence, request.change, coverage, self._changed_tests, run_plain)
+        if self._steps & {Step.LEDGER, Step.CHECKLIST}:
+            from verifygate.languages.python.rules.gathering import Context, gather
+
+            context = Context(request, self._reader, self.codes, coverage, self._parent_tests())
+            evidence = combine(evidence, gather(context, evidence))
+        return evidence
+
+    def remembered(self, pipeline: Pipeline, evidence: Evidence) -> Evidence:
+        """Keep what may be kept for the next run. The evidence then says what the cache did."""
+        assert pipeline.baseline is not None
+        coverage = self._covered(pipeline.baseline)
+        if self._verdicts:
+            self._verdicts.save(self.mutants, pipeline.verdicts, coverage)
+        ours = (mutant for mutant in evidence.mutants if in_shard(mutant, self._request.options.shard))
+        is_open = evidence.gaps or evidence.suite.failed or any(mutant.status.unknown for mutant in ours)
+        not_kept = why_unrepeatable(coverage) or ("some evidence is missing" if is_open else "")
+        reused = self._verdicts.reused if self._verdicts else 0
+        return self._key.remember(evidence, coverage.provenance.outside, not_kept, reused)
+
+    def _planned(self) -> Iterator[Planned]:
+        return (one for batch in self._batches for one in batch.planned)
+
+    def _covered(self, baseline: Baseline) -> CoverageMap:
+        if self._coverage is None or self._coverage.baseline is not baseline:
+            self._coverage = CoverageMap(baseline, self._plan)
+        return self._coverage
+
+    def _parent_tests(self) -> Collected:
+        """The parent's own collection of the files whose cases may differ."""
+        if self._parent_run is None:
+            return Collected()
+        run = self._parent_run.result()
+        return (isinstance(run, PytestRun) and run.collected) or Collected(errors={"": run.explanation})
+
+    def _files_that_may_differ(self) -> tuple[str, ...] | None:
+        """In their cases, on the parent. None: a helper or a setting changed, so any may."""
+        files, tests = [file for file in self._request.change.files if file.regular], self._reader.test_files
+        if self._steps <= {Step.MUTATION, Step.LEDGER}:
+            return ()
+        if any(not self._roles.is_test_module(file.path) for file in tests) or any(map(_moves_pytest, files)):
+            return None
+        doctests = [file for file in files if b">>>" in (file.new or b"") and self._collects_doctests()]
+        return tuple(sorted({file.old_path for file in (*tests, *doctests) if file.old is not None}))
+
+    def _collects_doctests(self) -> bool:
+        texts = (
+            self._reader.new.read("/".join(filter(None, (self._project.folder, name)))) for name in PYTEST_SETTINGS
+        )
+        return any("--doctest" in arg for arg in self._project.args) or any(b"--doctest" in (t or b"") for t in texts)
+
+
+def _mutation(planned: Planned) -> Mutation:
+    return Mutation(planned.mutant.path, planned.content(), planned.swap())
+
+
+def _matters(code: ChangedCode) -> bool:
+    live = [s for s in code.statements if not quiet_reason(code.source, s)]
+    return bool(
+        live or code.functions or (code.old and any(not quiet_reason(code.old.source, s) for s in code.removed))
+    )
+
+
+def _moves_pytest(file: FileChange) -> bool:
+    """Whether a settings file differs in what it says to pytest."""
+    if file.path.rpartition("/")[2] not in PYTEST_SETTINGS:
+        return False
+    sections = [re.findall(rb"(?ms)^\[(?:tool[.:])?pytest.*?(?=^\[|\Z)", side or b"") for side in (file.old, file.new)]
+    return sections[0] != sections[1]

@@ -1,0 +1,219 @@
+"""One project in a language that tree-sitter reads, as the engine asks for it: its changed tests, mutants and rows."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from verifygate.engine.baseline import Baseline
+from verifygate.engine.mutant_verdict import MutantVerdict
+from verifygate.engine.mutation_run import Target
+from verifygate.engine.order import Dependence
+from verifygate.engine.pipeline import Adapter, Pipeline, Plan
+from verifygate.engine.pool import Pool
+from verifygate.engine.red_green import ChangedTest
+from verifygate.engine.runner import Mutation
+from verifygate.engine.test_selection import Reach, Scope
+from verifygate.languages.base import Request
+from verifygate.languages.syntax import mutator, rules
+from verifygate.languages.syntax.changed import Changed
+from verifygate.languages.syntax.command_runner import CommandRunner, WatchedRun
+from verifygate.languages.syntax.grammar import Grammar
+from verifygate.languages.syntax.mutator import Spliced
+from verifygate.languages.syntax.outline import Outline
+from verifygate.languages.syntax.project_tests import ProjectTests
+from verifygate.languages.syntax.quality import read_quality
+from verifygate.languages.syntax.reach import SiteReach
+from verifygate.languages.syntax.rows import row_of
+from verifygate.languages.syntax.source import MAX_BYTES, MAX_DEPTH
+from verifygate.languages.syntax.tool import Tool, Unavailable
+from verifygate.languages.unjudged import cannot_judge
+from verifygate.model.change import FileChange
+from verifygate.model.evidence import Evidence, Gap, Mutant, Row, RowKind, Unmutated, combine
+from verifygate.model.ids import IdMaker, digest
+from verifygate.model.options import Step
+
+
+def judge(request: Request, files: Sequence[FileChange], grammar: Grammar, start: Callable[[], Tool]) -> Evidence:
+    read = [_read(file, grammar) for file in files]
+    found = [Evidence(), *(refusal for _, refusal in read)]
+    changed = [one for one, _ in read if one and _says_something_new(one)]
+    if changed:
+        try:
+            found.append(_examine(request, start(), changed))
+        except Unavailable as missing:
+            found.append(cannot_judge(request, [one.file for one in changed], missing.cause, missing.remedy))
+    return functools.reduce(combine, found)
+
+
+def _read(file: FileChange, grammar: Grammar) -> tuple[Changed | None, Evidence]:
+    def refused(cause: str, remedy: str, lines: Sequence[int] = (1,)) -> Evidence:
+        gap = Gap("ledger", f"{file.path}: {cause}.", f"{remedy}, or list the file under `exclude`.")
+        return Evidence(gaps=(gap,), unmutated=(Unmutated(file.path, min(lines), max(lines), cause),))
+
+    if max(len(file.old or b""), len(file.new or b"")) > MAX_BYTES:
+        return None, refused(f"it is larger than {MAX_BYTES >> 20} MiB", "Split it")
+    if b"\0" in (file.new or b"")[:8000]:
+        return None, refused("it is not UTF-8 text", "Save it as UTF-8")
+    changed = Changed.parse(file, grammar)
+    if changed.new.too_deep() or changed.old.too_deep():
+        return None, refused(f"its code is nested more than {MAX_DEPTH} deep", "Flatten it")
+    lines = file.changed_lines.intersection(line for span in changed.new.unreadable() for line in span)
+    if lines:
+        return changed, refused(f"the grammar cannot parse line {min(lines)}", "Write it another way", sorted(lines))
+    return changed, Evidence()
+
+
+def _says_something_new(changed: Changed) -> bool:
+    """Types and imports count, since the suite must still build."""
+    moved = changed.file.path != changed.file.old_path
+    return moved or changed.old.code_of(changed.old.root).split() != changed.new.code_of(changed.new.root).split()
+
+
+def _examine(request: Request, tool: Tool, files: list[Changed]) -> Evidence:
+    adapter, lab = SyntaxAdapter(request, tool, files), request.lab
+    sites = [site for outline in adapter.outlines.values() for site in outline.sites]
+    plan = Plan(request.options, request.fix, request.settings.memory_mb, request.settings.thorough)
+    with contextlib.ExitStack() as cleanup:
+        runner = CommandRunner(tool, files, sites, cleanup)
+        with Pool(runner, 1 if tool.compiles else lab.workers, lab.budget) as pool:
+            pipeline = Pipeline(pool, adapter, plan, lab.progress)
+            evidence = pipeline.run()
+    if pipeline.interrupted:
+        lab.stop()
+    return evidence
+
+
+class SyntaxAdapter(Adapter):
+    def __init__(self, request: Request, tool: Tool, files: list[Changed]) -> None:
+        self._request, self._tool, self._files, self._steps = request, tool, files, request.options.steps
+        wanted = not self._steps.isdisjoint((Step.LEDGER, Step.MUTATION, Step.CHECKLIST))
+        self.outlines = {one.new.path: Outline(one) for one in files if wanted and one.product_differs}
+        self._run = WatchedRun()
+        self._mutated: list[Changed] = []
+        self._spliced: list[Spliced] = []
+        self._set_aside = Evidence()
+
+    @property
+    def _tests(self) -> ProjectTests:
+        assert self._run.tests_run is not None
+        return self._run.tests_run
+
+    def prepare(self, pool: Pool) -> None:
+        self._pool = pool
+
+    def changed_tests(self, baseline: Baseline) -> Mapping[str, ChangedTest]:
+        assert isinstance(baseline.run, WatchedRun)
+        self._run = baseline.run
+        self._set_aside = functools.reduce(combine, self._drop_unproved_files(), Evidence())
+        edited = self._tests.edited.items()
+        return {case.id: ChangedTest(not test.before, test.id, test.line) for test, cases in edited for case in cases}
+
+    def _drop_unproved_files(self) -> Iterator[Evidence]:
+        if self._tests.baseline.broken:
+            self.outlines = {}
+            cause = f"`{self._tool.shown_command}` does not build, so no mutant was tried."
+            yield Evidence(gaps=(Gap("mutation", cause, "Make it build."),))
+        for path, outline in list(self.outlines.items()):
+            unseen = outline.sites and not any(self._run.reach.get(site, SiteReach()).tests for site in outline.sites)
+            if unseen and (copy := self._tool.built_copy(path)):
+                why = f"no test loads {path}, and tests may be running {copy} in its place"
+                gap = Gap("ledger", f"The source was not proved to run: {why}.", "Have tests import the source.")
+                yield _unmutated(self.outlines.pop(path).changed, why, gap)
+
+    def targets(self, baseline: Baseline) -> Sequence[Target]:
+        """Ours fill the lines that the project's own mutation tool leaves bare."""
+        for changed in (outline.changed for outline in self.outlines.values()):
+            if hazard := changed.new.grammar.hazard(changed.new):
+                gap = Gap("mutation", f"{changed.new.path} was not mutated: {hazard[0]}.", hazard[1])
+                self._set_aside = combine(self._set_aside, _unmutated(changed, hazard[0], gap))
+            else:
+                self._mutated.append(changed)
+        self._pool.settle()  # the other tool knows nothing of taking turns
+        claims, notes = self._tool.own_mutants(self._tests, self._mutated) if self._tests.baseline.green else ({}, [])
+        self._set_aside = combine(self._set_aside, Evidence(notes=tuple(notes)))
+        taken, spliced = {(one.mutant.path, one.mutant.line) for one in claims}, list(claims)
+        for changed in self._mutated:
+            make_id, source = IdMaker("m"), changed.new
+            own = [one for one in mutator.mutants_of(changed, make_id) if (source.path, one.mutant.line) not in taken]
+            own += mutator.undone_hunks(changed, make_id) if self._request.fix else ()
+            spliced += [one for one in own if mutator.still_parses(source, one.edit)]
+        self._spliced = sorted(spliced, key=lambda one: (one.mutant.path, one.edit.start))
+        return [self._target(one, claims.get(one)) for one in self._spliced]
+
+    def _target(self, one: Spliced, claimed: MutantVerdict | None) -> Target:
+        site = self.outlines[one.source.path].site_at(one.edit.start, one.edit.end)
+        found = self._run.reach.get(site, SiteReach()) if site and one.mutant.operator != mutator.UNDO else SiteReach()
+        reach = Reach() if found.unreached else Reach(found.tests, Scope.UNKNOWN)
+        if found.units:  # the tests of one unit share a process, and whatever state the mutant leaves in it
+            reach = Reach(tuple(case.id for case in self._tests.passing if case.unit in found.units), Scope.FILES)
+        edit = functools.partial(_mutation, one)
+        return Target(one.mutant, edit, reach, (one.mutant.path, one.mutant.line), claimed=claimed)
+
+    @property
+    def mutants(self) -> Sequence[Mutant]:
+        return [one.mutant for one in self._spliced]
+
+    def describe(self, baseline: Baseline | None, mutants: Sequence[Mutant]) -> Evidence:
+        sources = tuple(changed.file.path for changed in self._files if changed.product_differs)
+        if self._run.tests_run is None:
+            return Evidence(changed_sources=sources)
+        kept, unmutated = {mutant.id: mutant for mutant in mutants}, []
+        for changed in self._mutated:
+            own = [one.mutant for one in self._spliced if one.source is changed.new]
+            unmutated += mutator.unmutated(
+                changed, [m for m in own if m.id in kept], [m for m in own if m.id not in kept]
+            )
+        rows, gaps = self._rows(
+            [replace(one, mutant=kept[one.mutant.id]) for one in self._spliced if one.mutant.id in kept]
+        )
+        unrun = (test for test, cases in self._tests.edited.items() if not cases and self._tests.baseline.green)
+        notes = [f"`{self._tool.shown_command}` does not run {t.id}." for t in unrun if Step.RED_GREEN in self._steps]
+        own_evidence = Evidence(
+            rows=tuple(rows), unmutated=tuple(unmutated), gaps=tuple(gaps), notes=tuple(notes), changed_sources=sources
+        )
+        return combine(self._set_aside, own_evidence)
+
+    def _rows(self, judged: list[Spliced]) -> tuple[list[Row], list[Gap]]:
+        rows, gaps, is_green = [], [], self._tests.baseline.green
+        for outline in self.outlines.values():
+            own = [one for one in judged if one.source is outline.source]
+            for need in outline.needs:
+                row = row_of(need, own, self._tests, self._run.reach)
+                if not row.tests and need.site and need.site not in self._run.reach and is_green:
+                    gaps.append(Gap("ledger", f"No probe could tell whether a test runs {row.path}:{row.line}."))
+                elif row.tests or is_green:
+                    rows.append(row)
+        return rows, gaps
+
+    def inspect(self, pool: Pool, baseline: Baseline, evidence: Evidence) -> Evidence:
+        if Step.CHECKLIST not in self._steps or self._tests.baseline.broken:
+            return evidence
+        ran = {f"{row.path}::{row.unit}": row.tests for row in evidence.rows if row.kind is RowKind.FUNCTION}
+        more = (
+            Evidence(findings=tuple(rules.check_tests(self._files))),
+            self._tool.own_evidence(self._tests, ran),
+            read_quality(self._tests, evidence.rows),
+        )
+        return functools.reduce(combine, more, evidence)
+
+    def digest(self, test: str, dependence: Dependence | None) -> str:
+        """Stored waivers hold the digests of these very words."""
+        name = self._tests.by_id[test].name
+        if dependence is None:
+            return digest(f"{name} both passes and fails in one and the same order.")
+        other = dependence.other or "another test"
+        how = (
+            f"passes only after {other}"
+            if dependence.needs
+            else f"fails after {other} (shuffle seed {dependence.seed})"
+        )
+        return digest(f"{name} {how}.")
+
+
+def _mutation(one: Spliced) -> Mutation:
+    return Mutation(one.source.path, one.source.edited([one.edit]))
+
+
+def _unmutated(changed: Changed, why: str, gap: Gap) -> Evidence:
+    return Evidence(unmutated=tuple(mutator.unmutated(changed, [], [], why)), gaps=(gap,))

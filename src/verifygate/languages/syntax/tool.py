@@ -1,0 +1,81 @@
+"""What each language says about its test command."""
+
+import contextlib
+import shlex
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+
+from verifygate.engine.mutant_verdict import MutantVerdict
+from verifygate.errors import VerifygateError
+from verifygate.languages.base import Request
+from verifygate.languages.projects import Project, Projects
+from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.changed import Changed
+from verifygate.languages.syntax.mutator import Spliced
+from verifygate.languages.syntax.project_tests import ProjectTests
+from verifygate.languages.syntax.tool_run import Chosen, Hit, ToolRun
+from verifygate.model.evidence import Evidence
+
+# The mutants of another tool, each with that tool's verdict if it gave one, and notes for the report.
+Claims = tuple[dict[Spliced, MutantVerdict | None], list[str]]
+
+
+class Unavailable(VerifygateError):
+    """The project's tests cannot be run here. That is missing evidence, and says nothing about the change."""
+
+
+class Tool(ABC):
+    compiles = False  # a compiler keeps every core busy, so mutants go one by one, in one warm snapshot
+    selects = True  # can run chosen cases alone
+    shuffles = False
+    kept: tuple[str, ...] = ()  # build caches inside the tree
+    manifests: tuple[str, ...] = ()  # files that say how tests are built, which a replay takes from the change
+    remedy = ""  # for a run that gives no answer
+
+    def __init__(self, request: Request, layout: Projects, project: Project) -> None:
+        self.request = request
+        self.layout = layout
+        self.folder = project.folder
+        self.command = project.runner
+
+    @property
+    def shown_command(self) -> str:
+        return f"(cd {shlex.quote(self.folder)} && {self.command})" if self.folder else self.command
+
+    def program(self, name: str, remedy: str) -> str:
+        if found := shutil.which(name, path=self.request.lab.environment.get("PATH")):
+            return found
+        raise Unavailable(f"`{name}` is not on PATH", remedy)
+
+    def new_bench(self, cleanup: contextlib.ExitStack) -> Bench:
+        bench = Bench(self.request.lab, self.folder, self.kept, cleanup)
+        self.prepare(bench)
+        bench.snapshot.adopt()
+        return bench
+
+    def prepare(self, bench: Bench) -> None:  # noqa: B027
+        """Make a new snapshot ready."""
+
+    @abstractmethod
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun: ...
+
+    def hits(self, bench: Bench, result: ToolRun) -> Iterator[Hit]:
+        for line in bench.reach_log.read_text(errors="replace").split("\n") if bench.reach_log.exists() else ():
+            if len(fields := line.split("\t", 2)) == 3 and fields[0].isdigit():
+                yield Hit(int(fields[0]), bench.relative(fields[1]) if fields[1] else "", fields[2])
+
+    def vet(self, baseline: ToolRun) -> None:  # noqa: B027
+        """Raise `Unavailable` if the baseline failed for want of something that is not the change's."""
+
+    def built_copy(self, path: str) -> str | None:
+        """A build product that tests may be running in place of this file."""
+        return None
+
+    def own_mutants(self, tests: ProjectTests, changed: list[Changed]) -> Claims:
+        """Those of a mutation tool that the project has."""
+        return {}, []
+
+    def own_evidence(self, tests: ProjectTests, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
+        """The findings of rules that only this stack has. `ran` gives the tests of each `path::function`."""
+        return Evidence()

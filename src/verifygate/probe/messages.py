@@ -1,0 +1,280 @@
+"""What the gate and the probe say to each other.
+
+The gate sends a `Job`. The probe answers with messages in a file, one JSON object a line, each written at once so
+that a crash loses none.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from json import JSONEncoder
+from typing import Any
+
+
+class Mode(str, Enum):
+    WARM = "warm"  # collect once, then fork for each job
+    COLD = "cold"  # load pytest and libraries, then fork for each job, which imports the project anew
+    SPAWN = "spawn"  # run one job in this process
+
+
+@dataclass(frozen=True)
+class Swap:
+    """The mutated `text` of one outermost function, inside `classes`. `default` numbers a default that it replaces."""
+
+    path: str
+    line: int
+    name: str
+    classes: Sequence[str]
+    text: str
+    default: int | None = None
+
+
+@dataclass(frozen=True)
+class Added:
+    """What the parent lacks. `signatures` are functions, and classes through `__init__`, whose parameters differ.
+
+    `imports` are the words of the change's new import statements.
+    """
+
+    names: Sequence[str] = ()
+    parameters: Sequence[str] = ()
+    signatures: Sequence[str] = ()
+    imports: Sequence[str] = ()
+    test_files: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class WarmUp:
+    libraries: Sequence[str] = ()
+    patterns: Sequence[tuple[str, int]] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """Each of `tests` has its place among its function's cases. With None, the suite less `skip` runs.
+
+    Limits are CPU and wall seconds: `limits` for each test, and `loading` for all else. State is looked at after the
+    tests at `checkpoints`, or about `looks` times in all. `lent` is the file of pytest-randomly, to `shuffle` with.
+    With `added` the code is the parent's, and `doctests` are today's. The rest is as in the engine's `RunRequest`.
+    """
+
+    args: Sequence[str]
+    messages: str
+    loading: Sequence[float]
+    limits: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    memory: int | None = None
+    tests: Sequence[tuple[str, int]] | None = None
+    skip: Sequence[str] = ()
+    files: Sequence[str] = ()
+    swap: Swap | None = None
+    added: Added | None = None
+    doctests: Mapping[str, str] = field(default_factory=dict)
+    shuffle: int | None = None
+    lent: str = ""
+    chance: int | None = None
+    checkpoints: Sequence[int] = ()
+    looks: int = 0
+    stop_at_failure: bool = False
+    watch: bool = False
+    describe: bool = False
+    explain: bool = False
+
+    @classmethod
+    def read(cls, fields: dict[str, Any]) -> Job:
+        swap, added = fields.pop("swap"), fields.pop("added")
+        return cls(**fields, swap=swap and Swap(**swap), added=added and Added(**added))
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A server's own word: whether it is `usable`, the `pid` of a job that began, the `status` of one that ended."""
+
+    usable: bool = True
+    pid: int | None = None
+    status: int | None = None
+
+
+@dataclass(frozen=True)
+class Item:
+    """A collected test. `function` is the qualified name of its definition, in the file `defined_in`, at `line`."""
+
+    id: str
+    file: str
+    defined_in: str
+    line: int = 1
+    function: str = ""
+    parameters: str | None = None
+    fixtures: tuple[str, ...] = ()
+    markers: tuple[str, ...] = ()
+    doctest: str | None = None
+
+    @property
+    def family(self) -> str:
+        """The id without its parameters."""
+        return self.id.partition("[")[0]
+
+
+@dataclass(frozen=True)
+class Reached:
+    """What a test, or the collection, ran. Hits in another process are `elsewhere` too, and `lasting` if it lives on.
+
+    `unseen` are changed files that ran without instrumentation, `reads` the snapshot's data files that were opened,
+    and `inspected` the functions, as `path:name`, whose defaults were read.
+    """
+
+    hits: frozenset[int] = frozenset()
+    elsewhere: frozenset[int] = frozenset()
+    lasting: frozenset[int] = frozenset()
+    unseen: frozenset[str] = frozenset()
+    reads: frozenset[str] = frozenset()
+    inspected: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A statement of a test file that failed on the parent. It is `missing` if it needs what the change adds."""
+
+    file: str
+    names: tuple[str, ...]
+    missing: bool
+    output: str
+
+
+@dataclass(frozen=True)
+class Collecting:
+    pass
+
+
+@dataclass(frozen=True)
+class Collected:
+    """`errors` and `skipped` give what pytest said of whole files. A `hazard` is why forking is unsafe.
+
+    The project `closes` its session if it has hooks of its own for that.
+    """
+
+    errors: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    deselected: tuple[str, ...] = ()
+    items: tuple[Item, ...] = ()
+    libraries: tuple[str, ...] = ()
+    lost: tuple[Lost, ...] = ()
+    hazard: str = ""
+    closes: bool = False
+    wall: float = 0.0
+    cpu: float = 0.0
+    reached: Reached = field(default_factory=Reached)
+
+
+@dataclass(frozen=True)
+class Started:
+    id: str
+
+
+@dataclass(frozen=True)
+class Tested:
+    """`outcome` is the value of an `Outcome`, and `state` a digest of what the test left behind."""
+
+    id: str
+    outcome: str
+    output: str = ""
+    wall: float = 0.0
+    cpu: float = 0.0
+    reached: Reached | None = None
+    records: dict[str, list[Any]] = field(default_factory=dict)
+    state: int | None = None
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """For a port or a file that another worker has."""
+
+
+@dataclass(frozen=True)
+class Locked:
+    """From here on, the job has what workers share to itself."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The last test has ended. `loaded` came from the snapshot; `foreign` are project modules that did not.
+
+    `entered` says that a swapped mutant ran. A watched job adds the files `outside` the snapshot that it read,
+    whether it went `online`, its peak `memory`, and the regular expressions that it compiled.
+    """
+
+    foreign: tuple[str, ...] = ()
+    loaded: tuple[str, ...] = ()
+    entered: bool = False
+    outside: tuple[str, ...] = ()
+    online: bool = False
+    memory: int = 0
+    patterns: tuple[tuple[str, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class Exited:
+    """pytest ended its session."""
+
+    status: int
+
+
+class Cause(str, Enum):
+    NO_PYTEST = "no-pytest"
+    OLD_PYTEST = "old-pytest"
+    UNSWAPPABLE = "unswappable"
+    PROJECT = "project"
+    PROBE = "probe"
+
+
+@dataclass(frozen=True)
+class Halted:
+    cause: Cause
+    output: str = ""
+
+
+MESSAGES = (Collecting, Collected, Started, Tested, Waiting, Locked, Provenance, Exited, Halted)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, frozenset):
+        return sorted(value)
+    return value.__dict__ if type(value).__module__ == __name__ else str(value)
+
+
+# Held in a tuple, where neither a mock nor a frozen clock finds them.
+_REAL = (os.write, time.monotonic, time.process_time, JSONEncoder(default=_plain).encode)
+
+
+def clocks() -> tuple[float, float]:
+    """Wall and CPU seconds."""
+    return _REAL[1](), _REAL[2]()
+
+
+class Outbox:
+    """Each message says how many seconds may pass before the next, with None for any number."""
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self._owner = os.getpid()
+        self._pid = os.getpid
+        self._timer = getattr(signal, "setitimer", None)
+        self._wall_limit: float | None = None
+
+    def send(self, message: object) -> None:
+        if self._pid() != self._owner:
+            os._exit(0)  # a test forked, and its child has come back into pytest
+        limit = None if type(message) is Waiting else self._wall_limit
+        data = _REAL[3]({"kind": type(message).__name__, "limit": limit, **message.__dict__}).encode() + b"\n"
+        while data:
+            data = data[_REAL[0](self._descriptor, data) :]
+
+    def limit(self, seconds: Sequence[float] | None) -> None:
+        """Allow this much CPU and wall time. SIGPROF ends the process even inside a C loop; the gate keeps the wall."""
+        cpu, self._wall_limit = seconds or (0, None)
+        if self._timer:
+            self._timer(signal.ITIMER_PROF, cpu)

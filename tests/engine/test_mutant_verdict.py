@@ -1,0 +1,614 @@
+from dataclasses import replace
+
+import pytest
+from scripted import (
+    CRASH,
+    FAIL,
+    FAULT,
+    FORK,
+    PASS,
+    PLAIN,
+    SPIN,
+    STALL,
+    UNAVAILABLE,
+    WARM,
+    BusyPool,
+    ScriptedBudget,
+    ScriptedRunner,
+    after,
+    fails_if,
+    in_turn,
+    instead,
+    is_trial,
+    judge_of,
+    leaves,
+    load_error,
+    mutant,
+    mutated,
+    mutation,
+    takes,
+    when,
+)
+
+from verifygate.engine.baseline import Doubts
+from verifygate.engine.mutant_verdict import OUT_OF_TIME, MutantVerdict
+from verifygate.engine.runner import Ending, RunResult
+from verifygate.engine.test_selection import Reach, Scope, Selector
+from verifygate.model.evidence import MutantStatus
+
+KILLED, TIMEOUT, SURVIVED = MutantStatus.KILLED, MutantStatus.TIMEOUT, MutantStatus.SURVIVED
+KILLS = fails_if(mutated)
+KILLED_BY_A = MutantVerdict(KILLED, "a", proof=("a",))
+NO_SOUND_TEST = MutantVerdict(MutantStatus.NOT_RUN, note="only failing or flaky tests could see it")
+BAD_IMPORT = RunResult(errors=(load_error("y.py"),), never_began=True)
+
+
+def selection_of(judge, tests=("a",), swaps=True, **reach):
+    return Selector(judge.baseline, ()).select(mutant(), mutation(swaps=swaps), Reach(tuple(tests), **reach))
+
+
+def verdict_of(runner, tests=("a",), flaky=(), judge=None, **reach):
+    judge = judge or judge_of(runner)
+    return judge.verdict(selection_of(judge, tests, **reach), Doubts(frozenset(flaky)))
+
+
+def kills(runner, tests, flaky=(), judge=None):
+    judge = judge or judge_of(runner)
+    return judge.kills(selection_of(judge, runner.suite), tests, Doubts(frozenset(flaky)))
+
+
+def tried(runner):
+    return [(trial.route, trial.tests) for trial in runner.trials]
+
+
+def trial_on(route):
+    return lambda request: is_trial(request) and request.route == route
+
+
+def bounded(scene):
+    return scene.request.bounds is not None
+
+
+def answers(*runs):
+    """Trials get these results in turn, and the last from then on. None is the suite's own."""
+    script = in_turn(*runs)
+    return lambda request, run: (is_trial(request) and script(request)) or run
+
+
+# Kills
+
+
+@pytest.mark.parametrize("result", [FAIL, CRASH])
+def test_should_kill_when_a_test_fails_twice_and_the_same_request_passes_without_the_edit(result):
+    runner = ScriptedRunner({"first": PASS, "a": when(mutated, result), "last": PASS})
+
+    assert verdict_of(runner, ["first", "a", "last"]) == KILLED_BY_A
+    assert tried(runner) == [(WARM, ("first", "a", "last")), (WARM, ("a",))]
+    assert replace(runner.trials[-1], edit=None) in runner.requests
+
+
+def test_should_bound_every_run_and_let_the_budget_end_it_when_it_judges_a_mutant():
+    runner = ScriptedRunner({"a": KILLS})
+
+    verdict_of(runner)
+
+    assert all(request.bounds and request.optional and request.stop_at_failure for request in runner.requests)
+    assert len({trial.chance for trial in runner.trials}) == len(runner.trials) == 2
+
+
+def test_should_need_no_further_control_when_a_test_kills_a_second_mutant_or_has_run_alone():
+    runner = ScriptedRunner({"a": KILLS})
+    judge = judge_of(runner)
+    verdict_of(runner, judge=judge)
+    runner.requests.clear()
+
+    assert verdict_of(runner, judge=judge) == KILLED_BY_A
+    judge.controls.alone("a")
+    assert runner.requests == runner.trials
+
+
+def test_should_give_the_whole_sequence_as_proof_when_the_killer_needs_an_earlier_test():
+    runner = ScriptedRunner({"a": PASS, "b": when(after("a"), KILLS), "c": PASS})
+
+    assert verdict_of(runner, "abc") == MutantVerdict(KILLED, "b", proof=("a", "b"))
+    assert runner.requests[-1] == replace(runner.trials[-1], edit=None)
+    assert runner.trials[-1].chance == runner.trials[-2].chance != runner.trials[0].chance
+
+
+def test_should_kill_by_the_sequence_when_the_killer_fails_alone_on_any_code():
+    runner = ScriptedRunner({"a": PASS, "b": when(after("a"), KILLS, FAIL)})
+
+    assert verdict_of(runner, "ab") == MutantVerdict(KILLED, "b", proof=("a", "b"))
+
+
+@pytest.mark.parametrize(("killer", "status"), [(PASS, SURVIVED), (KILLS, KILLED)])
+def test_should_let_the_whole_suite_decide_when_the_chosen_tests_fail_without_the_edit(killer, status):
+    runner = ScriptedRunner({"setup": PASS, "a": when(after("setup"), killer, FAIL)})
+
+    assert verdict_of(runner).status is status
+    assert (WARM, None) in tried(runner)
+
+
+def test_should_give_no_verdict_when_the_test_fails_under_our_limits_on_every_route():
+    runner = ScriptedRunner({"a": when(bounded, SPIN)})
+
+    assert verdict_of(runner) == MutantVerdict(
+        MutantStatus.ERROR, note="a fails without the mutant too, under the same limits"
+    )
+    assert {route for route, _ in tried(runner)} == {WARM, PLAIN}
+
+
+def test_should_not_kill_when_the_failure_came_from_our_memory_cap():
+    runner = ScriptedRunner({"a": fails_if(lambda scene: bounded(scene) and scene.request.bounds.memory_mb < 200)})
+
+    assert verdict_of(runner).status is SURVIVED
+
+
+def test_should_not_kill_when_the_test_fails_only_once():
+    runner = ScriptedRunner({"a": when(mutated, in_turn(FAIL, PASS))})
+
+    verdict = verdict_of(runner)
+
+    assert (verdict.status, verdict.doubts) == (SURVIVED, Doubts())
+
+
+def test_should_kill_when_the_mutant_makes_a_steady_test_depend_on_chance():
+    runner = ScriptedRunner({"a": when(mutated, in_turn(FAIL, PASS, FAIL, PASS))})
+
+    assert verdict_of(runner) == KILLED_BY_A
+    assert len({trial.chance for trial in runner.trials}) == 4
+
+
+@pytest.mark.parametrize("failing_seeds", [{1}, {1, 2}])
+def test_should_give_a_test_no_credit_when_it_fails_by_chance_on_any_code(failing_seeds):
+    runner = ScriptedRunner({"a": fails_if(lambda scene: scene.request.chance in failing_seeds), "b": KILLS})
+
+    assert verdict_of(runner, "ab") == MutantVerdict(KILLED, "b", proof=("b",), doubts=Doubts(frozenset("a")))
+
+
+def test_should_give_no_verdict_when_vetting_finds_the_only_killer_flaky():
+    runner = ScriptedRunner({"a": when(mutated, FAIL, in_turn(PASS, PASS, FAIL, PASS)), "b": PASS})
+
+    assert verdict_of(runner) == replace(NO_SOUND_TEST, doubts=Doubts(frozenset("a")))
+
+
+def test_should_keep_a_kill_by_another_test_when_all_the_chosen_ones_turn_out_flaky():
+    runner = ScriptedRunner({"a": fails_if(lambda scene: scene.request.chance == 1), "b": KILLS})
+
+    assert verdict_of(runner).killed_by == "b"
+
+
+def test_should_vet_the_killer_on_the_fastest_route_when_the_kill_was_made_on_another():
+    runner = ScriptedRunner({"a": KILLS})
+
+    assert verdict_of(runner, swaps=False) == KILLED_BY_A
+    assert [request.route for request in runner.requests if not request.edit] == [PLAIN, WARM, WARM]
+
+
+def test_should_never_run_a_test_when_it_is_known_to_be_flaky_or_failing():
+    runner = ScriptedRunner({"a": PASS, "flaky": KILLS, "fails": FAIL})
+
+    verdict = verdict_of(runner, runner.suite, flaky={"flaky"}, judge=judge_of(runner, thorough=True))
+
+    assert verdict.status is SURVIVED
+    assert tried(runner) == [(WARM, ("a",)), (WARM, None)]
+
+
+@pytest.mark.parametrize(("result", "flaky"), [(FAIL, ""), (KILLS, "a")])
+def test_should_run_nothing_when_only_unsound_tests_run_the_line(result, flaky):
+    runner = ScriptedRunner({"a": result, "b": PASS})
+
+    assert replace(verdict_of(runner, flaky=flaky), doubts=Doubts()) == NO_SOUND_TEST
+    assert runner.requests == []
+
+
+def test_should_give_no_verdict_when_the_controls_never_settle():
+    judge = judge_of(ScriptedRunner({"a": when(lambda scene: bounded(scene) and scene.crowded, STALL)}), BusyPool)
+
+    assert verdict_of(None, judge=judge) == MutantVerdict(
+        MutantStatus.ERROR, note="its tests keep giving different answers"
+    )
+
+
+@pytest.mark.parametrize(
+    ("result", "answer"), [(KILLS, None), (when(mutated, SPIN), None), (PASS, replace(BAD_IMPORT, crowded=True))]
+)
+def test_should_mark_a_kill_when_it_was_made_beside_other_runs(result, answer):
+    runner = ScriptedRunner({"a": result}, amend=answers(answer))
+
+    verdict = verdict_of(runner, judge=judge_of(runner, BusyPool))
+
+    assert verdict.status.caught and verdict.crowded
+
+
+def test_should_kill_by_a_case_when_only_the_mutant_gives_rise_to_it():
+    runner = ScriptedRunner({"other": PASS, "a[1]": PASS, "a[2]": when(mutated, FAIL, None), "last": PASS}, (PLAIN,))
+    runner.amend = lambda request, run: replace(run, cases=tuple(c for c in run.cases if c.id in run.tests))
+
+    verdict = verdict_of(runner, ["a[1]"], flaky={"other"}, scope=Scope.LOADING)
+
+    assert (verdict.status, verdict.killed_by, verdict.proof) == (KILLED, "a[2]", ("a[2]",))
+    assert (runner.trials[-1].tests, runner.trials[-1].skip) == (None, {"other", "last"})
+    assert runner.requests[-1] == replace(runner.trials[-1], edit=None)
+
+
+def test_should_repeat_the_whole_suite_when_the_runner_cannot_choose_tests():
+    runner = ScriptedRunner({"x.py::a": KILLS, "y.py::b": PASS}, routes=(PLAIN,), selects=False, orders=False)
+
+    assert verdict_of(runner, (), scope=Scope.UNKNOWN).killed_by == "x.py::a"
+    assert tried(runner) == [(PLAIN, None), (PLAIN, None)]
+
+
+# Hangs
+
+
+@pytest.mark.parametrize(("hang", "trials"), [(SPIN, 1), (STALL, 2)])
+def test_should_need_a_repeat_of_a_hang_only_when_the_wall_clock_ended_it(hang, trials):
+    runner = ScriptedRunner({"a": PASS, "b": PASS, "c": when(mutated, hang), "d": PASS})
+
+    assert verdict_of(runner, "abcd") == MutantVerdict(TIMEOUT, "c", "the test never ends", ("a", "b", "c"))
+    assert len(runner.trials) == trials
+
+
+def test_should_run_the_same_request_as_far_as_it_got_without_the_edit_when_a_test_hangs():
+    runner = ScriptedRunner({"a": PASS, "b": when(mutated, SPIN), "c": PASS})
+
+    verdict_of(runner, "abc")
+
+    assert runner.requests[-1] == replace(runner.trials[-1].only("ab"), edit=None)
+
+
+def test_should_not_count_a_hang_when_a_busy_machine_stalled_the_test_once():
+    assert verdict_of(ScriptedRunner({"a": when(mutated, in_turn(STALL, PASS))})).status is SURVIVED
+
+
+@pytest.mark.parametrize("real_code", [takes(1), takes(2)])
+def test_should_not_count_a_hang_when_the_test_alone_pays_for_a_set_up_that_another_paid_for(real_code):
+    runner = ScriptedRunner({"setup": PASS, "a": when(after("setup"), PASS, when(mutated, takes(2), real_code))})
+
+    assert verdict_of(runner).status is SURVIVED
+
+
+# Failures outside any test
+
+
+def test_should_kill_at_import_and_name_a_test_of_that_file_when_the_mutant_breaks_loading():
+    runner = ScriptedRunner({"x.py::a": PASS, "y.py::b": PASS}, amend=answers(BAD_IMPORT))
+
+    verdict = verdict_of(runner, ["x.py::a"], swaps=False)
+
+    note = "it breaks an import or the collection"
+    assert verdict == MutantVerdict(KILLED, "y.py::b", note, ("y.py::b",), at_import=True)
+    [trial] = runner.trials
+    assert runner.requests == [trial, replace(trial.only(()), edit=None)]
+
+
+def test_should_name_the_likeliest_test_when_what_breaks_is_no_file_of_tests():
+    runner = ScriptedRunner({"z": PASS, "a": PASS}, amend=answers(None, BAD_IMPORT))
+
+    assert verdict_of(runner, swaps=False).killed_by == "a"
+
+
+def test_should_ask_a_fresh_route_when_a_preloaded_one_fails_outside_any_test():
+    runner = ScriptedRunner({"a": PASS}, amend=instead(trial_on(WARM), BAD_IMPORT))
+
+    assert verdict_of(runner).status is SURVIVED
+    assert runner.trials[-1].route == PLAIN
+
+
+def test_should_give_no_verdict_when_loading_fails_without_the_mutant_too():
+    amend = instead(lambda request: not request.watch, BAD_IMPORT, explanation="exit status 2")
+
+    assert verdict_of(ScriptedRunner({"a": PASS}, amend=amend)) == MutantVerdict(
+        MutantStatus.ERROR, note="the run fails (exit status 2) without the mutant too, under the same limits"
+    )
+
+
+def test_should_not_kill_when_loading_failed_for_want_of_memory():
+    amend = instead(lambda request: request.bounds and request.bounds.memory_mb < 200, BAD_IMPORT)
+
+    assert verdict_of(ScriptedRunner({"a": PASS}, (PLAIN,), amend)).status is SURVIVED
+
+
+def test_should_not_count_a_slow_import_when_the_real_code_is_nearly_as_slow():
+    def loads_slowly(request, run):
+        if is_trial(request) and request.bounds.loading.cpu < 2:
+            return RunResult(ending=Ending.OUT_OF_CPU, never_began=True)
+        return run if request.watch else replace(run, loading=takes(0.9).took)
+
+    assert verdict_of(ScriptedRunner({"a": PASS}, (PLAIN,), loads_slowly)).status is SURVIVED
+
+
+@pytest.mark.parametrize(
+    ("ending", "never_began", "status", "note", "trials"),
+    [
+        (Ending.DIED, True, KILLED, "it breaks an import or the collection", 1),
+        (Ending.DIED, False, KILLED, "it breaks the run outside any test", 2),
+        (Ending.OUT_OF_CPU, True, TIMEOUT, "importing it never ends", 1),
+        (Ending.OUT_OF_CPU, False, TIMEOUT, "the tests never end", 1),
+        (Ending.OUT_OF_TIME, True, TIMEOUT, "importing it never ends", 2),
+        (Ending.OUT_OF_TIME, False, TIMEOUT, "the tests never end", 2),
+    ],
+)
+def test_should_repeat_what_may_be_chance_when_a_run_ends_outside_any_test(ending, never_began, status, note, trials):
+    runner = ScriptedRunner({"a": PASS}, (PLAIN,), answers(RunResult(ending=ending, never_began=never_began)))
+
+    assert verdict_of(runner) == MutantVerdict(status, "a", note, ("a",), at_import=never_began)
+    assert len(runner.trials) == trials
+
+
+@pytest.mark.parametrize("ending", [Ending.DIED, Ending.OUT_OF_TIME])
+def test_should_not_kill_when_a_run_ends_outside_any_test_only_once(ending):
+    runner = ScriptedRunner({"a": PASS}, (PLAIN,), answers(RunResult(ending=ending), None))
+
+    assert verdict_of(runner).status is SURVIVED
+
+
+def test_should_discard_the_mutant_when_it_does_not_compile():
+    runner = ScriptedRunner({"a": PASS}, (PLAIN,), answers(RunResult(ending=Ending.NOT_BUILT)))
+
+    assert verdict_of(runner) == MutantVerdict(MutantStatus.NOT_RUN, note="it does not compile", discarded=True)
+
+
+# Routes, and what was loaded
+
+
+@pytest.mark.parametrize("answer", [UNAVAILABLE, FAULT, RunResult()])
+def test_should_take_the_next_route_when_the_fastest_gives_no_answer(answer):
+    runner = ScriptedRunner({"a": KILLS}, (WARM, FORK, PLAIN), instead(trial_on(WARM), answer))
+
+    assert verdict_of(runner) == KILLED_BY_A
+    assert runner.trials[-1].route == FORK
+
+
+@pytest.mark.parametrize(
+    ("answer", "note"),
+    [(FAULT, "the disk is full"), (UNAVAILABLE, "a thread is running"), (RunResult(), "none of its tests was found")],
+)
+def test_should_say_why_there_is_no_verdict_when_no_route_gives_an_answer(answer, note):
+    runner = ScriptedRunner({"a": KILLS}, amend=answers(answer))
+
+    assert verdict_of(runner) == MutantVerdict(MutantStatus.ERROR, note=note)
+
+
+@pytest.mark.parametrize("result", [PASS, KILLS])
+def test_should_give_no_verdict_when_a_module_came_from_outside_the_snapshot(result):
+    runner = ScriptedRunner({"a": result}, amend=instead(is_trial, foreign=("/srv/shop.py",)))
+
+    assert verdict_of(runner) == MutantVerdict(
+        MutantStatus.ERROR, note="/srv/shop.py was loaded from outside the snapshot"
+    )
+
+
+def test_should_keep_off_a_preloaded_route_when_the_edit_cannot_be_swapped_in():
+    runner = ScriptedRunner({"a": KILLS}, (WARM, FORK, PLAIN))
+
+    assert verdict_of(runner, swaps=False) == KILLED_BY_A
+    assert {trial.route for trial in runner.trials} == {FORK}
+
+
+@pytest.mark.parametrize(("route", "loaded"), [(WARM, True), (WARM, False), (FORK, True)])
+def test_should_take_the_next_route_when_the_mutant_was_not_seen_in_force(route, loaded):
+    suite = {"a": fails_if(lambda scene: scene.mutant and scene.route == PLAIN)}
+    runner = ScriptedRunner(suite, (route, PLAIN), instead(trial_on(route), in_force=False))
+
+    assert verdict_of(runner, loaded=loaded) == KILLED_BY_A
+
+
+def test_should_give_no_verdict_when_no_route_saw_the_mutant_in_force():
+    runner = ScriptedRunner({"a": PASS}, amend=instead(is_trial, in_force=False))
+
+    assert verdict_of(runner) == MutantVerdict(MutantStatus.ERROR, note="the mutant was not seen in force")
+
+
+def test_should_accept_a_survivor_when_its_tests_run_it_where_the_runner_cannot_see():
+    runner = ScriptedRunner({"a": PASS}, (FORK, PLAIN), instead(is_trial, in_force=False))
+
+    assert verdict_of(runner, out_of_sight=True).status is SURVIVED
+    assert {trial.route for trial in runner.trials} == {FORK}
+
+
+def test_should_report_no_coverage_when_no_test_imports_the_file():
+    runner = ScriptedRunner({"a": PASS}, amend=instead(is_trial, in_force=False))
+
+    assert verdict_of(runner, (), scope=Scope.LOADING, loaded=False) == MutantVerdict(
+        MutantStatus.NO_COVERAGE, note="never reached: no test imports this file"
+    )
+
+
+def test_should_report_no_coverage_without_a_run_when_no_test_runs_the_line():
+    runner = ScriptedRunner({"a": KILLS})
+
+    assert verdict_of(runner, ()) == MutantVerdict(
+        MutantStatus.NO_COVERAGE, note="never reached: no test runs this line"
+    )
+    assert runner.requests == []
+
+
+def test_should_find_the_killer_by_a_swap_and_prove_it_afresh_when_the_mutant_acts_at_import():
+    runner = ScriptedRunner({"z": PASS, "a": KILLS})
+
+    assert verdict_of(runner, "za", scope=Scope.LOADING) == KILLED_BY_A
+    assert tried(runner) == [(WARM, ("z", "a")), (PLAIN, ("a",))]
+    assert replace(runner.trials[-1], edit=None) in runner.requests
+
+
+@pytest.mark.parametrize(
+    ("swapped", "afresh"),
+    [(FAIL, PASS), (SPIN, PASS), (FAIL, (STALL, PASS)), (STALL, (FAIL, PASS))],
+    ids=["fails", "spins", "fails then stalls", "stalls then fails"],
+)
+def test_should_let_a_swap_decide_nothing_when_the_mutant_acts_at_import(swapped, afresh):
+    afresh = in_turn(*afresh) if isinstance(afresh, tuple) else afresh
+    runner = ScriptedRunner({"a": when(mutated, when(lambda scene: scene.route == WARM, swapped, afresh))})
+
+    assert verdict_of(runner, scope=Scope.LOADING).status is SURVIVED
+
+
+def test_should_go_on_afresh_when_the_swap_cannot_be_made():
+    runner = ScriptedRunner({"a": KILLS}, amend=instead(trial_on(WARM), UNAVAILABLE))
+
+    assert verdict_of(runner, scope=Scope.LOADING) == KILLED_BY_A
+
+
+def test_should_try_the_swap_once_when_the_first_fresh_route_gives_no_answer():
+    runner = ScriptedRunner({"a": PASS}, (WARM, FORK, PLAIN), instead(trial_on(FORK), FAULT))
+
+    verdict_of(runner, scope=Scope.LOADING)
+
+    assert tried(runner) == [(WARM, ("a",)), (FORK, None), (PLAIN, None)]
+
+
+# Survivors
+
+
+def test_should_spare_the_other_tests_when_a_swapped_mutant_leaves_nothing_behind():
+    runner = ScriptedRunner({"a": PASS, "b": PASS, "elsewhere": leaves(1)})
+
+    verdict = verdict_of(runner, "ab")
+
+    assert verdict == MutantVerdict(SURVIVED, note="never checked: 2 tests run this line and none notices")
+    assert runner.requests == runner.trials
+    assert tried(runner) == [(WARM, ("a", "b"))]
+
+
+@pytest.mark.parametrize(
+    ("reach", "note"),
+    [
+        ({}, "never checked: 1 test runs this line and none notices"),
+        ({"differing": ()}, "never different: 1 test runs this line, with no value that the mutant treats otherwise"),
+        ({"scope": Scope.LOADING}, "never checked: it acts at import, and the whole suite passes"),
+        ({"scope": Scope.UNKNOWN}, "never checked: no test notices"),
+        ({"scope": Scope.FILES}, "never checked: no test notices"),
+    ],
+)
+def test_should_say_why_when_a_mutant_survives(reach, note):
+    assert verdict_of(ScriptedRunner({"a": PASS}), **reach).note == note
+
+
+@pytest.mark.parametrize(("real", "mutants"), [(PASS, leaves(2)), (leaves(1), leaves(2)), (leaves(1), PASS)])
+def test_should_face_a_later_reader_when_the_mutant_leaves_other_state_than_the_real_code(real, mutants):
+    runner = ScriptedRunner({"a": when(mutated, mutants, real), "reader": when(after("a"), KILLS)})
+
+    assert verdict_of(runner) == MutantVerdict(KILLED, "reader", proof=("a", "reader"))
+
+
+@pytest.mark.parametrize("at", [0, 7, 9, 30, 38, 39])
+@pytest.mark.parametrize("same", [True, False])
+def test_should_face_the_whole_suite_only_when_the_state_differs_after_any_of_many_tests(at, same):
+    suite = {f"t{number}": PASS for number in range(40)}
+    suite["t0"] = leaves(3)
+    suite[f"t{at}"] = when(mutated, leaves(1 if same else 2), leaves(1))
+    runner = ScriptedRunner(suite)
+
+    verdict = verdict_of(runner, suite)
+
+    assert (verdict.status, verdict.leaked) == (SURVIVED, not same)
+    assert ((WARM, None) in tried(runner)) is not same
+    assert len(runner.trials[0].checkpoints) < len(suite)
+
+
+def test_should_compare_state_only_as_far_as_the_last_test_that_left_any_when_a_mutant_survives():
+    runner = ScriptedRunner({"a": PASS, "b": leaves(1), "c": PASS, "d": PASS})
+
+    verdict_of(runner, "abcd")
+
+    trial, control = runner.requests
+    assert control == replace(trial.only("ab"), edit=None)
+
+
+@pytest.mark.parametrize(("route", "scope"), [(WARM, Scope.STATE), (PLAIN, Scope.FILES)])
+@pytest.mark.parametrize(("left_files", "status"), [(True, KILLED), (False, SURVIVED)])
+def test_should_face_the_other_tests_only_when_the_mutant_left_a_file(route, scope, left_files, status):
+    suite = {"a": leaves(1), "reader": when(after("a"), KILLS)}
+    runner = ScriptedRunner(suite, (route,), instead(is_trial, left_files=left_files))
+
+    assert verdict_of(runner, scope=scope).status is status
+
+
+@pytest.mark.parametrize("scope", [Scope.STATE, Scope.LOADING, Scope.UNKNOWN])
+def test_should_face_the_whole_suite_when_state_cannot_be_followed_or_any_test_could_see_it(scope):
+    runner = ScriptedRunner({"x.py::a": PASS, "x.py::b": PASS, "y.py::c": PASS}, (FORK, PLAIN))
+
+    verdict = verdict_of(runner, runner.suite, scope=scope)
+
+    assert (verdict.status, verdict.leaked) == (SURVIVED, True)
+    assert tried(runner) == [(FORK, ("x.py::a", "x.py::b")), (FORK, None)]
+    assert not any(trial.checkpoints for trial in runner.trials)
+
+
+def test_should_begin_with_the_likeliest_tests_file_when_each_file_costs_its_loading():
+    runner = ScriptedRunner({"x.py::a": KILLS, "y.py::b": PASS, "x.py::c": PASS}, (PLAIN,))
+
+    verdict_of(runner, runner.suite)
+
+    assert tried(runner)[0] == (PLAIN, ("x.py::a", "x.py::c"))
+
+
+def test_should_run_the_suite_only_once_when_the_first_guess_would_be_all_of_it():
+    runner = ScriptedRunner({"a": PASS, "b": PASS}, (PLAIN,))
+
+    assert verdict_of(runner, "ab").leaked
+    assert tried(runner) == [(PLAIN, None)]
+
+
+@pytest.mark.parametrize("routes", [(WARM, PLAIN), (PLAIN,)])
+@pytest.mark.parametrize("scope", list(Scope))
+def test_should_find_the_killer_when_it_is_the_last_of_very_many(routes, scope):
+    runner = ScriptedRunner({**{f"t{number}": PASS for number in range(60)}, "a": KILLS}, routes)
+
+    assert verdict_of(runner, runner.suite, scope=scope) == KILLED_BY_A
+
+
+def test_should_face_the_whole_suite_when_asked_to_be_thorough():
+    runner = ScriptedRunner({"a": PASS, "unseen": KILLS})
+
+    assert verdict_of(runner, judge=judge_of(runner, thorough=True)).killed_by == "unseen"
+
+
+# The budget
+
+
+def test_should_run_nothing_when_the_budget_is_spent():
+    runner = ScriptedRunner({"a": KILLS})
+    judge = judge_of(runner, budget=ScriptedBudget(0))
+
+    assert verdict_of(runner, judge=judge) == MutantVerdict(MutantStatus.NOT_RUN, note="the budget ran out")
+    assert kills(runner, ["a"], judge=judge) is None
+    assert runner.requests == []
+
+
+def test_should_not_kill_when_the_budget_ends_before_the_control():
+    budget = ScriptedBudget(2)
+
+    def spends(request, run):
+        budget.used += is_trial(request)
+        return run
+
+    assert verdict_of(None, judge=judge_of(ScriptedRunner({"a": KILLS}, amend=spends), budget=budget)) == OUT_OF_TIME
+
+
+# Whether given tests kill a mutant
+
+
+@pytest.mark.parametrize(("tests", "answer"), [("ab", True), ("a", False), ("c", True)])
+def test_should_answer_for_just_these_tests_when_asked_whether_they_kill(tests, answer):
+    assert kills(ScriptedRunner({"a": PASS, "b": KILLS, "c": when(mutated, SPIN)}), tests) is answer
+
+
+@pytest.mark.parametrize("answer", [BAD_IMPORT, RunResult(ending=Ending.NOT_BUILT)])
+def test_should_give_the_tests_no_credit_when_the_mutant_does_not_even_load(answer):
+    assert kills(ScriptedRunner({"a": PASS}, amend=answers(answer)), "a") is False
+
+
+def test_should_not_know_whether_tests_kill_when_they_are_all_flaky():
+    runner = ScriptedRunner({"a": KILLS})
+
+    assert kills(runner, "a", flaky="a") is None
+    assert runner.requests == []
+
+
+def test_should_ask_the_next_route_whether_tests_kill_when_the_swap_did_not_take():
+    suite = {"a": fails_if(lambda scene: scene.mutant and scene.route == PLAIN)}
+
+    assert kills(ScriptedRunner(suite, amend=instead(trial_on(WARM), in_force=False)), "a") is True
