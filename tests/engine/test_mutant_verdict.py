@@ -526,6 +526,17 @@ def test_should_face_the_other_tests_only_when_the_mutant_left_a_file(route, sco
     assert verdict_of(runner, scope=scope).status is status
 
 
+@pytest.mark.parametrize(("route", "scope"), [(WARM, Scope.STATE), (PLAIN, Scope.FILES)])
+@pytest.mark.parametrize(("writer", "status"), [("a", KILLED), ("reader", SURVIVED)])
+def test_should_face_the_other_tests_only_when_the_mutant_kept_a_file_from_being_left(route, scope, writer, status):
+    def amend(request, run):
+        return replace(run, left_files=writer in run.tests and not is_trial(request))
+
+    runner = ScriptedRunner({"a": PASS, "reader": when(after("a"), KILLS)}, (route,), amend)
+
+    assert verdict_of(runner, scope=scope).status is status
+
+
 @pytest.mark.parametrize("scope", [Scope.STATE, Scope.LOADING, Scope.UNKNOWN])
 def test_should_face_the_whole_suite_when_state_cannot_be_followed_or_any_test_could_see_it(scope):
     runner = ScriptedRunner({"x.py::a": PASS, "x.py::b": PASS, "y.py::c": PASS}, (FORK, PLAIN))

@@ -38,9 +38,14 @@ def test_should_choose_nothing_when_no_test_runs_the_line(scope):
 
 
 def test_should_leave_out_a_test_when_the_mutant_makes_no_difference_to_its_values():
-    selection = select(passing(*"abc"), Reach(tuple("abc"), differing=("c",)))
+    selection = select(passing(*"abcde"), Reach(tuple("abcde"), differing=tuple("cde")))
 
-    assert (selection.tests, selection.never_different) == (("c",), False)
+    assert (selection.tests, selection.never_different) == (tuple("cde"), False)
+
+
+@pytest.mark.parametrize(("differs", "tests"), [(PASS, ("c", "a")), (FAIL, ("a", "b"))])
+def test_should_add_a_witness_when_only_one_test_has_a_value_that_differs(differs, tests):
+    assert select({**passing(*"ab"), "c": differs}, Reach(tuple("abc"), differing=("c",))).tests == tests
 
 
 def test_should_keep_a_few_witnesses_when_the_mutant_makes_no_difference_in_any_test():

@@ -160,7 +160,7 @@ def test_should_import_anew_for_each_mutant_when_a_thread_runs_at_the_fork(repo,
     """
     repo.change(START, {**WEAK, "tests/test_shipping.py": tests})
     assert_only_the_boundary_survives(repo.check(*MUTATION, env={"VERIFYGATE_TRACE": str(tmp_path / "trace")}))
-    assert {route for route, _ in jobs(tmp_path / "trace")} == {"cold"}
+    assert {route for route, kind in jobs(tmp_path / "trace") if kind != "baseline"} == {"cold"}
 
 
 def test_should_keep_workers_apart_when_tests_share_a_port_a_folder_and_a_base_temp(repo, tmp_path):
@@ -264,3 +264,35 @@ def test_should_give_the_same_verdict_each_time_when_a_mutant_leaves_a_test_to_c
     repo.change(START, {"src/shop/dice.py": code, "tests/test_dice.py": tests})
     first, second = (verdicts(repo.check(*MUTATION, "--no-cache", "--workers", count)) for count in "12")
     assert first == second
+
+
+@pytest.mark.parametrize(
+    ("made", "kept", "read"),
+    [
+        ("[]", "store.append(shipping(100))", "store == [0]"),
+        ("Path(folder, 'fee')", "store.write_text(str(shipping(100)))", "store.read_text() == '0'"),
+    ],
+    ids=["object", "file"],
+)
+def test_should_kill_through_a_shared_fixture_when_its_teardown_wipes_what_a_test_put_there(repo, made, kept, read):
+    tests = f"""
+        import tempfile
+        from pathlib import Path
+        import pytest
+        from shop.shipping import shipping
+
+        @pytest.fixture(scope="module")
+        def store():
+            with tempfile.TemporaryDirectory() as folder:
+                yield (store := {made})
+            if isinstance(store, list):
+                store.clear()
+
+        def test_should_keep_the_fee(store):
+            {kept}
+
+        def test_should_have_kept_no_fee(store):
+            assert {read}
+    """
+    run = repo.change(START, {**WEAK, "tests/test_z_store.py": tests}).check(*MUTATION)
+    assert run.statuses() == {"killed"}, run.output

@@ -88,7 +88,7 @@ def test_should_give_the_local_verdicts_when_a_cluster_loses_a_worker(local, tmp
             command = [sys.executable, "-m", "verifygate", "check", "base", *MUTATION, "--no-cache"]
             command += ["--scheduler", address, "--json", tmp_path / "report.json"]
             gate = subprocess.Popen(command, cwd=repo.root, env=repo.env)
-            while not traces[0].exists() and gate.poll() is None:
+            while not jobs(traces[0]) and gate.poll() is None:
                 time.sleep(0.02)
             os.kill(workers[0].pid, signal.SIGKILL)
             assert gate.wait(200) == 1

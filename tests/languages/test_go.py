@@ -114,7 +114,8 @@ def test_should_report_a_go_change_in_full_when_its_tests_are_weak(run):
     assert (run.rows("error"), run.rows("symbol", "Free")) == ({"missing"}, {"missing"}), "nothing notices 101"
 
     assert run.parent("ByTotal > large") == {"failed"}
-    assert run.parent("ByTotal > small") == run.parent("StayLow") == {"passed"}
+    assert run.parent("ByTotal > small") == {"error"}, "the case before it ends their function"
+    assert run.parent("StayLow") == {"passed"}
     assert run.parent("LabelAZone") == {"missing-symbol"}
     assert [f["subject"].split("::")[1] for f in run.found("green-on-parent")] == ["TestShouldStayLow"]
 

@@ -98,7 +98,7 @@ def test_should_name_both_tests_when_jest_finds_a_dependence(repo):
     assert [row["tests"] for row in run.report["ledger"]] == [["src/cart.test.js::takes an item"]]
     assert run.parent("takes an item") == {"missing-symbol"}
     (dependence,) = run.found("order-dependent")
-    assert dependence["message"] == "counts what was added passes only after src/cart.test.js::takes an item."
+    assert "counts what was added fails alone: it needs what src/cart.test.js::takes an item" in dependence["message"]
 
 
 def test_should_replay_case_by_case_when_node_test_imports_a_new_name(repo):

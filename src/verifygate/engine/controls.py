@@ -110,11 +110,14 @@ class Controls:
         return control
 
     def trail_of(self, trial: RunRequest) -> list[tuple[int, int]] | None:
-        """The state that these tests leave without the edit. Digests of state compare only within one worker."""
+        """The state that these tests leave without the edit; None if they fail, or leave a file in the tree.
+
+        Digests of state compare only within one worker.
+        """
         key = threading.get_ident(), replace(trial, edit=None)
         if key not in self._trails:
             run = self._pool.run(key[1])
-            self._trails[key] = run.trail if self._baseline.is_green(run) else None
+            self._trails[key] = run.trail if self._baseline.is_green(run) and not run.left_files else None
         return self._trails[key]
 
     def _judge(self, request: RunRequest) -> Control:

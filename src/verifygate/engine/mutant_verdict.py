@@ -162,12 +162,17 @@ class _Hearing:
         """Whether the mutant left other state behind than the real code does, which any later test might read."""
         tests = run.tests
         marks = [at for at, _ in run.trail] + [at for at, t in enumerate(tests) if t in self._baseline.leave_state]
+        if self._baseline.run.left_files:  # some test leaves a file: perhaps one of these, but for the mutant
+            marks.append(len(tests) - 1)
         if run.left_files or not marks:
             return run.left_files
         checkpoints = _checkpoints(len(tests))
         prefix = tests[: 1 + next(at for at in checkpoints if at >= max(marks))]
-        trial = replace(self._trial(route, prefix, 1), checkpoints=tuple(at for at in checkpoints if at < len(prefix)))
-        return self._controls.trail_of(trial) != run.trail
+        return self._controls.trail_of(self._looking(self._trial(route, tests, 1)).only(prefix)) != run.trail
+
+    @staticmethod
+    def _looking(trial: RunRequest) -> RunRequest:
+        return replace(trial, checkpoints=_checkpoints(len(trial.tests or ())) if trial.route.preloaded else ())
 
     def _trial(self, route: Route, tests: Sequence[str] | None, chance: int) -> RunRequest:
         """A mutant can make a steady test depend on chance. Each run draws other numbers, the same in every check."""
@@ -190,7 +195,7 @@ class _Hearing:
         seen_once: set[str | None] = set()
         for turn in range(_MOST_ROUNDS):
             trial = self._trial(route, tests, 1 + 2 * turn)
-            watched = replace(trial, checkpoints=_checkpoints(len(trial.tests or ())) if route.preloaded else ())
+            watched = self._looking(trial)
             run = self._mutated(watched)
             if run.ending is Ending.NOT_BUILT:
                 return MutantVerdict(MutantStatus.NOT_RUN, note="it does not compile", discarded=True)

@@ -109,6 +109,7 @@ class Pool:
                 cases=run.cases + tuple(case for case in more.cases if case.id not in known),
                 foreign=tuple(dict.fromkeys(run.foreign + more.foreign)),
                 memory_mb=max(run.memory_mb, more.memory_mb),
+                left_files=run.left_files or more.left_files,
                 crowded=run.crowded or more.crowded,
                 wavered=run.wavered | more.wavered,
             )

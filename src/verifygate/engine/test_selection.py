@@ -67,9 +67,11 @@ class Selector:
     def tests(self, mutant: Mutant, reach: Reach) -> tuple[str, ...]:
         if reach.anywhere:
             return self._ordered(mutant, reach.tests) or self._ordered(mutant, self._positions)
-        if reach.differing == ():  # a few still run, to show that the mutant was in force
-            return self._ordered(mutant, reach.tests)[:_WITNESSES]
-        return self._ordered(mutant, reach.differing or reach.tests)
+        tests = self._ordered(mutant, reach.tests if reach.differing is None else reach.differing)
+        if len(tests) >= _WITNESSES:
+            return tests
+        # A few run anyway, to show that the mutant was in force even if one of them proves flaky.
+        return tuple(dict.fromkeys((*tests, *self._ordered(mutant, reach.tests))))[:_WITNESSES]
 
     def _ordered(self, mutant: Mutant, tests: Iterable[str]) -> tuple[str, ...]:
         """After the likeliest few, the suite's own order: it sets each shared fixture up once."""

@@ -52,7 +52,7 @@ class TestLoop:
         self._errors: list[BaseException] = []
         self._fixtures: set[str] = set()
         self._records: dict[str, list[Any]] = {}
-        self._explain = False
+        self._explain = self._looking = False
         builtins.__verifygate_record__ = self._record  # type: ignore[attr-defined]
 
     def _record(self, channel: str, value: Any) -> None:
@@ -72,6 +72,15 @@ class TestLoop:
         if self.parent and call.excinfo:  # only now: a TestCase's error is put there as the report is made
             self._errors.append(call.excinfo.value)
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
+        outcome: Any = yield
+        if self.state and self._looking and not outcome.excinfo and (value := outcome.get_result()) is not None:
+            if fixturedef.scope != "function":
+                fixturedef.addfinalizer(self.state.follow(value))
+            elif fixturedef.argname == "tmp_path":
+                self.state.files.private.add(str(value))
+
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: Any) -> Iterator[None]:
         yield
@@ -83,6 +92,7 @@ class TestLoop:
         self._explain, checkpoints = job.explain, set(job.checkpoints)
         if job.looks:
             checkpoints = {*range(0, len(chosen), 1 + len(chosen) // job.looks), len(chosen) - 1}
+        self._looking = bool(checkpoints)
         for position, (name, item) in enumerate(chosen):
             following = chosen[position + 1][1] if position + 1 < len(chosen) else None
             outbox.limit(job.limits.get(name) or job.loading)

@@ -1,4 +1,4 @@
-"""Notices what a test leaves behind in the project's modules: caches, registries, settings, the environment.
+"""Notices what a test leaves behind: in the project's modules, in shared fixtures, in temporary files, in the process.
 
 A mutant can reach a test that never runs its line only through such state. If it leaves the same
 state as the real code does, the tests that do not run its line cannot see it.
@@ -6,36 +6,20 @@ state as the real code does, the tests that do not run its line cannot see it.
 
 from __future__ import annotations
 
-import builtins
+import contextlib
 import os
 import sys
-from gc import get_referents
-from operator import is_
-from os import getcwd
-from types import (
-    BuiltinFunctionType,
-    CodeType,
-    FrameType,
-    FunctionType,
-    GetSetDescriptorType,
-    MemberDescriptorType,
-    ModuleType,
-    TracebackType,
-)
-from typing import Any
+from collections.abc import Iterator
+from io import FileIO
+from os import getcwd, scandir
+from types import ModuleType
+from typing import Any, Callable
 from zlib import crc32
 
 from .loading import Layout
+from .objects import Objects
 
-MAX_OBJECTS = 200_000
-_CHUNK = 128
-_ATOMS = frozenset({str, bytes, int, float, complex, bool, type(None), range})
-_OPAQUE = frozenset(
-    {BuiltinFunctionType, CodeType, FrameType, GetSetDescriptorType, MemberDescriptorType, ModuleType, TracebackType}
-)
-_FROZEN = frozenset({tuple, frozenset, property, classmethod, staticmethod})
-_NOT_STATE = ("_pytest", "pluggy", "_abc", "typing", "_frozen_importlib", "logging", "hypothesis")
-_NOT_STATE_KEYS = ("pytestmark", "__builtins__", "__spec__", "__loader__", "__annotations__")
+_MOST_READ = 1 << 20
 
 
 class LastingState:
@@ -43,37 +27,41 @@ class LastingState:
         self._places = places
         self._modules: set[str] = set()
         self._known_modules: set[str] = set()
-        self._numbers: dict[int, int] = {id(vars(builtins)): 0}
-        self._alive: list[object] = []
-        self._chunks: list[tuple[list[Any], list[list[Any]], list[Any]]] = []
-        self._folder = getcwd()
         self._environment: Any = getattr(os.environ, "_data", {})
-        self._variables = dict(self._environment)
-        self._watch(self._discover([sys.path, *self._new_modules()], None))
+        self._process = self._of_the_process()
+        self._objects = Objects(places, self._modules, [sys.path, *self._new_modules()])
+        self._fixtures: list[Objects] = []
+        self._torn_down: list[Any] = []
+        self.files = TemporaryFiles(os.path.realpath(os.path.join(places.home, "tmp")))
+
+    def follow(self, fixture: object) -> Callable[[], None]:
+        """A shared fixture's value. Call the result before its teardown, which may wipe what a later test would see."""
+        objects = Objects(self._places, self._modules, [fixture], self._objects)
+        self._fixtures.append(objects)
+
+        def let_go() -> None:
+            self._fixtures.remove(objects)
+            self._torn_down += objects.changes([]) + self.files.changes()
+
+        return let_go
 
     def change(self) -> int | None:
         """A digest of what has changed since the last call, or None if nothing has."""
-        if len(self._alive) > MAX_OBJECTS:
-            return int.from_bytes(os.urandom(4), "big")  # too much to follow: never equal to another run's
-        words: list[Any] = []
-        fresh: list[Any] = self._discover(self._new_modules(), words)
-        for objects, contents, flat in self._chunks:
-            if not _same(_contents(objects), flat):
-                for at, thing in enumerate(objects):
-                    now = _contents([thing])
-                    if not _same(now, contents[at]) and self._words(now, True) != self._words(contents[at], True):
-                        fresh += self._discover(now, words)
-                        words.append((self._numbers[id(thing)], self._words(now)))
-                    contents[at] = now
-                flat[:] = _contents(objects)
-        self._watch(fresh)
-        variables = {name: value for name, value in self._environment.items() if b"PYTEST_" not in os.fsencode(name)}
-        before = {name: value for name, value in self._variables.items() if b"PYTEST_" not in os.fsencode(name)}
-        folder = _current_folder()
-        if variables != before or folder != self._folder:
-            words.append((sorted(variables.items()), folder))
-            self._variables, self._folder = variables, folder
-        return crc32(ascii(words).encode()) if words else None
+        words, self._torn_down = self._torn_down, []
+        words += self._objects.changes(self._new_modules()) + self.files.changes()
+        for fixture in self._fixtures:
+            words += fixture.changes([])
+        if (process := self._of_the_process()) != self._process:
+            words.append(process)
+            self._process = process
+        return crc32(ascii(sorted(map(ascii, words))).encode()) if words else None
+
+    def _of_the_process(self) -> tuple[list[Any], str]:
+        variables = sorted(entry for entry in self._environment.items() if b"PYTEST_" not in os.fsencode(entry[0]))
+        try:
+            return variables, getcwd()
+        except OSError:
+            return variables, ""
 
     def _new_modules(self) -> list[Any]:
         found = []
@@ -87,88 +75,34 @@ class LastingState:
             self._known_modules = set(sys.modules)
         return found
 
-    def _discover(self, things: list[Any], words: list[Any] | None) -> list[Any]:
-        """Number all that can be reached from `things` and is new. Returns those that can change."""
-        changeable, pending = [], list(things)
-        while pending and len(self._alive) <= MAX_OBJECTS:
-            thing = pending.pop()
-            kind = type(thing)
-            if kind in _ATOMS or id(thing) in self._numbers:
-                continue
-            self._numbers[id(thing)] = len(self._numbers)
-            self._alive.append(thing)
-            inner = self._parts(thing, kind)
-            if inner is None:
-                continue
-            pending += inner
-            if kind not in _FROZEN and kind is not FunctionType and not issubclass(kind, type):
-                changeable.append(thing)
-            if words is not None:
-                words.append((kind.__name__, _value(thing, kind), [_atom(part) for part in _contents([thing])]))
-        return changeable
 
-    def _parts(self, thing: Any, kind: type) -> list[Any] | None:
-        if kind is dict:
-            return [part for key, value in list(thing.items()) if not _is_skipped(key) for part in (key, value)]
-        if kind is FunctionType:
-            own = self._places.holds(thing.__code__.co_filename)
-            parts = [thing.__defaults__, thing.__kwdefaults__, thing.__closure__]
-            return [*parts, thing.__dict__] if own or "__wrapped__" in thing.__dict__ else None
-        is_class = issubclass(kind, type)
-        module = str(type.__getattribute__(thing if is_class else kind, "__module__"))
-        if is_class:
-            return [part for part in get_referents(thing) if type(part) is dict] if module in self._modules else None
-        if kind in _OPAQUE or (module.startswith(_NOT_STATE) and module not in self._modules):
-            return None
-        return get_referents(thing)
+class TemporaryFiles:
+    """Those under one folder, less the folders that are `private` to one test."""
 
-    def _watch(self, things: list[Any]) -> None:
-        for start in range(0, len(things), _CHUNK):
-            objects = things[start : start + _CHUNK]
-            self._chunks.append((objects, [_contents([thing]) for thing in objects], _contents(objects)))
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self.private: set[str] = set()
+        self._stamps = dict(self._scan(folder))
 
-    def _words(self, things: list[Any], by_identity: bool = False) -> list[Any]:
-        def word(thing: Any) -> Any:
-            return _atom(thing) if type(thing) in _ATOMS else id(thing) if by_identity else self._numbers.get(id(thing))
+    def changes(self) -> list[Any]:
+        """Since the last call, by content alone: the names of temporary files are drawn at random."""
+        before, self._stamps = self._stamps, dict(self._scan(self._folder))
+        return [_content(path) for path in {path for path, _ in before.items() ^ self._stamps.items()}]
 
-        return [word(thing) for thing in things]
+    def _scan(self, folder: str) -> Iterator[tuple[str, tuple[int, int]]]:
+        with contextlib.suppress(OSError), scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.path not in self.private:
+                        yield from self._scan(entry.path)
+                elif entry.is_file(follow_symlinks=False) and entry.name != ".lock":  # pytest's own holds a process id
+                    found = entry.stat()
+                    yield entry.path, (found.st_size, found.st_mtime_ns)
 
 
-def _is_skipped(key: object) -> bool:
-    return type(key) is str and key in _NOT_STATE_KEYS
-
-
-def _contents(objects: list[Any]) -> list[Any]:
-    """One call for many objects. The collector does not visit text keys, so a lone dict adds them itself."""
-    if len(objects) == 1 and type(objects[0]) is dict:
-        return [*objects[0], *objects[0].values()]
-    return get_referents(*objects)
-
-
-def _same(left: list[Any], right: list[Any]) -> bool:
-    return len(left) == len(right) and all(map(is_, left, right))
-
-
-def _atom(thing: Any) -> Any:
-    kind = type(thing)
-    if kind is int:
-        return hex(thing)  # repr refuses very long integers
-    return ascii(thing) if kind in _ATOMS else kind.__name__
-
-
-def _value(thing: Any, kind: type) -> Any:
-    """A date, a decimal or an array keeps its value out of the collector's sight."""
-    if kind.__flags__ & 0x4000 and not issubclass(kind, (str, bytes, int, float)):  # Py_TPFLAGS_HAVE_GC
-        return None
+def _content(path: str) -> tuple[int, ...]:
     try:
-        return crc32(memoryview(thing).tobytes())
-    except (TypeError, ValueError, BufferError):
-        native = next(base for base in kind.__mro__ if type(vars(base).get("__repr__", _value)) is not FunctionType)
-        return None if native is object else native.__repr__(thing)  # type: ignore[call-arg]
-
-
-def _current_folder() -> str:
-    try:
-        return getcwd()
+        with FileIO(path) as file:
+            return crc32(file.read(_MOST_READ)), file.seek(0, os.SEEK_END)
     except OSError:
-        return ""
+        return ()

@@ -132,6 +132,7 @@ class CommandRunner:
     def _watch(self, bench: Bench, request: RunRequest) -> WatchedRun:
         """The outcomes are those of a plain run. Probes go into a second one."""
         plain = self._run_tool(bench, {}, Chosen())
+        left = bool(bench.lay({}))
         self._tool.vet(plain)
         if plain.fault or plain.timed_out:
             cause = plain.fault or "it did not end within an hour"
@@ -145,7 +146,13 @@ class CommandRunner:
         cases = tuple(Case(case.id, case.unit, case.path, case.line or 1) for case in plain.by_id.values())
         loading = Seconds(self._pace, self._pace)
         return WatchedRun(
-            result.results, result.errors, cases=cases, loading=loading, tests_run=self._known, reach=reach
+            result.results,
+            result.errors,
+            cases=cases,
+            loading=loading,
+            left_files=left,
+            tests_run=self._known,
+            reach=reach,
         )
 
     def _result(self, request: RunRequest, ran: ToolRun, late: bool) -> RunResult:

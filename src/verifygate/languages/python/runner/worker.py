@@ -124,9 +124,11 @@ class Worker:
             self._snapshot.write_all(edits)
             with self._watching() if job.watch else contextlib.nullcontext():
                 said = self._read(*(self._spawn(job) if mode is Mode.SPAWN else self._fork(mode, job)))
+            if not edits:  # before its files are cleared away
+                self._lab.raise_if_full([said.log, *(tested.output for tested in said.tested)])
         finally:
             dirty = self._snapshot.restore()
-        self._lab.raise_if_full([] if edits else [said.log, *(tested.output for tested in said.tested)])
+        self._lab.raise_if_full([])
         return said, [path for path in dirty if path not in edits]
 
     def drop(self, mode: Mode) -> None:
