@@ -153,6 +153,7 @@ class ScriptedRunner:
         return [request for request in self.requests if is_trial(request)]
 
     def run(self, request):
+        assert request.route in self.routes
         self.requests.append(request)
         tests = self._tests(request)
         lines = {test: line for line, test in enumerate(self.suite, 1)}
@@ -262,9 +263,10 @@ class ScriptedAdapter(Adapter):
         self._made = [one.mutant for one in self._targets]
 
     def changed_tests(self, baseline):
-        return self._changed
+        return {test: one for test, one in self._changed.items() if test in baseline.results}
 
     def targets(self, baseline):
+        assert baseline.routes
         return self._targets
 
     @property

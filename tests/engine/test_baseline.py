@@ -334,3 +334,50 @@ def test_should_keep_both_kinds_when_doubts_are_joined():
 
     assert both == Doubts(frozenset("ac"), frozenset("bd"))
     assert Doubts(flaky=frozenset("a")) and Doubts(suspects=frozenset("a")) and not Doubts()
+
+
+@pytest.mark.parametrize(
+    ("answer", "message", "remedy"),
+    [
+        (FAULT, "The suite did not run to its end: the disk is full", "Make it end when run by hand."),
+        (RunResult(), "The project's test command ran no test.", "Add a test that it finds."),
+        (
+            RunResult(skipped_files=1, foreign=("shop.py",)),
+            "The tests load shop.py by its absolute path, so they do not run the snapshot's code.",
+            "Locate it relative to the test file, or import it by name.",
+        ),
+    ],
+)
+def test_should_give_the_cause_and_the_remedy_when_the_run_is_no_evidence(answer, message, remedy):
+    gaps = baseline_of({}, amend=instead(bool, answer)).gaps
+
+    assert {(gap.message, gap.remedy) for gap in gaps} == {(message, remedy)}
+
+
+def test_should_say_why_when_the_plain_command_does_not_end():
+    (gap,) = baseline_of({"a": FAIL}, amend=instead(on(PLAIN), FAULT)).gaps
+
+    assert gap.message == "A plain run, to confirm the failures, did not end: the disk is full"
+
+
+def test_should_watch_alone_when_the_fast_route_has_been_dropped():
+    runner = ScriptedRunner({"a": fails_if(on(WARM)), "b": PASS})
+
+    assert not run_baseline(BusyPool(runner)).run.crowded
+
+
+def test_should_confirm_alone_on_the_last_route_when_a_test_fails_only_plainly():
+    suite = {"a": FAIL, "b": fails_if(lambda scene: scene.route == PLAIN and not scene.crowded)}
+
+    assert run_baseline(BusyPool(ScriptedRunner(suite, (WARM, FORK, PLAIN)))).failing == {"a", "b"}
+
+
+def test_should_not_call_a_test_flaky_when_it_is_another_that_fails_alone():
+    suite = {"a": PASS, "b": in_turn(PASS, FAIL)}
+    pool = Pool(ScriptedRunner(suite))
+
+    assert blame_chance_or_company(pool, run_baseline(pool), {"a"}, crowded=True) == Doubts(suspects=frozenset("a"))
+
+
+def test_should_have_no_doubts_and_no_notes_when_a_run_is_only_wrapped():
+    assert Baseline((PLAIN,), RunResult()) == Baseline((PLAIN,), RunResult(), Doubts(), ())

@@ -27,6 +27,7 @@ from scripted import (
 
 from verifygate.engine.baseline import Doubts
 from verifygate.engine.controls import Fairness
+from verifygate.engine.pool import Pool
 from verifygate.engine.runner import Bounds, Ending, RunRequest, RunResult, Seconds
 from verifygate.lab.budget import OutOfTime
 
@@ -379,3 +380,49 @@ def test_should_know_no_trail_when_the_control_fails():
     controls, _ = controls_of(FAIL)
 
     assert controls.trail_of(trial_of(controls)) is None
+
+
+def test_should_leave_a_test_to_the_limit_on_loading_when_the_baseline_never_got_to_it():
+    runner = ScriptedRunner({"a": PASS, "b": PASS}, amend=lambda request, run: replace(run, results=run.results[:1]))
+
+    bounds = judge_of(runner).controls.request(WARM, "ab").bounds
+
+    assert (bounds.of("a"), bounds.of("b")) == (bounds.tests[0][1], bounds.loading)
+
+
+def test_should_raise_a_limit_when_its_test_passes_without_it_and_a_later_one_fails():
+    suite = {"a": needs_memory(150), "b": fails_if(lambda scene: not (scene.request.bounds or scene.request.watch))}
+    controls = judge_of(ScriptedRunner(suite)).controls
+
+    assert controls.of(trial_of(controls, "a", "b")).fairness is Fairness.AGAIN
+    assert controls.request(WARM, "a").bounds.memory_mb == 200
+
+
+def test_should_give_up_when_a_tests_controls_never_settle():
+    runner = ScriptedRunner({"a": when(lambda scene: scene.request.bounds, STALL)}, amend=instead(bool, crowded=True))
+    controls = judge_of(runner).controls
+
+    assert controls.alone("a").fairness is Fairness.AGAIN
+    assert controls.vet(WARM, ["a"]) == Doubts()
+
+
+@pytest.mark.parametrize("later", [PASS, FAIL], ids=["flaky", "unfair"])
+def test_should_keep_a_suspicion_when_another_test_fails_the_control(later):
+    class Wavering(Pool):
+        def run(self, request, alone=False):
+            return replace(super().run(request, alone), wavered=frozenset("z" if request.bounds else ""))
+
+    controls = judge_of(ScriptedRunner({"a": in_turn(PASS, FAIL, later)}), Wavering).controls
+
+    assert controls.of(trial_of(controls)).doubts.suspects == {"z"}
+
+
+def test_should_keep_the_failed_run_when_company_is_sent_away():
+    def amend(request, run):
+        return replace(run, errors=(load_error(),) * (run.crowded and not request.watch))
+
+    controls = judge_of(ScriptedRunner({"a": PASS}, amend=amend), BusyPool).controls
+
+    control = controls.of(trial_of(controls))
+
+    assert (control.fairness, control.run.errors, control.doubts) == (Fairness.AGAIN, (load_error(),), Doubts())

@@ -32,7 +32,7 @@ from scripted import (
 
 from verifygate.engine.baseline import Doubts
 from verifygate.engine.mutant_verdict import OUT_OF_TIME, MutantVerdict
-from verifygate.engine.runner import Ending, RunResult
+from verifygate.engine.runner import Ending, RunResult, Seconds
 from verifygate.engine.test_selection import Reach, Scope, Selector
 from verifygate.model.evidence import MutantStatus
 
@@ -623,3 +623,87 @@ def test_should_ask_the_next_route_whether_tests_kill_when_the_swap_did_not_take
     suite = {"a": fails_if(lambda scene: scene.mutant and scene.route == PLAIN)}
 
     assert kills(ScriptedRunner(suite, amend=instead(trial_on(WARM), in_force=False)), "a") is True
+
+
+@pytest.mark.parametrize(
+    ("route", "in_force", "out_of_sight", "answer"),
+    [(WARM, True, False, False), (WARM, False, True, False), (WARM, False, False, None), (PLAIN, False, False, False)],
+)
+def test_should_say_that_tests_do_not_kill_only_when_the_mutant_can_have_acted(route, in_force, out_of_sight, answer):
+    judge = judge_of(ScriptedRunner({"a": PASS}, (route,), instead(is_trial, in_force=in_force)))
+
+    assert judge.kills(selection_of(judge, out_of_sight=out_of_sight), ["a"], Doubts()) is answer
+
+
+def test_should_not_know_whether_tests_kill_when_the_budget_is_spent():
+    budget = ScriptedBudget(1)
+    runner = ScriptedRunner({"a": KILLS})
+    judge = judge_of(runner, budget=budget)
+    budget.used = 2
+
+    assert kills(runner, ["a"], judge=judge) is None
+
+
+def test_should_not_count_a_hang_when_a_runner_that_cannot_leave_it_out_ran_a_flaky_test():
+    runner = ScriptedRunner({"a": PASS, "b": when(mutated, SPIN)}, (PLAIN,), selects=False, orders=False)
+
+    assert verdict_of(runner, flaky="b").status is MutantStatus.ERROR
+
+
+def test_should_name_the_test_when_it_fails_without_the_mutant_in_every_sequence():
+    runner = ScriptedRunner({"a": PASS, "b": in_turn(PASS, FAIL)}, (PLAIN,))
+
+    assert verdict_of(runner).note == "b fails without the mutant too, under the same limits"
+
+
+def test_should_seed_every_trial_when_a_swap_finds_the_killer():
+    runner = ScriptedRunner({"a": KILLS})
+
+    verdict_of(runner, scope=Scope.LOADING)
+
+    assert [trial.chance for trial in runner.trials] == [1, 2]
+
+
+def test_should_draw_new_numbers_for_each_run_when_a_failure_does_not_come_again():
+    runner = ScriptedRunner({"a": when(mutated, in_turn(FAIL, PASS))})
+
+    verdict_of(runner)
+
+    assert [trial.chance for trial in runner.trials] == [1, 2, 3]
+
+
+def test_should_run_the_tests_in_the_control_when_the_run_broke_after_them():
+    runner = ScriptedRunner({"a": PASS}, (PLAIN,), instead(is_trial, ending=Ending.DIED))
+
+    verdict_of(runner)
+
+    assert {request.tests for request in runner.requests} == {None}
+
+
+def test_should_kill_at_once_when_loading_breaks_and_the_real_code_loads_slowly():
+    slowly = instead(lambda request: request.bounds, loading=Seconds(0.9, 0.9))
+    runner = ScriptedRunner(
+        {"a": PASS}, (PLAIN,), lambda request, run: answers(BAD_IMPORT)(request, slowly(request, run))
+    )
+
+    assert (verdict_of(runner).status, len(runner.trials)) == (KILLED, 1)
+
+
+@pytest.mark.parametrize(
+    ("count", "checkpoints"), [(1, (0,)), (3, (0, 1, 2)), (22, (*range(9), 10, 12, 14, 16, 19, 21))]
+)
+def test_should_look_at_state_ever_more_rarely_and_at_the_end_when_many_tests_run(count, checkpoints):
+    tests = [f"t{number}" for number in range(count)]
+    runner = ScriptedRunner(dict.fromkeys(tests, PASS))
+
+    verdict_of(runner, tests, judge=judge_of(runner, thorough=True))
+
+    assert [trial.checkpoints for trial in runner.trials] == [checkpoints, ()]
+
+
+def test_should_ask_about_files_with_all_its_tests_when_the_suite_leaves_one():
+    runner = ScriptedRunner(dict.fromkeys("abc", PASS), amend=instead(lambda request: request.watch, left_files=True))
+
+    verdict_of(runner, "abc")
+
+    assert [request.tests for request in runner.requests] == [tuple("abc")] * 2

@@ -334,3 +334,20 @@ def test_should_not_know_when_the_tests_cannot_be_tried_on_one_caught_mutant():
     runner.amend = instead(lambda request: is_trial(request) and request.edit.swap == "x", FAULT)
 
     assert run.kills_any("b") is None
+
+
+def test_should_begin_with_what_most_often_hides_a_gap_when_each_statement_has_one_mutant():
+    kinds = ["undo-hunk", "raise.deletion", "statement.deletion", "condition", "operator", "keyword", "return", "name"]
+    targets = [target(kind, operator=kind, group=kind) for kind in reversed(kinds)]
+
+    assert [one.mutant.id for one in riskiest_first(targets)] == kinds
+
+
+def test_should_keep_the_baselines_doubts_when_a_verdict_brings_none():
+    judge = judge_of(ScriptedRunner({"a": PASS, "b": KILLS}))
+    judge = replace(judge, baseline=replace(judge.baseline, doubts=A_IS_FLAKY))
+
+    def elsewhere(baseline, selections):
+        return [(0, BY_B)]
+
+    assert finished(judge, [target("m", "b")], elsewhere=elsewhere).doubts == A_IS_FLAKY

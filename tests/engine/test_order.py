@@ -98,9 +98,9 @@ def test_should_need_few_and_ever_shorter_runs_when_it_searches_many_tests():
 @pytest.mark.parametrize(
     ("dependence", "order"),
     [
-        (Dependence("a", "b", False), ["b", "a"]),
-        (Dependence("a", "b", True), ["a"]),
-        (Dependence("a", None, False), ["a"]),
+        (Dependence("a", "b", False, 1), ["b", "a"]),
+        (Dependence("a", "b", True, 1), ["a"]),
+        (Dependence("a", None, False, 1), ["a"]),
     ],
 )
 def test_should_give_the_order_that_fails_when_a_dependence_is_known(dependence, order):
@@ -108,7 +108,9 @@ def test_should_give_the_order_that_fails_when_a_dependence_is_known(dependence,
 
 
 def test_should_shuffle_on_the_next_route_when_the_fastest_cannot():
-    runner = ScriptedRunner(passing(*"ab"), amend=instead(lambda request: request.route == WARM, UNAVAILABLE))
+    runner = ScriptedRunner(
+        passing(*"ab"), (WARM, FORK, PLAIN), instead(lambda request: request.route == WARM, UNAVAILABLE)
+    )
 
     route, run = shuffle(Pool(runner), (WARM, FORK, PLAIN), 7)
 
@@ -206,7 +208,8 @@ def test_should_not_let_a_dependence_go_when_the_last_route_gives_no_answer():
 
     order = order_of(ScriptedRunner({"a": fails_if(after("b")), "b": PASS}, amend=amend), changed("b"))
 
-    assert [gap.item for gap in order.gaps] == ["isolation"]
+    said = "Run plainly in the order that fails it, a gave no answer: the disk is full"
+    assert order.gaps == (Gap("isolation", said),)
 
 
 def test_should_not_ask_again_when_the_only_route_has_shown_the_dependence():
@@ -294,14 +297,16 @@ def test_should_leave_isolation_inconclusive_when_the_shuffled_run_gives_no_answ
 def test_should_leave_isolation_inconclusive_when_the_shuffled_run_ran_nothing():
     order = order_of(ScriptedRunner(passing(*"ab"), amend=instead(is_shuffled, RunResult())))
 
-    assert [gap.item for gap in order.gaps] == ["isolation"]
+    assert order.gaps == (Gap("isolation", "The shuffled run gave no answer: it ran no test"),)
 
 
 @pytest.mark.parametrize("answer", [FAULT, RunResult(), RunResult(errors=(load_error(),))])
 def test_should_leave_isolation_inconclusive_when_a_new_test_could_not_be_run_alone(answer):
     runner = ScriptedRunner(passing(*"ab"), amend=instead(lambda request: request.tests == ("b",), answer))
 
-    assert [gap.item for gap in order_of(runner, changed("b")).gaps] == ["isolation"]
+    (gap,) = order_of(runner, changed("b")).gaps
+
+    assert (gap.item, gap.message.partition(":")[0]) == ("isolation", "Run alone, b gave no answer")
 
 
 def test_should_find_a_new_spoiler_when_the_shuffle_also_put_it_after_its_victim():
@@ -344,6 +349,7 @@ def test_should_shuffle_the_changed_files_with_more_seeds_when_the_runner_takes_
 
     both = ("x.py::a", "x.py::new")
     assert [(request.shuffle, request.tests) for request in runner.requests] == [(4, None), (5, both), (6, both)]
+    assert {request.route for request in runner.requests} == {PLAIN}
 
 
 def test_should_shuffle_once_when_the_runner_takes_no_order_and_no_test_changed():
@@ -391,3 +397,57 @@ def test_should_not_excuse_a_new_test_by_the_parent_when_there_are_too_many_to_n
     runner = ScriptedRunner({**dict.fromkeys(victims, fails_if(after("z"))), "z": fails_if(on_parent)})
 
     assert [gap.message.split()[0] for gap in order_of(runner, changed(*victims)).gaps] == [victims[-1]]
+
+
+def test_should_keep_each_test_that_is_needed_when_it_takes_three_together():
+    assert find_culprit("abcdefgh", lambda some: set("aeg") <= set(some)) == "g"
+
+
+@pytest.mark.parametrize(("orders", "alone"), [(True, 5), (False, 1)])
+def test_should_run_one_case_of_a_test_alone_when_the_runner_may_run_all_of_them_for_it(orders, alone):
+    tests = [f"a[{number}]" for number in range(7)]
+
+    assert order_of(ScriptedRunner(passing(*tests), (PLAIN,), orders=orders), changed(*tests)).shuffle.alone == alone
+
+
+def test_should_ask_the_parent_when_the_test_was_altered_and_is_not_new():
+    order = order_of(ScriptedRunner({"a": fails_if(after("b")), "b": PASS}), changed("a", new=False))
+
+    assert order.dependences == (Dependence("a", "b", False, REVERSES, inherited=True),)
+
+
+def test_should_find_the_spoiler_in_another_file_when_the_runner_takes_an_order():
+    order = order_of(ScriptedRunner({"x.py::a": fails_if(after("y.py::b")), "y.py::b": PASS}), changed("y.py::b"))
+
+    assert order.dependences == (Dependence("x.py::a", "y.py::b", False, REVERSES),)
+
+
+@pytest.mark.parametrize("inherited", [True, False])
+@pytest.mark.parametrize("seed", [REVERSES, KEEPS_ORDER])
+def test_should_give_the_parent_and_the_last_route_seeds_too_when_the_runner_takes_no_order(inherited, seed):
+    spoiled = fails_if(after("b"))
+    runner = ScriptedRunner({"a": spoiled if inherited else only_today(spoiled), "b": PASS}, orders=False)
+    early = (WARM, RunResult((replace(PASS, id="b"), replace(FAIL, id="a"))))
+
+    assert order_of(runner, seed=seed, early=early).dependences == (Dependence("a", "b", False, seed, inherited),)
+
+
+def test_should_look_only_among_its_files_tests_when_the_runner_takes_no_order():
+    runner = ScriptedRunner({"x.py::a": fails_if(after("x.py::b")), **passing("x.py::b", "y.py::c")}, orders=False)
+
+    order_of(runner)
+
+    assert {test for request in runner.requests for test in request.tests or ()} == {"x.py::a", "x.py::b"}
+
+
+def test_should_excuse_the_rest_by_the_parent_when_there_are_too_many_and_the_runner_takes_no_order():
+    victims = [f"t{number:02}" for number in range(MOST_NARROWED + 1)]
+    runner = ScriptedRunner({**dict.fromkeys(victims, fails_if(after("z"))), "z": PASS}, orders=False)
+
+    assert order_of(runner).gaps == ()
+
+
+def test_should_leave_isolation_inconclusive_when_no_route_can_shuffle():
+    order = order_of(ScriptedRunner(passing(*"ab"), amend=instead(is_shuffled, UNAVAILABLE)))
+
+    assert order.gaps == (Gap("isolation", "The shuffled run gave no answer: a thread is running"),)

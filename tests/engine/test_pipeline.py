@@ -5,6 +5,7 @@ from scripted import (
     FAIL,
     FAULT,
     FILE,
+    FORK,
     PASS,
     PLAIN,
     UNAVAILABLE,
@@ -478,3 +479,33 @@ def test_should_keep_every_measured_item_when_interrupted_during_the_inspection(
     evidence = evidence_of(runner, adapter, options=options)
 
     assert evidence == replace(evidence_of(*a_fix(), options=options), gaps=interrupted(*items))
+
+
+def test_should_judge_on_the_last_route_with_controls_when_the_fastest_misled_about_order():
+    suite = {"a": fails_if(lambda scene: scene.mutant or (scene.before and scene.route == WARM)), "b": PASS}
+    runner = ScriptedRunner(suite, (WARM, FORK, PLAIN))
+
+    evidence = evidence_of(runner, ScriptedAdapter([target("m", "a")], changed("b")))
+
+    assert (statuses(evidence), runner.trials[-1].route) == ([KILLED], PLAIN)
+
+
+def test_should_lend_the_pool_when_the_adapter_inspects():
+    class Inspecting(ScriptedAdapter):
+        def inspect(self, pool, baseline, evidence):
+            return replace(evidence, notes=pool.run(RunRequest(PLAIN)).tests)
+
+    assert evidence_of(ScriptedRunner({"a": PASS}), Inspecting()).notes == ("a",)
+
+
+def test_should_keep_the_suites_result_when_it_is_interrupted_before_the_changed_tests_are_known():
+    class Interrupted(ScriptedAdapter):
+        def changed_tests(self, baseline):
+            raise KeyboardInterrupt
+
+    evidence = evidence_of(ScriptedRunner({"a": in_turn(FAIL, PASS)}), Interrupted())
+
+    assert (evidence.suite.passed, evidence.replays) == (1, ())
+    assert [finding.remedy for finding in evidence.findings] == [
+        "Remove its dependence on time, chance or anything outside the test."
+    ]

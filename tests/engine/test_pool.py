@@ -9,6 +9,7 @@ from scripted import (
     PASS,
     SPIN,
     WARM,
+    BusyPool,
     ScriptedBudget,
     ScriptedRunner,
     in_turn,
@@ -335,3 +336,27 @@ def test_should_write_a_line_for_each_run_when_a_trace_is_asked_for(tmp_path, mo
         ["3.000", "1.500", worker, "warm", "mutant", "1", "0.250"],
         ["4.500", "1.500", worker, "warm", "mutant-timeout", "2", "2.250"],
     ]
+
+
+def test_should_go_on_alone_and_remember_a_file_when_a_test_ends_a_run_that_was_alone():
+    runner = ScriptedRunner({"a": CRASH, "b": PASS}, amend=first_run_has(left_files=True))
+
+    run = BusyPool(runner).run_to_the_end(SUITE, alone=True)
+
+    assert (run.tests, run.crowded, run.left_files) == (("a", "b"), False, True)
+
+
+def test_should_let_earlier_tasks_end_first_when_it_tries_company(monkeypatch):
+    runner, awaited = ScriptedRunner({"a": PASS}, keeps_apart=False), []
+    with Pool(runner, 2) as pool:
+        monkeypatch.setattr("verifygate.engine.pool.wait", lambda tasks: awaited.append((list(tasks), pool.serial)))
+        earlier = pool.submit(pool.run, SUITE)
+        pool.try_company(SUITE, lambda run: True)
+
+    assert awaited == [([earlier], True)]
+
+
+def test_should_name_the_worker_and_each_kind_of_run_as_the_manual_does_when_it_traces():
+    with Pool(ScriptedRunner({})) as pool:
+        assert pool.submit(threading.current_thread).result().name == "verifygate_0"
+    assert list(Purpose) == ["baseline", "shuffle", "parent-cases", "replay", "mutant", "control"]

@@ -26,7 +26,7 @@ from scripted import (
 )
 
 from verifygate.engine.red_green import green_families, parent_request, replay, undecided, without_flaky_reds
-from verifygate.engine.runner import Parent, RunResult, Seconds
+from verifygate.engine.runner import Bounds, Parent, RunResult, Seconds
 from verifygate.model.evidence import Outcome, Replay
 
 PASSED, FAILED, SKIPPED, ERROR = Outcome.PASSED, Outcome.FAILED, Outcome.SKIPPED, Outcome.ERROR
@@ -210,3 +210,27 @@ def test_should_leave_red_green_inconclusive_when_there_is_no_red_and_a_test_gav
 )
 def test_should_leave_no_gap_when_a_missing_answer_could_change_nothing(replays):
     assert list(undecided(replays)) == []
+
+
+def test_should_repeat_every_red_when_several_fail_on_the_parent_only_once():
+    suite = {name: when(on_parent, in_turn(FAIL, PASS)) for name in "abc"}
+
+    assert outcomes(ScriptedRunner(suite)) == [PASSED] * 3
+
+
+@pytest.mark.parametrize(("used", "cap"), [(100, 2048), (1000, 4000)])
+def test_should_allow_for_a_slower_parent_when_it_draws_the_limits(used, cap):
+    runner = ScriptedRunner(
+        {"a": takes(1, 2), "b": takes(0, 3)}, amend=instead(bool, loading=Seconds(1, 9), memory_mb=used)
+    )
+
+    bounds = parent_request(judge_of(runner).baseline, ["a"]).bounds
+
+    assert bounds == Bounds(cap, Seconds(70, 70), (("a", Seconds(18, 33)),))
+
+
+def test_should_say_what_to_do_when_a_fixs_only_test_gave_no_answer():
+    (gap,) = undecided([Replay("a", PASSED, ERROR, FILE, 1, new=True, parent_output="x" * 400)])
+
+    assert gap.message == "a gave no answer on the parent: " + "x" * 300
+    assert gap.remedy.startswith("Have the test itself, not its file's set-up, meet the bug")

@@ -1,9 +1,12 @@
-from dataclasses import replace
+import importlib
+import pkgutil
+from dataclasses import is_dataclass, replace
 
 import pytest
 from scripted import FAIL, PASS, WARM, leaves, mutation
 
-from verifygate.engine.runner import Bounds, Ending, RunRequest, RunResult, Seconds
+from verifygate import engine
+from verifygate.engine.runner import Bounds, CaseResult, Ending, Route, RunRequest, RunResult, Seconds
 from verifygate.model.evidence import Outcome
 
 
@@ -58,3 +61,19 @@ def test_should_tell_a_time_limit_from_other_endings_when_a_run_ends():
 
     assert {run.ending for run in runs if run.finished} == {Ending.FINISHED}
     assert {run.ending for run in runs if run.timed_out} == {Ending.OUT_OF_CPU, Ending.OUT_OF_TIME}
+
+
+def test_should_claim_nothing_when_a_runner_leaves_a_field_out():
+    case, run = CaseResult("a", Outcome.PASSED), RunResult()
+
+    assert (case.took, case.output, case.breadth) == ((0, 0), "", 0)
+    assert (run.explanation, run.cases, run.memory_mb) == ("", (), 0)
+    assert (Route("plain").cost, Bounds(1, Seconds()).tests) == ("", ())
+
+
+def test_should_be_frozen_when_a_value_is_shared_between_workers():
+    modules = [importlib.import_module(one.name) for one in pkgutil.iter_modules(engine.__path__, "verifygate.engine.")]
+    values = {kind for module in modules for kind in vars(module).values() if is_dataclass(kind)}
+
+    assert RunRequest in values
+    assert [kind for kind in values if isinstance(kind, type) and not kind.__dataclass_params__.frozen] == []

@@ -176,8 +176,6 @@ def _corrected(pool: Pool, baseline: Baseline, truth: Baseline) -> Baseline:
             flaky.add(name)
         elif true.failed or seen.failed:
             results[name] = replace(seen, outcome=true.outcome, output=true.output, observed=true.failed)
-    for name in flaky & results.keys():
-        results[name] = replace(results[name], outcome=Outcome.PASSED, output="")
     gaps = tuple(
         Gap("suite", f"{error.test} fails only while its coverage is recorded: {error.output[-300:]}")
         for error in baseline.run.errors

@@ -32,6 +32,11 @@ class Control:
     doubts: Doubts = Doubts()
 
 
+def _reseeded(request: RunRequest, turn: int) -> RunRequest:
+    assert request.chance is not None
+    return replace(request, chance=request.chance + turn)
+
+
 class Controls:
     """Makes the requests of trials, with limits drawn from the baseline, and runs each control once."""
 
@@ -49,7 +54,7 @@ class Controls:
     def _allowance(self, took: Seconds) -> Seconds:
         """CPU time decides. The wall clock is looser, and is there for a mutant that waits for ever."""
         cpu = max(3 * took.cpu, min(1 + 10 * took.cpu, self._most_cpu))
-        return Seconds(round(cpu, 2), round(5 + 10 * took.wall, 2))
+        return Seconds(cpu, 5 + 10 * took.wall)
 
     def request(self, route: Route, tests: Iterable[str] | None, chance: int = REPEAT_SEED) -> RunRequest:
         """Bounded, and ending at the first failure. With an edit it is a trial."""
@@ -71,8 +76,7 @@ class Controls:
         """The limit must also leave the unmutated code a margin: in the baseline another test may have set it up."""
         control = self.of(trial)
         assert trial.bounds is not None
-        had = trial.bounds.loading if test is None else dict(trial.bounds.tests).get(test, trial.bounds.loading)
-        if control.fairness is Fairness.FAIR and self._widen(control.run, test, had):
+        if control.fairness is Fairness.FAIR and self._widen(control.run, test, trial.bounds.of(test)):
             return replace(control, fairness=Fairness.AGAIN)
         return control
 
@@ -104,7 +108,7 @@ class Controls:
     def repeat(self, trial: RunRequest, times: int = _RUNS_TO_EXAMINE) -> Control:
         """The trial's control, and then the same with other random numbers, until one is not fair."""
         for turn in range(times):
-            control = self._judge(replace(trial, edit=None, chance=(trial.chance or 0) + turn))
+            control = self._judge(_reseeded(replace(trial, edit=None), turn))
             if control.fairness is not Fairness.FAIR:
                 break
         return control
@@ -127,7 +131,7 @@ class Controls:
             return Control(Fairness.FAIR if run.results or not request.tests else Fairness.UNFAIR, run, doubts)
         culprit = run.failure and run.failure.id
         for turn in range(1, 1 + _RETRIES * (not run.timed_out)):
-            retry = self._pool.run(replace(request, chance=(request.chance or 0) + turn), alone=True)
+            retry = self._pool.run(_reseeded(request, turn), alone=True)
             if culprit and culprit in retry.tests and not retry.failed(culprit):
                 doubts |= blame_chance_or_company(self._pool, self._baseline, {culprit}, run.crowded)
                 return Control(Fairness.AGAIN, run, doubts)
@@ -140,13 +144,11 @@ class Controls:
         """Whether our own limits failed the control, and there was room to raise them."""
         culprit = run.failure.id if run.failure else None
         free = self._pool.run(replace(request, bounds=None), alone=True)
-        if request.bounds is None or not (culprit in free.tests if culprit else self._baseline.is_green(free)):
-            return False
-        if culprit and free.failed(culprit):
+        passed = culprit in free.tests and not free.failed(culprit) if culprit else self._baseline.is_green(free)
+        if request.bounds is None or not passed:
             return False
         if run.timed_out:
-            had = dict(request.bounds.tests).get(culprit or "", request.bounds.loading)
-            return self._widen(free, culprit, had) or run.crowded
+            return self._widen(free, culprit, request.bounds.of(culprit)) or run.crowded
         doublings = (request.bounds.memory_mb // self._memory_mb).bit_length()
         self._doublings[culprit] = min(max(doublings, self._doublings.get(culprit, 0)), _MOST_MEMORY_DOUBLINGS)
         return doublings <= _MOST_MEMORY_DOUBLINGS

@@ -97,7 +97,7 @@ class _Hearing:
             except _Unfair:
                 continue
             except OutOfTime:
-                break
+                return None
         return None
 
     def _steady(self, tests: Sequence[str]) -> list[str]:
@@ -110,7 +110,7 @@ class _Hearing:
         first = self._selection.tests if complete else self._first_guesses()
         run: MutantVerdict | RunResult | None
         try:
-            run = self._round(route, first) if first else None
+            run = self._round(route, first)
         except _Unfair:
             run = None  # out of their own order these tests fail anyway; the whole suite is still a fair trial
         if isinstance(run, MutantVerdict):
@@ -177,8 +177,7 @@ class _Hearing:
     def _trial(self, route: Route, tests: Sequence[str] | None, chance: int) -> RunRequest:
         """A mutant can make a steady test depend on chance. Each run draws other numbers, the same in every check."""
         request = self._controls.request(route, None if tests is None else self._steady(tests), chance)
-        skip = request.skip | self.doubts.flaky if tests is None else request.skip
-        return replace(request, skip=skip, edit=self._selection.edit, optional=True)
+        return replace(request, skip=request.skip | self.doubts.flaky, edit=self._selection.edit, optional=True)
 
     def _mutated(self, trial: RunRequest) -> RunResult:
         if trial.tests == ():

@@ -29,7 +29,7 @@ class Dependence:
     test: str
     other: str | None
     needs: bool
-    seed: int = 0
+    seed: int
     inherited: bool = False
 
     @property
@@ -110,7 +110,7 @@ class OrderCheck:
         alone = [future.result() for future in self._alone.values()]
         for control in alone:
             doubts |= control.doubts
-        runs = [(self._seed, control.run) for control in alone if control.fairness is Fairness.UNFAIR]
+        runs = [(self._seed, control.run) for control in alone]
         shuffled = self._shuffled(early) if self._shuffles else RunResult()
         runs += [*self._more_orders(shuffled), (self._seed, shuffled)]
         order = Order(Shuffle(self._seed, len(shuffled.results), len(alone)), doubts=doubts, notes=self._notes())

@@ -51,7 +51,7 @@ def replay(
 
 def parent_request(baseline: Baseline, names: Sequence[str]) -> RunRequest:
     """A hang may be the bug. The limits are wider than a mutant's, since the parent may only be slower."""
-    setup = max((result.took.wall for result in baseline.run.results), default=0)
+    setup = max(result.took.wall for result in baseline.run.results)
     took = ((name, baseline.results[name].took) for name in names)
     tests = tuple((name, Seconds(5 + setup + 10 * own.cpu, 10 + setup + 10 * own.wall)) for name, own in took)
     loading = 60 + 10 * baseline.run.loading.cpu

@@ -58,6 +58,9 @@ class Bounds:
     loading: Seconds
     tests: tuple[tuple[str, Seconds], ...] = ()
 
+    def of(self, test: str | None) -> Seconds:
+        return next((seconds for name, seconds in self.tests if name == test), self.loading)
+
 
 @dataclass(frozen=True)
 class RunRequest:

@@ -26,6 +26,8 @@ def skipped_nodes(statement: Statement) -> Iterator[tuple[ast.AST, str]]:
         yield node, "assertion"  # no passing run can tell a weaker one
     if isinstance(node, ast.Assign) and _is_message(statement):
         yield node.value, _WORDING
+    if isinstance(node, ast.Assign) and _is_automatic_member(statement):
+        yield node, "an enum's automatic value"  # whatever else it were, it would be one more member
     if is_platform_flag(node):
         yield node, "platform or version check"
     for part in (node, *statement.header_nodes()):
@@ -40,6 +42,12 @@ def skipped_nodes(statement: Statement) -> Iterator[tuple[ast.AST, str]]:
         elif isinstance(part, ast.Call) and (last_name(part) == "warn" or getattr(node, "exc", None) is part):
             # A test should match part of a message, not all of it. Dropping the whole message is still tried.
             yield from ((argument, _WORDING) for argument in part.args if _is_text(argument))
+
+
+def _is_automatic_member(statement: Statement) -> bool:
+    in_class = statement.parent is not None and isinstance(statement.parent.node, ast.ClassDef)
+    bases = map(last_name, statement.parent.node.bases) if statement.parent and in_class else ()
+    return "Enum" in bases and ast.unparse(statement.node.value) in ("auto()", "enum.auto()")
 
 
 def _is_text(node: ast.AST) -> bool:
