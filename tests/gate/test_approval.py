@@ -1,12 +1,16 @@
 import subprocess
+import sys
 
 import pytest
+from samples import START, fee_change
 from support import require
 
 from verifygate.change.git import Git
 from verifygate.errors import VerifygateError
 from verifygate.gate.approval import allowed_signers, sift_waivers
+from verifygate.gate.check import run_check
 from verifygate.ledger.waivers import Waiver, WaiverKind, load_waivers, save_waiver
+from verifygate.model.options import Options
 
 
 def test_should_count_a_waiver_only_when_an_approver_signed_its_text(repo):
@@ -38,3 +42,16 @@ def test_should_count_a_waiver_only_when_an_approver_signed_its_text(repo):
 def test_should_refuse_the_setting_when_an_approver_is_only_a_name():
     with pytest.raises(VerifygateError, match="a name alone proves nothing"):
         allowed_signers(["dev@example.com"])
+
+
+def test_should_refuse_an_unsigned_waiver_when_the_gate_is_called_from_python(repo, monkeypatch):
+    key = repo.root.parent / "key"
+    subprocess.run([require("ssh-keygen"), "-qt", "ed25519", "-N", "", "-C", "dev", "-f", key], check=True)
+    settings = f'approvers = ["{key.with_suffix(".pub").read_text().strip()}"]\n'
+    repo.change({**START, "verifygate.toml": settings}, fee_change(5, 500))
+    survivors = [mutant["id"] for mutant in repo.check().report["mutants"] if mutant["status"] == "survived"]
+    repo.run("waive", *survivors, "--as", "wont-test", "--reason", "Approved by dev.")
+    monkeypatch.chdir(repo.commit().root)
+    report = run_check(Options(base="base", python=sys.executable))
+    assert report.exit_code == 1
+    assert {finding.subject for finding in report.findings if finding.rule == "waiver-unsigned"} == set(survivors)
