@@ -268,8 +268,9 @@ def test_should_ask_again_under_the_same_limits_when_a_busy_machine_stalled_the_
     assert trial_of(judge.controls) == trial
 
 
-def test_should_be_unfair_when_a_control_hangs_only_under_limits_that_are_wide_enough():
-    controls, _ = controls_of(when(lambda scene: scene.request.bounds, SPIN))
+@pytest.mark.parametrize("usual", [PASS, takes(10)])
+def test_should_be_unfair_when_a_control_hangs_only_under_limits_that_are_wide_enough(usual):
+    controls = judge_of(ScriptedRunner({"a": when(lambda scene: scene.request.bounds, SPIN, usual)})).controls
 
     assert controls.of(trial_of(controls)).fairness is Fairness.UNFAIR
 

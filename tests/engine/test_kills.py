@@ -215,6 +215,13 @@ def test_should_name_the_test_when_it_fails_without_the_mutant_in_every_sequence
     assert verdict_of(runner).note == "b fails without the mutant too, under the same limits"
 
 
+def test_should_not_look_for_flakiness_when_a_failure_came_again_and_its_control_fails_too():
+    runner = ScriptedRunner({"a": in_turn(PASS, FAIL)}, (PLAIN,))
+
+    assert verdict_of(runner).status is MutantStatus.ERROR
+    assert min(request.chance for request in runner.requests if not request.edit) > runner.trials[0].chance
+
+
 def test_should_draw_new_numbers_for_each_run_when_a_failure_does_not_come_again():
     runner = ScriptedRunner({"a": when(mutated, in_turn(FAIL, PASS))})
 

@@ -254,6 +254,14 @@ def test_should_begin_with_the_likeliest_tests_file_when_each_file_costs_its_loa
     assert tried(runner)[0] == (PLAIN, ("x.py::a", "x.py::c"))
 
 
+def test_should_begin_with_a_part_of_the_likeliest_file_when_it_is_very_long():
+    runner = ScriptedRunner({f"t{number}": PASS for number in range(200)}, (PLAIN,))
+
+    verdict_of(runner, runner.suite)
+
+    assert 0 < len(runner.trials[0].tests) < 200
+
+
 def test_should_run_the_suite_only_once_when_the_first_guess_would_be_all_of_it():
     runner = ScriptedRunner({"a": PASS, "b": PASS}, (PLAIN,))
 

@@ -1,6 +1,7 @@
 """Controls: a trial's own request without its edit, which says whether the trial's failure means anything."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -29,7 +30,7 @@ class Fairness(Enum):
 class Control:
     fairness: Fairness
     run: RunResult
-    doubts: Doubts = Doubts()
+    doubts: Doubts
 
 
 def _reseeded(request: RunRequest, turn: int) -> RunRequest:
@@ -46,7 +47,7 @@ class Controls:
         self._seconds = {name: self._allowance(result.took) for name, result in baseline.results.items()}
         self._loading = self._allowance(baseline.run.loading)
         self._memory_mb = max(memory_mb, 2 * baseline.run.memory_mb)
-        self._doublings: dict[str | None, int] = {}
+        self._doublings: Counter[str | None] = Counter()
         self._known: dict[RunRequest, Control] = {}
         self._trails: dict[tuple[int, RunRequest], list[tuple[int, int]] | None] = {}
         self._vetted: set[str] = set()
@@ -150,7 +151,7 @@ class Controls:
         if run.timed_out:
             return self._widen(free, culprit, request.bounds.of(culprit)) or run.crowded
         doublings = (request.bounds.memory_mb // self._memory_mb).bit_length()
-        self._doublings[culprit] = min(max(doublings, self._doublings.get(culprit, 0)), _MOST_MEMORY_DOUBLINGS)
+        self._doublings[culprit] = min(max(doublings, self._doublings[culprit]), _MOST_MEMORY_DOUBLINGS)
         return doublings <= _MOST_MEMORY_DOUBLINGS
 
     def _widen(self, run: RunResult, test: str | None, had: Seconds) -> bool:

@@ -53,7 +53,7 @@ class Judge:
     pool: Pool
     baseline: Baseline
     controls: Controls
-    thorough: bool = False
+    thorough: bool
 
     def verdict(self, selection: Selection, known: Doubts) -> MutantVerdict:
         hearing = _Hearing(self, selection, known)
@@ -94,10 +94,8 @@ class _Hearing:
                     return found.status.caught and not found.at_import
                 if found.in_force or self._reach.out_of_sight or not route.preloaded:
                     return False
-            except _Unfair:
+            except (_Unfair, OutOfTime):
                 continue
-            except OutOfTime:
-                return None
         return None
 
     def _steady(self, tests: Sequence[str]) -> list[str]:
