@@ -29,7 +29,6 @@ from verifygate.engine.baseline import Doubts
 from verifygate.engine.controls import Fairness
 from verifygate.engine.pool import Pool
 from verifygate.engine.runner import Bounds, Ending, RunRequest, RunResult, Seconds
-from verifygate.lab.budget import OutOfTime
 
 FLAKY = Doubts(flaky=frozenset("a"))
 
@@ -245,8 +244,29 @@ def test_should_widen_that_tests_time_limit_when_it_ends_the_control(slow):
     assert [request.bounds is None for request in runner.requests] == [False, True]
     assert controls.of(trial_of(controls)).fairness is Fairness.FAIR
     after = controls.request(WARM, None).bounds
-    assert after.tests[0] != before.tests[0]
-    assert replace(after, tests=after.tests[1:]) == replace(before, tests=before.tests[1:])
+    assert max(after.of("a")) > 30
+    assert after.of("b") == pytest.approx(before.of("b"), abs=0.1)
+    assert replace(after, tests=()) == replace(before, tests=())
+
+
+def test_should_leave_every_test_time_for_a_shared_set_up_when_one_had_to_pay_for_it():
+    def sets_up_if_first(cpu, wall):
+        return when(lambda scene: not scene.before, takes(cpu, wall))
+
+    suite = {"first": takes(9, 20), "a": sets_up_if_first(3, 4), "b": sets_up_if_first(3, 4), "c": PASS}
+    runner = ScriptedRunner({**suite, "dear": sets_up_if_first(30, 40)})
+    controls = judge_of(runner).controls
+    before = controls.request(WARM, "c").bounds.of("c")
+
+    def extra():
+        return tuple(now - then for now, then in zip(controls.request(WARM, "c").bounds.of("c"), before, strict=True))
+
+    assert [controls.of(trial_of(controls, test)).fairness for test in "ab"] == [Fairness.AGAIN, Fairness.FAIR]
+    assert extra() == pytest.approx((6, 8))
+    controls.alone("dear")
+    assert extra() == pytest.approx((18, 40))
+    controls.of_a_hang(trial_of(controls, "b"), "b")
+    assert extra() == pytest.approx((18, 40))
 
 
 def test_should_widen_the_limit_on_loading_when_it_ends_the_control():
@@ -298,7 +318,7 @@ def test_should_narrow_neither_limit_when_it_widens_the_other():
     controls.of_a_hang(trial_of(controls), "a")
 
     [(_, after)] = trial_of(controls).bounds.tests
-    assert (after.cpu > before.cpu, after.wall) == (True, before.wall)
+    assert (after.cpu > before.cpu, after.wall >= before.wall) == (True, True)
     assert controls.of_a_hang(trial_of(controls), "a").fairness is Fairness.FAIR
 
 
@@ -339,20 +359,32 @@ def test_should_go_on_with_the_others_when_vetting_finds_a_flaky_test():
     assert runner.requests[-1].tests == ("b",)
 
 
-def test_should_vet_a_test_again_when_its_company_failed_the_first_time():
-    controls, runner = controls_of(FAIL)
+def test_should_find_every_flaky_test_when_more_are_flaky_than_one_group_has_rounds():
+    suite = {name: seeded(3) for name in "abcdefghijk"}
+
+    assert judge_of(ScriptedRunner(suite)).controls.vet(WARM, list(suite)) == Doubts(flaky=frozenset(suite))
+
+
+def test_should_vet_the_halves_apart_when_the_tests_do_not_pass_together():
+    needs_the_suite = fails_if(lambda scene: not scene.request.watch)
+    runner = ScriptedRunner({"needs": needs_the_suite, "b": PASS, "c": PASS, "a": in_turn(PASS, FAIL, PASS)})
+
+    assert judge_of(runner).controls.vet(WARM, list(runner.suite)) == FLAKY
+    groups = [("needs", "b", "c", "a"), ("needs", "b"), ("needs",), ("b",), ("c", "a"), ("c",)]
+    assert list(dict.fromkeys(request.tests for request in runner.requests)) == groups
+    assert [request.tests for request in runner.requests if not request.bounds] == groups[:3]
+
+
+def test_should_not_halve_the_tests_when_the_runner_cannot_select_any():
+    controls, runner = controls_of(FAIL, selects=False)
 
     assert controls.vet(WARM, ["a", "b"]) == Doubts()
-    assert [request.bounds for request in runner.requests].count(None) == 1
-    controls.vet(WARM, ["b"])
-    assert runner.requests[-1].tests == ("b",)
+    assert {request.tests for request in runner.requests} == {("a", "b")}
 
 
-def test_should_vet_past_a_spent_budget_only_when_the_vetting_is_not_optional():
+def test_should_vet_when_the_budget_is_spent():
     controls = judge_of(ScriptedRunner({"a": in_turn(PASS, FAIL, PASS)}), budget=ScriptedBudget(0)).controls
 
-    with pytest.raises(OutOfTime):
-        controls.vet(WARM, ["a"], optional=True)
     assert controls.vet(WARM, ["a"]) == FLAKY
 
 

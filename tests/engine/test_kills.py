@@ -136,23 +136,10 @@ def test_should_give_a_test_no_credit_when_it_fails_by_chance_on_any_code(failin
     assert verdict_of(runner, "ab") == MutantVerdict(KILLED, "b", proof=("b",), doubts=Doubts(frozenset("a")))
 
 
-def test_should_give_no_verdict_when_vetting_finds_the_only_killer_flaky():
-    runner = ScriptedRunner({"a": when(mutated, FAIL, in_turn(PASS, PASS, FAIL, PASS)), "b": PASS})
-
-    assert verdict_of(runner) == replace(NO_SOUND_TEST, doubts=Doubts(frozenset("a")))
-
-
 def test_should_keep_a_kill_by_another_test_when_all_the_chosen_ones_turn_out_flaky():
     runner = ScriptedRunner({"a": fails_if(lambda scene: scene.request.chance == 1), "b": KILLS})
 
     assert verdict_of(runner).killed_by == "b"
-
-
-def test_should_vet_the_killer_on_the_fastest_route_when_the_kill_was_made_on_another():
-    runner = ScriptedRunner({"a": KILLS})
-
-    assert verdict_of(runner, swaps=False) == KILLED_BY_A
-    assert [request.route for request in runner.requests if not request.edit] == [PLAIN, WARM, WARM]
 
 
 def test_should_never_run_a_test_when_it_is_known_to_be_flaky_or_failing():

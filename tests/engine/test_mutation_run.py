@@ -120,6 +120,14 @@ def test_should_begin_with_the_slowest_only_when_there_is_no_budget(seconds, ord
     assert tried(runner) == order
 
 
+def test_should_begin_with_the_mutants_that_most_tests_reach_when_there_is_no_budget():
+    runner = ScriptedRunner({"a": PASS, "b": PASS})
+
+    finished(judge_of(runner), [target("narrow", "a"), target("wide", "a", "b")])
+
+    assert tried(runner) == ["wide", "narrow"]
+
+
 def test_should_run_and_announce_nothing_when_the_budget_is_spent():
     runner, progress = ScriptedRunner({"a": KILLS}, keeps_apart=False), RecordedProgress()
     judge = judge_of(runner, two_workers, ScriptedBudget(0))
@@ -220,6 +228,24 @@ def test_should_give_the_same_verdicts_when_mutants_run_side_by_side():
     assert {name: replace(verdict, crowded=False) for name, verdict in run.verdicts.items()} == {"x": BY_A, "y": BY_B}
 
 
+def test_should_vet_the_killers_together_and_in_the_suites_order_when_the_mutants_are_done():
+    runner = ScriptedRunner({"b": kills("y"), "idle": PASS, "a": kills("x"), "cached": PASS})
+    known = MutantVerdict(KILLED, "cached", proof=("cached",))
+
+    finished(judge_of(runner), [target("x", "a"), target("y", "b"), target("z", "cached", known=known)])
+
+    controls = [(request.route, request.tests) for request in runner.requests if not request.edit]
+    assert controls == [(WARM, ("a",)), (WARM, ("b",)), (WARM, ("b", "a")), (WARM, ("b", "a"))]
+
+
+def test_should_take_back_kill_after_kill_when_vetting_finds_each_killer_flaky():
+    flaky = {name: when(mutated, FAIL, in_turn(PASS, PASS, FAIL, PASS)) for name in "ab"}
+
+    run = finished(judge_of(ScriptedRunner(flaky)), [target("x", "a", "b")])
+
+    assert (run.verdicts["x"].status, run.doubts.flaky) == (MutantStatus.NOT_RUN, {"a", "b"})
+
+
 # Another tool's verdicts
 
 
@@ -230,7 +256,7 @@ def test_should_run_no_trial_when_another_tools_verdict_needs_no_control_or_has_
     run = finished(judge_of(runner), [target("x", "a", claimed=claimed)])
 
     assert run.verdicts["x"] == (BY_A if claimed.killed_by else claimed)
-    assert (runner.trials, len(runner.requests)) == ([], 1 if claimed.killed_by else 0)
+    assert (runner.trials, len(runner.requests)) == ([], 3 if claimed.killed_by else 0)
 
 
 @pytest.mark.parametrize(

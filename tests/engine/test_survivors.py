@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 from hearings import (
+    BAD_IMPORT,
     KILLED,
     KILLED_BY_A,
     KILLS,
@@ -36,7 +37,7 @@ from scripted import (
 )
 
 from verifygate.engine.mutant_verdict import OUT_OF_TIME, MutantVerdict
-from verifygate.engine.runner import RunResult
+from verifygate.engine.runner import Ending, RunResult
 from verifygate.engine.test_selection import Scope
 from verifygate.model.evidence import MutantStatus
 
@@ -133,6 +134,26 @@ def test_should_let_a_swap_decide_nothing_when_the_mutant_acts_at_import(swapped
     runner = ScriptedRunner({"a": when(mutated, when(lambda scene: scene.route == WARM, swapped, afresh))})
 
     assert verdict_of(runner, scope=Scope.LOADING).status is SURVIVED
+
+
+def test_should_need_no_further_run_when_the_proof_of_a_swaps_kill_breaks_the_import():
+    runner = ScriptedRunner({"a": KILLS}, amend=instead(trial_on(PLAIN), BAD_IMPORT))
+
+    verdict = verdict_of(runner, scope=Scope.LOADING)
+
+    assert (verdict.status, verdict.at_import) == (MutantStatus.KILLED, True)
+    assert tried(runner) == [(WARM, ("a",)), (PLAIN, ("a",))]
+
+
+@pytest.mark.parametrize(
+    ("afresh", "status"),
+    [(replace(BAD_IMPORT, ending=Ending.NOT_BUILT), "not-run"), (RunResult(never_began=True), "error")],
+    ids=["does not compile", "finds no test"],
+)
+def test_should_not_kill_when_the_proof_of_a_swaps_kill_never_begins_for_another_reason(afresh, status):
+    runner = ScriptedRunner({"a": KILLS}, amend=instead(trial_on(PLAIN), afresh))
+
+    assert verdict_of(runner, scope=Scope.LOADING).status == status
 
 
 def test_should_go_on_afresh_when_the_swap_cannot_be_made():

@@ -46,6 +46,7 @@ class Controls:
         self._most_cpu = 5 + 3 * (sum(r.took.wall for r in baseline.run.results) + baseline.run.loading.wall)
         self._seconds = {name: self._allowance(result.took) for name, result in baseline.results.items()}
         self._loading = self._allowance(baseline.run.loading)
+        self._set_up = Seconds()
         self._memory_mb = max(memory_mb, 2 * baseline.run.memory_mb)
         self._doublings: Counter[str | None] = Counter()
         self._known: dict[RunRequest, Control] = {}
@@ -57,12 +58,16 @@ class Controls:
         cpu = max(3 * took.cpu, min(1 + 10 * took.cpu, self._most_cpu))
         return Seconds(cpu, 5 + 10 * took.wall)
 
+    def _limit(self, test: str) -> Seconds:
+        own, shared = self._seconds[test], self._set_up
+        return Seconds(own.cpu + 2 * shared.cpu, own.wall + 2 * shared.wall)
+
     def request(self, route: Route, tests: Iterable[str] | None, chance: int = REPEAT_SEED) -> RunRequest:
         """Bounded, and ending at the first failure. With an edit it is a trial."""
         request = self._baseline.request(route, tests)
         names = list(self._seconds) if request.tests is None else [t for t in request.tests if t in self._seconds]
         doublings = max((n for test, n in list(self._doublings.items()) if test is None or test in names), default=0)
-        bounds = Bounds(self._memory_mb << doublings, self._loading, tuple((t, self._seconds[t]) for t in names))
+        bounds = Bounds(self._memory_mb << doublings, self._loading, tuple((t, self._limit(t)) for t in names))
         return replace(request, bounds=bounds, chance=chance, stop_at_failure=True)
 
     def of(self, trial: RunRequest) -> Control:
@@ -91,19 +96,22 @@ class Controls:
                 break
         return replace(control, doubts=doubts)
 
-    def vet(self, route: Route, tests: Sequence[str], optional: bool = False) -> Doubts:
-        """Repeat those that are quick, to see that they are steady. A test is vetted once, for all that it catches."""
+    def vet(self, route: Route, tests: Sequence[str]) -> Doubts:
+        """Repeat those that are quick, together, to see that they are steady. A test is vetted once."""
         results, doubts = self._baseline.results, Doubts()
         quick = [test for test in tests if test not in self._vetted and results[test].took.wall < _QUICK_SECONDS]
         for _ in range(_MOST_ROUNDS):
-            if not (quick := [test for test in quick if test not in doubts.flaky]):
+            if not quick:
                 break
-            request = replace(self.request(route, quick, REPEAT_SEED + 1), optional=optional)
-            control = self.repeat(request, _RUNS_TO_VET)
+            control = self.repeat(self.request(route, quick, REPEAT_SEED + 1), _RUNS_TO_VET)
             doubts |= control.doubts
-            if control.fairness is not Fairness.AGAIN:
-                self._vetted.update(quick if control.fairness is Fairness.FAIR else ())
+            self._vetted.update(quick if control.fairness is Fairness.FAIR else doubts.flaky)
+            quick = [test for test in quick if test not in self._vetted]
+            if control.fairness is Fairness.UNFAIR:
                 break
+        # They do not pass together, and that must not shield a flaky one among them.
+        if self._pool.runner.abilities.selects and (half := len(quick) // 2):
+            doubts |= self.vet(route, quick[:half]) | self.vet(route, quick[half:])
         return doubts
 
     def repeat(self, trial: RunRequest, times: int = _RUNS_TO_EXAMINE) -> Control:
@@ -164,4 +172,13 @@ class Controls:
             self._loading = wider
         else:
             self._seconds[test] = wider
+            self._allow_for_set_up(took)
         return True
+
+    def _allow_for_set_up(self, took: Seconds) -> None:
+        """A test that needs more out of its place has paid for a set-up that tests share, and then any of them may.
+
+        In the baseline one of them paid for it, so it costs no more than the slowest took.
+        """
+        slowest = map(max, Seconds(), *(result.took for result in self._baseline.run.results))
+        self._set_up = Seconds(*map(max, self._set_up, map(min, took, slowest)))

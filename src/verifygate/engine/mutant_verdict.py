@@ -129,6 +129,8 @@ class _Hearing:
                 return None
             trial = self._trial(route, [run.failure.id], REPEAT_SEED)
             again = self._mutated(trial)
+            if again.never_began and not self._baseline.is_green(again) and again.ending is not Ending.NOT_BUILT:
+                return self._confirm_breakage(trial, again, set())
             return self._kill(trial, again, run.failure.id) if again.failure and not again.timed_out else None
         except _Unfair:
             return None
@@ -273,11 +275,7 @@ class _Hearing:
         return replace(trial, skip=trial.skip | {t for t in self._baseline.cases if family(t) not in wanted})
 
     def _kill(self, trial: RunRequest, run: RunResult, culprit: str) -> MutantVerdict | None:
-        if not self._is_fair(self._controls.of(trial)):
-            return None
-        if trial.tests == (culprit,):
-            self.doubts |= self._controls.vet(self._baseline.route, [culprit], optional=True)
-        if culprit in self.doubts.flaky:
+        if not self._is_fair(self._controls.of(trial)) or culprit in self.doubts.flaky:
             return None
         return MutantVerdict(
             MutantStatus.KILLED, culprit, proof=tuple(self._steady(trial.tests or [culprit])), crowded=run.crowded

@@ -83,7 +83,7 @@ class MutationRun:
         self.verdicts.update({one.mutant.id: one.known for one in self._targets if one.known})
         todo = [one for one in riskiest_first(self._targets) if not one.known]
         if self._pool.budget.seconds is None:  # the slowest first, or one worker ends the run alone
-            todo.sort(key=lambda one: not one.reach.anywhere)
+            todo.sort(key=lambda one: (not one.reach.anywhere, -len(one.reach.tests)))
         self._unannounced = len(todo)
         if elsewhere and todo and not self._pool.budget.is_spent:
             self._running = [self._pool.submit(self._judge_elsewhere, todo, elsewhere)]
@@ -100,11 +100,19 @@ class MutationRun:
             future.result()
         self._progress.finish(_TASK)
         self.doubts |= doubts
-        while doubted := [one for one in self._targets if self._is_doubtful(one)]:
+        while doubted := self._doubted():
             for one in doubted:
                 del self.verdicts[one.mutant.id]
             for future in [self._pool.submit(self._judge_one, replace(one, claimed=None)) for one in doubted]:
                 future.result()
+
+    def _doubted(self) -> list[Target]:
+        """The killers are vetted first, all in one run: each by itself would pay for the set-up that they share."""
+        baseline, fresh = self._judge.baseline, (self.verdicts[one.mutant.id] for one in self._targets if not one.known)
+        killers = {verdict.killed_by for verdict in fresh if verdict.status is MutantStatus.KILLED} - self.doubts.flaky
+        tests = [test for test in baseline.passing if test in killers]
+        self.doubts |= self._pool.submit(self._judge.controls.vet, baseline.route, tests).result()
+        return [one for one in self._targets if self._is_doubtful(one)]
 
     def _is_doubtful(self, one: Target) -> bool:
         verdict, flaky = self.verdicts[one.mutant.id], self.doubts.flaky

@@ -123,13 +123,14 @@ class Pipeline:
         baseline, early = self._run_suite(orders)
         controls = Controls(pool, baseline, plan.memory_mb)
         self._changed = changed = self._adapter.changed_tests(baseline)
-        doubts = self._doubt(pool.submit(self._vet_changed_tests, baseline, controls).result())
+        vetted = pool.submit(self._vet_changed_tests, baseline, controls)
         check = OrderCheck(pool, baseline, controls, changed, plan.seed) if orders and baseline.passing else None
         replays: Future[list[Replay]] | None = None
         if Step.RED_GREEN in self._steps:
             how = {"fix": plan.fix, "parent_differs": plan.parent_differs}
             replays = pool.submit(red_green.replay, pool, baseline, changed, **how)
         targets = self._adapter.targets(baseline) if Step.MUTATION in self._steps else ()
+        doubts = self._doubt(vetted.result())
         self._start_mutants(baseline, controls, targets, doubts)
         self._replays = replays.result() if replays else []
         if check:
@@ -171,7 +172,7 @@ class Pipeline:
         return self.baseline, early
 
     def _vet_changed_tests(self, baseline: Baseline, controls: Controls) -> Doubts:
-        """Before any mutant or replay, so that a new test that is flaky is known before it can be credited."""
+        """Before any mutant, so that a new test that is flaky is known before it can be credited."""
         if self._steps.isdisjoint((Step.MUTATION, Step.RED_GREEN, Step.ORDER)):
             return Doubts()
         return controls.vet(baseline.route, [name for name in baseline.passing if name in self._changed])
