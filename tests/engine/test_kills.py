@@ -136,6 +136,12 @@ def test_should_give_a_test_no_credit_when_it_fails_by_chance_on_any_code(failin
     assert verdict_of(runner, "ab") == MutantVerdict(KILLED, "b", proof=("b",), doubts=Doubts(frozenset("a")))
 
 
+def test_should_give_no_verdict_when_the_only_test_that_runs_it_turns_out_flaky():
+    runner = ScriptedRunner({"a": fails_if(lambda scene: scene.request.chance == 1), "b": PASS})
+
+    assert verdict_of(runner) == replace(NO_SOUND_TEST, doubts=Doubts(frozenset("a")))
+
+
 def test_should_keep_a_kill_by_another_test_when_all_the_chosen_ones_turn_out_flaky():
     runner = ScriptedRunner({"a": fails_if(lambda scene: scene.request.chance == 1), "b": KILLS})
 

@@ -156,6 +156,14 @@ def test_should_not_kill_when_the_proof_of_a_swaps_kill_never_begins_for_another
     assert verdict_of(runner, scope=Scope.LOADING).status == status
 
 
+def test_should_not_kill_when_the_proof_of_a_swaps_kill_stalls_at_import_only_once():
+    stalls = RunResult(ending=Ending.OUT_OF_TIME, never_began=True)
+    swapped_only = fails_if(lambda scene: scene.mutant and scene.route == WARM)
+    runner = ScriptedRunner({"a": swapped_only}, amend=answers(None, stalls, None))
+
+    assert verdict_of(runner, scope=Scope.LOADING).status is SURVIVED
+
+
 def test_should_go_on_afresh_when_the_swap_cannot_be_made():
     runner = ScriptedRunner({"a": KILLS}, amend=instead(trial_on(WARM), UNAVAILABLE))
 

@@ -109,7 +109,7 @@ class MutationRun:
     def _doubted(self) -> list[Target]:
         """The killers are vetted first, all in one run: each by itself would pay for the set-up that they share."""
         baseline, fresh = self._judge.baseline, (self.verdicts[one.mutant.id] for one in self._targets if not one.known)
-        killers = {verdict.killed_by for verdict in fresh if verdict.status is MutantStatus.KILLED} - self.doubts.flaky
+        killers = {verdict.killed_by for verdict in fresh} - self.doubts.flaky
         tests = [test for test in baseline.passing if test in killers]
         self.doubts |= self._pool.submit(self._judge.controls.vet, baseline.route, tests).result()
         return [one for one in self._targets if self._is_doubtful(one)]
