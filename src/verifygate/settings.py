@@ -38,6 +38,7 @@ class Settings:
     test_name_pattern: str = ""
     branch_target: int = 80
     negative_target: int = 50
+    test_command: str = ""
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:

@@ -34,7 +34,7 @@ def _announces_fix(title: str) -> bool:
     if kind and kind[1].lower() == "bug":
         return True
     lead = _LEADS.match(title)
-    starts = (len(title) - len(title.lstrip("#[* ")), lead.end() if lead else 0)
+    starts = (len(title) - len(re.sub(r"^\W+", "", title)), lead.end() if lead else 0)
     return any(_SAYS_FIX.match(title, start) for start in starts) or bool(
         re.search(r"\b(?:bug|hot) ?fix\b", title, re.I)
     )

@@ -18,6 +18,8 @@ _SETTINGS = (
     "log.showSignature=false",
     "color.ui=never",
 )
+# For work on an index of our own, which wakes no hook and has room for any path.
+OWN_INDEX = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 PYTEST_ARGS = "verifygate.pytest_args"
+test_command_option = click.option(
+    "--test-command", default="", metavar="COMMAND", help="What runs the Python tests. Default: detected."
+)
 
 
 class PassesToPytest(click.Command):
@@ -49,6 +52,7 @@ def how_options(command: _F) -> _F:
     """Each is named as the field of `Options` that it sets."""
     options = (
         click.option("--python", metavar="P", help="The project's interpreter or environment."),
+        test_command_option,
         click.option("--workers", type=click.IntRange(1, 512), metavar="N", help="Default: up to one for each core."),
         click.option("--cache/--no-cache", default=True, help="Reuse results that nothing has invalidated."),
         click.option("--budget", type=click.FloatRange(0), metavar="SECONDS", help="Run no mutant after this long."),

@@ -13,17 +13,16 @@ from verifygate.errors import VerifygateError
 from verifygate.files import MAX_TEXT_BYTES, reader
 from verifygate.gate.approval import sift_waivers
 from verifygate.gate.modes import choose_mode, stage_environment
+from verifygate.gate.remarks import remarks
 from verifygate.gate.repository_evidence import enrich, read_specs
 from verifygate.lab.checkout import working_tree
-from verifygate.lab.network import describe_denial
 from verifygate.lab.progress import Progress
 from verifygate.lab.session import Lab
 from verifygate.languages.base import Language, Request
 from verifygate.languages.python.language import Python
 from verifygate.languages.registry import other_stacks
-from verifygate.languages.suffixes import is_code
 from verifygate.ledger.waivers import Waiver, load_waivers
-from verifygate.model.change import MAX_FILE_BYTES, Change, FileChange
+from verifygate.model.change import Change, FileChange
 from verifygate.model.evidence import Evidence, Gap, Unmutated, combine
 from verifygate.model.options import Mode, Options, Step
 from verifygate.model.report import Report, Rules, Shard, Verdict
@@ -55,13 +54,13 @@ def _check(options: Options, progress: Progress, amend: Amend | None) -> Report:
     current = read_settings(git.root)
     waivers: Sequence[Waiver] = load_waivers(git.root)
     change = whole_files(git, options.audit) if options.audit else read_change(git, options.base)
-    settings = current if options.audit else _parents_settings(change, current)
+    settings = current if options.audit else parents_settings(change, current)
     fix = is_fix(change, options.pr_text) if options.fix is None else options.fix
     with Lab.open(working_tree(git, change), options, progress) as lab:
         request = Request(change, options, settings, choose_mode(change, options, settings), fix, lab)
         claims = read_specs(request)
         lab.environment.update(stage_environment(change, options, lab.environment))
-        evidence = combine(_examine(request), _remarks(request))
+        evidence = combine(_examine(request), remarks(request))
         interrupted, tree = lab.stopped, lab.judged.digest
         if not interrupted:
             evidence = enrich(request, current, claims, evidence)
@@ -83,7 +82,7 @@ def _as_interrupted(report: Report) -> Report:
     return replace(report, verdict=Verdict.INCONCLUSIVE, done=False, interrupted=True)
 
 
-def _parents_settings(change: Change, current: Settings) -> Settings:
+def parents_settings(change: Change, current: Settings) -> Settings:
     """A change is judged by the settings that it found. It may mend broken ones, and say how its tests run."""
     changed = {file.old_path: file.old for file in change.files}
     added = {file.path for file in change.files if file.path != file.old_path}
@@ -124,27 +123,3 @@ def _examine(request: Request) -> Evidence:
         request.lab.stop()
         evidence = combine(evidence, _INTERRUPTED)
     return evidence
-
-
-def _remarks(request: Request) -> Evidence:
-    """What was not read, and how the tests were run."""
-    change, options, excluded = request.change, request.options, matcher(request.settings.exclude)
-    notes = [f"{folder} is ignored by git and too large for a snapshot." for folder in request.lab.tree.left_out]
-    gaps: list[Gap] = []
-    for file in (file for file in change.files if not file.regular):
-        unread = f"{file.path} was not read: it is larger than {MAX_FILE_BYTES >> 20} MiB."
-        if not file.too_large:
-            if (change.root / file.path / ".git").exists():
-                notes.append(
-                    f"The submodule {file.path} has changed. Its code is judged in its own repository, not here."
-                )
-        elif is_code(file.path) and not excluded(file.path) and not request.roles.why_not_judged(file.path):
-            gaps += [Gap(item, unread, "Split it, or list it under `exclude`.") for item in ("ledger", "mutation")]
-        else:
-            notes.append(unread)
-    if not change.files:
-        notes.append(f"Nothing differs from {change.base_name}.")
-    if options.no_network:
-        elsewhere = " On the cluster's workers it is as strong as their machines allow."
-        notes.append(describe_denial() + (elsewhere if options.scheduler else ""))
-    return Evidence(gaps=tuple(gaps), notes=tuple(notes))

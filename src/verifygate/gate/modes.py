@@ -20,7 +20,7 @@ def choose_mode(change: Change, options: Options, settings: Settings) -> Mode:
     if options.mode:
         return options.mode
     wanted = [f" {_words(word)} " for word in settings.hardening_words]
-    excluded, roles = matcher(settings.exclude), Roles(change.paths, reader(change.root), settings)
+    excluded, roles = matcher(settings.exclude), Roles(change.paths, reader(change.root), settings, change.files)
     for file in change.files:
         is_code = file.path.endswith((".py", ".sql")) or language_of(file)
         if (

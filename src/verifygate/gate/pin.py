@@ -7,7 +7,7 @@ from verifygate.change.git import Git
 from verifygate.errors import ExitCode, VerifygateError
 from verifygate.lab.checkout import open_lab
 from verifygate.languages.python.rules.proving import proofs_in
-from verifygate.languages.python.runner.project import find_project
+from verifygate.languages.python.runner.project import find_project, open_repository
 from verifygate.languages.python.runner.pytest_runner import run_plain
 from verifygate.ledger import pins, proposals
 from verifygate.model.options import Options
@@ -23,9 +23,10 @@ def pin(options: Options, reason: str) -> tuple[list[str], ExitCode]:
     root = git.root
     settings = read_settings(root)
     old = baselines.read_all(root)
-    project = find_project(root, "", options, settings)
     with open_lab(git, options) as lab:
-        results = run_plain(lab, project)
+        repository = open_repository(root, lab.tree.paths, options, settings)
+        projects = [find_project(root, repository, folder, options, settings) for folder in repository.tested or [""]]
+        results = {name: result for project in projects for name, result in run_plain(lab, project).items()}
     made = [proof for result in results.values() for proof in proofs_in(result)]
     if not made and not old:
         raise VerifygateError(
@@ -36,7 +37,11 @@ def pin(options: Options, reason: str) -> tuple[list[str], ExitCode]:
 
     def is_gone(pinned: Pin) -> bool:
         """A test that was skipped, failed early or was not asked for keeps its pins."""
-        absent = pinned.test not in results and not project.args and not _is_written(root, pinned.test)
+        absent = (
+            pinned.test not in results
+            and not (options.pytest_args or settings.pytest_args)
+            and not _is_written(root, pinned.test)
+        )
         return pinned.proof not in ran and (pinned.test in passed or absent)
 
     measured = [found for proof in made if proof.status == "pass" and (found := pins.pin_of(proof))]

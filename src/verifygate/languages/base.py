@@ -27,7 +27,7 @@ class Request:
 
     @cached_property
     def roles(self) -> Roles:
-        return Roles(self.change.paths, reader(self.lab.master), self.settings)
+        return Roles(self.change.paths, reader(self.lab.master), self.settings, self.change.files)
 
 
 class Language(Protocol):

@@ -4,7 +4,10 @@ import functools
 import importlib
 from collections import defaultdict
 from collections.abc import Sequence
+from types import ModuleType
+from typing import Any, NamedTuple
 
+from verifygate.errors import VerifygateError
 from verifygate.languages.base import Request
 from verifygate.languages.projects import Project, Projects
 from verifygate.languages.suffixes import language_of
@@ -14,7 +17,7 @@ from verifygate.model.evidence import Evidence, combine
 from verifygate.settings import matcher
 
 _OR_EXCLUDE = "list it under `exclude` in [tool.verifygate]"
-_NO_PROJECT = {
+NO_PROJECT = {
     "node": ("no package.json above it names vitest, jest or `node --test`", "Test it with one of these"),
     "rust": ("there is no Cargo.toml above it", "Make it a part of a crate"),
     "go": ("there is no go.mod above it", "Run `go mod init`"),
@@ -22,36 +25,54 @@ _NO_PROJECT = {
 }
 
 
-def examine(stack: str, request: Request, files: Sequence[FileChange]) -> Evidence:
-    layout, included = Projects(request.lab.master, request.change, request.roles), matcher(request.settings.include)
-    found = [Evidence()]
-    projects: dict[Project, list[FileChange]] = defaultdict(list)
-    homeless = []
+class Sorted(NamedTuple):
+    projects: dict[Project, list[FileChange]]
+    aside: list[tuple[FileChange, str]]
+    homeless: list[FileChange]
+
+
+def sort_files(stack: str, request: Request, layout: Projects, files: Sequence[FileChange]) -> Sorted:
+    found, included = Sorted(defaultdict(list), [], []), matcher(request.settings.include)
     for file in files:
         if not included(file.path) and (reason := layout.aside(stack, file.path)):
-            found.append(listed([file], reason))
+            found.aside.append((file, reason))
         elif project := layout.project_of(stack, file.path):
-            projects[project].append(file)
+            found.projects[project].append(file)
         elif has_news(file):
-            homeless.append(file)
+            found.homeless.append(file)
+    return found
+
+
+def examine(stack: str, request: Request, files: Sequence[FileChange]) -> Evidence:
+    layout, found = Projects(request.lab.master, request.change, request.roles), [Evidence()]
+    projects, aside, homeless = sort_files(stack, request, layout, files)
+    found += [listed([file], reason) for file, reason in aside]
     if homeless:
-        cause, remedy = _NO_PROJECT[stack]
+        cause, remedy = NO_PROJECT[stack]
         found.append(cannot_judge(request, homeless, cause, f"{remedy}, or {_OR_EXCLUDE}."))
     found += [_judge(stack, request, layout, project, own) for project, own in projects.items()]
     return functools.reduce(combine, found)
 
 
-def _judge(stack: str, request: Request, layout: Projects, project: Project, files: list[FileChange]) -> Evidence:
+def load(stack: str) -> tuple[ModuleType, Any, Any]:
+    """The adapter, the stack's grammar, and what makes its tool."""
     try:
-        judge = importlib.import_module("verifygate.languages.syntax.adapter")
+        adapter = importlib.import_module("verifygate.languages.syntax.adapter")
         grammar = importlib.import_module(f"verifygate.languages.{stack}.grammar").GRAMMAR
     except ModuleNotFoundError as error:
         if not (error.name or "").startswith("tree_sitter"):
             raise
         remedy = "Install verifygate with its `stacks` extra: pip install '.[stacks]' in its checkout."
-        return cannot_judge(request, files, f"its grammar is not installed ({error.name})", remedy)
-    runner = importlib.import_module(f"verifygate.languages.{stack}.runner").make_runner
-    evidence: Evidence = judge.judge(request, files, grammar, lambda: runner(request, layout, project))
+        raise VerifygateError(f"its grammar is not installed ({error.name})", remedy) from error
+    return adapter, grammar, importlib.import_module(f"verifygate.languages.{stack}.runner").make_runner
+
+
+def _judge(stack: str, request: Request, layout: Projects, project: Project, files: list[FileChange]) -> Evidence:
+    try:
+        adapter, grammar, make_tool = load(stack)
+    except VerifygateError as error:
+        return cannot_judge(request, files, error.cause, error.remedy)
+    evidence: Evidence = adapter.judge(request, files, grammar, lambda: make_tool(request, layout, project))
     return evidence
 
 

@@ -10,11 +10,13 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from verifygate.files import Read
+from verifygate.languages.generated import is_generated, looks_generated
 from verifygate.languages.suffixes import is_code
+from verifygate.model.change import FileChange
 from verifygate.settings import Settings, matcher
 
 PYTEST_SETTINGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
-TOOLING, MIGRATION = "build or CI tooling", "a migration"
+TOOLING, MIGRATION, GENERATED = "build or CI tooling", "a migration", "generated code"
 
 _TEST_NAMES = (
     r"(?:test_.*|.*_test|tests|conftest)\.py",
@@ -23,6 +25,7 @@ _TEST_NAMES = (
     r"(?:.*_)?tests?\.zig|.*\.bats",
     r".*(?:[._]test|\.spec)\.\w+|.*_spec\.rb",
 )
+_USUAL_PYTHON_FILES = ["test_*.py", "*_test.py"]
 _TEST_NAME = re.compile("|".join(_TEST_NAMES), re.DOTALL)
 _TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "__mocks__"})
 _DATA_FOLDERS = frozenset({"testdata", "test_data", "__fixtures__", "__snapshots__"})
@@ -37,7 +40,6 @@ _ANYWHERE = {
         ("vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules"), "third-party code"
     ),
     **dict.fromkeys(_DATA_FOLDERS, "test data"),
-    "__generated__": "generated code",
 }
 # These are also good names for a part of the product (`src/docs/`), so they count only outside its source.
 _OUTSIDE_SOURCE = {
@@ -48,14 +50,14 @@ _OUTSIDE_SOURCE = {
     "dist": "build output",
 }
 _NAMES = (
-    (r".*\.min\.[cm]?js|.*\.pb(\.gw)?\.go|.*[._](gen|generated)\.\w+", "generated code"),
     (r".*\.(d|test-d|spec-d|tst)\.[cm]?tsx?", "types, which do not run"),
     (r".*\.stories\.[jt]sx?", "an example"),
     (r".*\.(config|conf)\.[cm]?[jt]s|\..*rc\.[cm]?js|(gulp|grunt)file\.\w+", "a tool's settings"),
     (r"build\.(rs|zig)|gradlew|mvnw|configure|magefile\.go", "a build script"),
 )
-_GENERATED = re.compile(rb"^\s*(?://|#|/\*+|\*)\s*(?:Code generated .* DO NOT EDIT|@generated\b)", re.MULTILINE)
-_PYTHON_SCRIPTS = re.compile(r"(?:.*/)?setup\.py|(?:noxfile|toxfile|hatch_build|build|tasks|fabfile|manage|dodo)\.py")
+_PYTHON_SCRIPTS = re.compile(
+    r"(?:.*/)?setup\.py|(?:noxfile|toxfile|hatch_build|build|tasks|fabfile|manage|dodo|run_?tests)\.py"
+)
 _MIGRATION = re.compile(r"(?:^|/)migrations/(?:\d{4}_\w+|versions/\w+)\.py$")
 
 
@@ -91,8 +93,11 @@ def serves_tests(path: str) -> bool:
 class Roles:
     """For the tree of these `paths`. The setting `include` makes a file the product's, whatever else is true."""
 
-    def __init__(self, paths: Iterable[str], read: Read, settings: Settings | None = None) -> None:
+    def __init__(
+        self, paths: Iterable[str], read: Read, settings: Settings | None = None, changed: Iterable[FileChange] = ()
+    ) -> None:
         self._paths, self._read = frozenset(paths), read
+        self._changed = {path: file for file in changed if file.regular for path in (file.old_path, file.path)}
         self._included = matcher(settings.include if settings else ())
         self._holds_tests: dict[str, bool] = {}
 
@@ -142,14 +147,15 @@ class Roles:
 
     def _aside_anywhere(self, path: str) -> str:
         *folders, name = path.lower().split("/")
-        if name.endswith(".py"):  # `vendor` is a fair name for a Django app, and `key_gen.py` for a module
-            reasons = (_ANYWHERE.get(folder) for folder in folders if folder != "vendor")
-            return MIGRATION if _MIGRATION.search(path) else next(filter(None, reasons), "")
-        if reason := next(filter(None, map(_ANYWHERE.get, folders)), ""):
+        is_python = name.endswith(".py")
+        if _MIGRATION.search(path):
+            return MIGRATION
+        places = (folder for folder in folders if not (is_python and folder == "vendor"))  # a fair name for an app
+        if reason := next(filter(None, map(_ANYWHERE.get, places)), ""):
             return reason
-        if _GENERATED.search((self._read(path) or b"")[:2000]):
-            return "generated code"
-        return next((reason for pattern, reason in _NAMES if re.fullmatch(pattern, name)), "")
+        if is_generated(self._changed[path]) if path in self._changed else looks_generated(path, self._read(path)):
+            return GENERATED
+        return "" if is_python else next((reason for pattern, reason in _NAMES if re.fullmatch(pattern, name)), "")
 
     def _is_tested(self, script: str) -> bool:
         stem = re.escape(PurePosixPath(script).stem)
@@ -164,21 +170,33 @@ class Roles:
 
     @cached_property
     def _python_files(self) -> re.Pattern[str]:
-        patterns = [p for p in self._configured_patterns() if p != "*.py"] or ["test_*.py", "*_test.py"]
+        patterns = [p for p in self._configured_patterns() if p != "*.py"]
+        if not any(
+            pytest_setting(name, self._read(name), "python_files") for name in self._paths & set(PYTEST_SETTINGS)
+        ):
+            patterns += _USUAL_PYTHON_FILES
+        patterns = patterns or _USUAL_PYTHON_FILES
         return re.compile("|".join(fnmatch.translate(pattern.rpartition("/")[2]) for pattern in patterns))
 
     def _configured_patterns(self) -> Iterator[str]:
-        for name in (name for name in PYTEST_SETTINGS if name in self._paths):
-            with contextlib.suppress(ValueError, AttributeError, configparser.Error):  # pytest will say why
-                text = (self._read(name) or b"").decode("utf-8-sig")
-                if "python_files" not in text:
-                    continue
-                if name.endswith(".toml"):
-                    table = tomllib.loads(text)
-                    own = table.get("tool", table).get("pytest", {})
-                    value = own.get("ini_options", own).get("python_files", "")
-                else:
-                    ini = configparser.ConfigParser(interpolation=None, strict=False)
-                    ini.read_string(text)
-                    value = " ".join(ini.get(part, "python_files", fallback="") for part in ("pytest", "tool:pytest"))
-                yield from value.split() if isinstance(value, str) else value
+        for path in (path for path in self._paths if path.endswith(PYTEST_SETTINGS)):
+            if path.rpartition("/")[2] in PYTEST_SETTINGS and not in_test_folder(path):
+                yield from pytest_setting(path, self._read(path), "python_files")
+
+
+def pytest_setting(name: str, content: bytes | None, key: str) -> list[str]:
+    """The words of one of pytest's settings, in the file `name`."""
+    with contextlib.suppress(ValueError, AttributeError, TypeError, configparser.Error):  # pytest will say why
+        text = (content or b"").decode("utf-8-sig")
+        if key not in text:
+            return []
+        if name.endswith(".toml"):
+            table = tomllib.loads(text)
+            own = table.get("tool", table).get("pytest", {})
+            value = own.get("ini_options", own).get(key, "")
+        else:
+            ini = configparser.ConfigParser(interpolation=None, strict=False)
+            ini.read_string(text)
+            value = " ".join(ini.get(part, key, fallback="") for part in ("pytest", "tool:pytest"))
+        return value.split() if isinstance(value, str) else list(map(str, value))
+    return []

@@ -19,6 +19,7 @@ class FileChange:
     """`old` is None for an added file and `new` for a deleted one. Links and submodules have no hunks.
 
     Nor has a file that is `too_large` to read, whose `new` is a digest. None of these three is `regular`.
+    `marked` is its attribute `linguist-generated`, and `was_marked` that on the parent.
     """
 
     path: str
@@ -28,6 +29,8 @@ class FileChange:
     hunks: tuple[Hunk, ...] = ()
     regular: bool = True
     too_large: bool = False
+    marked: bool | None = None
+    was_marked: bool | None = None
 
     @property
     def changed_lines(self) -> frozenset[int]:
@@ -35,8 +38,20 @@ class FileChange:
 
 
 @dataclass(frozen=True)
+class Submodule:
+    """One that has changed. `files` differ from `base`, the parent's commit of it; None if it lacks that commit."""
+
+    path: str
+    base: str
+    files: tuple[FileChange, ...] | None
+
+
+@dataclass(frozen=True)
 class Change:
-    """`base` is the parent's commit id; `paths` are all files of the working tree that git does not ignore."""
+    """`base` is the parent's commit id; `paths` are all files of the working tree that git does not ignore.
+
+    A `sparse` checkout keeps some files off the disk. Those of them that changed are `absent`, and not among `files`.
+    """
 
     root: Path
     base_name: str
@@ -46,3 +61,11 @@ class Change:
     messages: tuple[str, ...]
     files: tuple[FileChange, ...]
     paths: tuple[str, ...]
+    submodules: tuple[Submodule, ...] = ()
+    sparse: bool = False
+    absent: tuple[str, ...] = ()
+
+    @property
+    def with_submodules(self) -> tuple[FileChange, ...]:
+        """All that differs on the parent."""
+        return (*self.files, *(file for module in self.submodules for file in module.files or ()))

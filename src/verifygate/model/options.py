@@ -59,3 +59,4 @@ class Options:
     isolation: Isolation = Isolation.AUTO
     no_network: bool = False
     audit: tuple[str, ...] = ()
+    test_command: str = ""

@@ -27,10 +27,8 @@ def _template(name: str) -> str:
     return (folder / name).read_text(encoding="utf-8")
 
 
-def _settings(project: Survey, gentle: bool) -> str:
+def _settings(gentle: bool) -> str:
     lines = ["# Survivors only warn. Delete this line to have them block.", 'advisory = ["mutation"]'] if gentle else []
-    for key, values in (("exclude", project.generated()), ("pytest-args", project.pytest_args())):
-        lines += [f"{key} = {json.dumps(values)}"] if values else []
     return "\n".join(lines or ["# The defaults fit this project."]) + "\n"
 
 
@@ -42,7 +40,7 @@ def write_settings(project: Survey, gentle: bool) -> str:
     if has_settings(project):
         hint = ' For a gentle start, add: advisory = ["mutation"]' if gentle else ""
         return f"Kept the settings that are there.{hint}"
-    shared, settings = project.root / "pyproject.toml", _settings(project, gentle)
+    shared, settings = project.root / "pyproject.toml", _settings(gentle)
     if shared.is_file():
         old = shared.read_bytes()
         new = old + f"\n[tool.verifygate]\n{settings}".encode().replace(b"\n", b"\r\n" if b"\r\n" in old else b"\n")

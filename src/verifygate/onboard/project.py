@@ -11,8 +11,6 @@ from typing import Any
 from verifygate.files import parse_toml, read_text
 
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
-_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini", "conftest.py")
-_GENERATED = ("_pb2.py", "_pb2_grpc.py")
 _REQUIREMENTS = re.compile(
     r"requirements\.txt|(?:requirements[-_/](?:tests?|dev)|(?:tests?|dev)[-_/]requirements)\.txt"
 )
@@ -31,18 +29,6 @@ class Survey:
         for key in keys:
             found = inner if isinstance(inner := found.get(key), dict) else {}
         return found
-
-    def generated(self) -> list[str]:
-        return [f"*{ending}" for ending in _GENERATED if any(path.endswith(ending) for path in self.paths)]
-
-    def pytest_args(self) -> list[str]:
-        """What Django's own runner knows, and pytest does not unless it is told."""
-        configured = "".join(map(self.text, _PYTEST_SETTINGS))
-        named = re.search(r"""DJANGO_SETTINGS_MODULE["'],\s*["']([\w.]+)""", self.text("manage.py"))
-        args = [f"--ds={named[1]}"] if named and not re.search(r"DJANGO_SETTINGS_MODULE|--ds\b", configured) else []
-        if "python_files" not in configured and any(Path(path).name == "tests.py" for path in self.paths):
-            args += ["-o", "python_files=tests.py test_*.py *_test.py"]
-        return args
 
     def install_command(self) -> str:
         """For a CI job. Only words that this code knows go into it."""

@@ -16,6 +16,7 @@ from . import hits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from types import CodeType
     from typing import Any, Callable
 
@@ -55,6 +56,7 @@ class Layout:
         self.environment: tuple[str, ...] = tuple(folder + os.sep for folder in facts["environment"])
         self._installed: list[tuple[str, str]] = facts["installed"]
         self._checkouts: list[str] = facts["checkouts"]
+        self.changed: frozenset[str] = frozenset(facts["changed"])
         self._changed = {os.path.join(self.root, *path.split("/")) for path in facts["changed"]}
 
     def holds(self, path: str) -> bool:
@@ -88,6 +90,16 @@ class Layout:
             for outside, inside in self._installed
             if folder == inside or folder.startswith(inside + os.sep)
         ]
+
+
+def module_files() -> Iterator[tuple[str, str]]:
+    for name, module in list(sys.modules.items()):
+        try:
+            file = object.__getattribute__(module, "__dict__").get("__file__")  # wakes no lazy module
+        except AttributeError:
+            continue
+        if isinstance(file, str):
+            yield name, file
 
 
 def content_key(source: bytes) -> str:

@@ -15,6 +15,9 @@ from enum import Enum
 from json import JSONEncoder
 from typing import Any
 
+A_LIBRARY = ""
+PLAIN_ASSERTS = "--assert=plain"
+
 
 class Mode(str, Enum):
     WARM = "warm"  # collect once, then fork for each job
@@ -49,6 +52,15 @@ class Added:
 
 
 @dataclass(frozen=True)
+class Command:
+    """What follows `python` in a project's own unittest or Django command, typed in `folder` below the project's."""
+
+    words: tuple[str, ...]
+    folder: str = ""
+    django: bool = False
+
+
+@dataclass(frozen=True)
 class WarmUp:
     libraries: Sequence[str] = ()
     patterns: Sequence[tuple[str, int]] = ()
@@ -59,8 +71,10 @@ class Job:
     """Each of `tests` has its place among its function's cases. With None, the suite less `skip` runs.
 
     Limits are CPU and wall seconds: `limits` for each test, and `loading` for all else. State is looked at after the
-    tests at `checkpoints`, or about `looks` times in all. `lent` is the file of pytest-randomly, to `shuffle` with.
-    With `added` the code is the parent's, and `doctests` are today's. The rest is as in the engine's `RunRequest`.
+    tests at `checkpoints`, or about `looks` times in all. `lent` is the folder of the tools that the gate lends.
+    With `added` the code is the parent's, and `doctests` are today's. With a `command`, that finds the tests.
+    Of the test `functions` in `files`, only those named need be collected, if any are. With `arrange`, the project's
+    hooks have the last word on the order of `tests`. The rest is as in the engine's `RunRequest`.
     """
 
     args: Sequence[str]
@@ -71,6 +85,9 @@ class Job:
     tests: Sequence[tuple[str, int]] | None = None
     skip: Sequence[str] = ()
     files: Sequence[str] = ()
+    functions: Sequence[str] = ()
+    command: Command | None = None
+    arrange: bool = False
     swap: Swap | None = None
     added: Added | None = None
     doctests: Mapping[str, str] = field(default_factory=dict)
@@ -86,8 +103,9 @@ class Job:
 
     @classmethod
     def read(cls, fields: dict[str, Any]) -> Job:
-        swap, added = fields.pop("swap"), fields.pop("added")
-        return cls(**fields, swap=swap and Swap(**swap), added=added and Added(**added))
+        kinds = {"swap": Swap, "added": Added, "command": Command}
+        parts: dict[str, Any] = {name: fields[name] and kind(**fields[name]) for name, kind in kinds.items()}
+        return cls(**{**fields, **parts})
 
 
 @dataclass(frozen=True)
@@ -123,15 +141,19 @@ class Item:
 class Reached:
     """What a test, or the collection, ran. Hits in another process are `elsewhere` too, and `lasting` if it lives on.
 
-    `unseen` are changed files that ran without instrumentation, `reads` the snapshot's data files that were opened,
-    and `inspected` the functions, as `path:name`, whose defaults were read.
+    `unseen` are changed files that ran without instrumentation, and `hidden` those that may do so from now on.
+    `reads` are the snapshot's data files and changed sources that were opened. `openers` pair each changed data file
+    with the project's files that opened it, or with `A_LIBRARY`. `inspected` are the functions, as `path:name`,
+    whose defaults were read.
     """
 
     hits: frozenset[int] = frozenset()
     elsewhere: frozenset[int] = frozenset()
     lasting: frozenset[int] = frozenset()
     unseen: frozenset[str] = frozenset()
+    hidden: frozenset[str] = frozenset()
     reads: frozenset[str] = frozenset()
+    openers: frozenset[tuple[str, str]] = frozenset()
     inspected: frozenset[str] = frozenset()
 
 
@@ -154,7 +176,7 @@ class Collecting:
 class Collected:
     """`errors` and `skipped` give what pytest said of whole files. A `hazard` is why forking is unsafe.
 
-    The project `closes` its session if it has hooks of its own for that.
+    The project `closes` its session if it has hooks of its own for that. Ids start from the folder `rootdir`.
     """
 
     errors: dict[str, str] = field(default_factory=dict)
@@ -165,9 +187,15 @@ class Collected:
     lost: tuple[Lost, ...] = ()
     hazard: str = ""
     closes: bool = False
+    rootdir: str = ""
     wall: float = 0.0
     cpu: float = 0.0
     reached: Reached = field(default_factory=Reached)
+
+
+@dataclass(frozen=True)
+class Delegated:
+    """A plugin may now run tests in a loop of its own."""
 
 
 @dataclass(frozen=True)
@@ -200,11 +228,19 @@ class Locked:
 
 
 @dataclass(frozen=True)
+class Imposed:
+    """The `order` that the project's hooks make of the suite reversed, if they change it. Those `placed` ask for it."""
+
+    order: tuple[str, ...] = ()
+    placed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Provenance:
     """The last test has ended. `loaded` came from the snapshot; `foreign` are project modules that did not.
 
     `entered` says that a swapped mutant ran. A watched job adds the files `outside` the snapshot that it read,
-    whether it went `online`, its peak `memory`, and the regular expressions that it compiled.
+    whether it went `online`, its peak `memory`, the regular expressions that it compiled, and the `imposed` order.
     """
 
     foreign: tuple[str, ...] = ()
@@ -214,6 +250,7 @@ class Provenance:
     online: bool = False
     memory: int = 0
     patterns: tuple[tuple[str, int], ...] = ()
+    imposed: Imposed = field(default_factory=Imposed)
 
 
 @dataclass(frozen=True)
@@ -228,6 +265,7 @@ class Cause(str, Enum):
     OLD_PYTEST = "old-pytest"
     UNSWAPPABLE = "unswappable"
     PROJECT = "project"
+    COMMAND = "command"  # the project's own started no suite, or several
     PROBE = "probe"
 
 
@@ -237,7 +275,7 @@ class Halted:
     output: str = ""
 
 
-MESSAGES = (Collecting, Collected, Started, Tested, Waiting, Locked, Provenance, Exited, Halted)
+MESSAGES = (Collecting, Collected, Delegated, Started, Tested, Waiting, Locked, Provenance, Exited, Halted)
 
 
 def _plain(value: Any) -> Any:

@@ -48,17 +48,20 @@ class OnTheParent:
         output = "".join(traceback.format_exception_only(type(error), error))
         self.lost.append(Lost(self._places.relative(path), tuple(names), missing, output))
 
-    def outcome_of(self, errors: list[BaseException], outcome: str, output: str) -> tuple[str, str]:
-        """A failure is no red if it comes from a name that the change adds, or from code that cannot be loaded here."""
-        if errors and all(self.is_missing_symbol(error, output) for error in errors):
+    def read(self, error: BaseException) -> tuple[bool, str]:
+        """Whether it comes from a name that the change adds, and why the code cannot be loaded here, if it cannot."""
+        return self.is_missing_symbol(error), next(filter(None, map(self._cannot_load, _chain(error))), "")
+
+    def outcome_of(self, errors: list[tuple[bool, str]], outcome: str, output: str) -> tuple[str, str]:
+        """Neither kind of failure is a red."""
+        in_a_subprocess = not self._names.isdisjoint(_NO_IMPORT.findall(output))
+        if errors and (in_a_subprocess or all(missing for missing, _ in errors)):
             return "missing-symbol", output
-        reasons = (self._cannot_load(link) for error in errors for link in _chain(error))
-        reason = next(filter(None, reasons), "")
+        reason = next((reason for _, reason in errors if reason), "")
         return ("error", f"{output}\n{reason}") if reason else (outcome, output)
 
-    def is_missing_symbol(self, error: BaseException | None, output: str = "") -> bool:
-        in_a_subprocess = any(name in self._names for name in _NO_IMPORT.findall(output))
-        return in_a_subprocess or any(map(self._lacks_a_symbol, _chain(error)))
+    def is_missing_symbol(self, error: BaseException | None) -> bool:
+        return any(map(self._lacks_a_symbol, _chain(error)))
 
     def _cannot_load(self, error: BaseException) -> str:
         """Why the parent cannot run this test: today's environment lacks a library, or its file lost a name."""
@@ -120,7 +123,7 @@ class OnTheParent:
         except doctest.UnexpectedException as failure:
             error = failure.exc_info[1]
             output = "".join(traceback.format_exception_only(type(error), error))
-            return self.outcome_of([error], "error" if isinstance(error, NameError) else "failed", output)
+            return self.outcome_of([self.read(error)], "error" if isinstance(error, NameError) else "failed", output)
         return "passed", ""
 
 

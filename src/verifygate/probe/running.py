@@ -1,26 +1,26 @@
-"""Runs a job's tests in a collected session, and reports each from pytest's own reports."""
+"""Runs a job's tests in a collected session, and reports each as it ends."""
 
 from __future__ import annotations
 
-import builtins
 import contextlib
 import os
-import sys
 import traceback
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pytest
 
 from . import hits, loading
-from .messages import Job, Outbox, Provenance, Started, Tested, clocks
+from .messages import Delegated, Job, Outbox, Provenance, Started, Tested, clocks
+from .ordering import imposed
+from .outcomes import MAX_OUTPUT, Outcomes
 from .parent import OnTheParent
 from .state import LastingState
 from .warmup import compiled_patterns
-from .watch import Coverage
 
-MAX_OUTPUT = 6000
+_LONGEST = 86_400.0
 _MOST_CAPTURED = 1 << 20
 
 
@@ -41,36 +41,17 @@ def _no_traceback(excinfo: Any, style: Any = None) -> str:
 
 
 class TestLoop:
-    """A pytest plugin. One instance serves every job of a process, and of its forks."""
+    """A pytest plugin. One instance serves every job of a process, and of its forks.
 
-    def __init__(self, places: loading.Layout) -> None:
-        self._places = places
-        self.watch: Coverage | None = None
-        self.parent: OnTheParent | None = None
+    It stands in for pytest's own loop. A plugin's loop comes before it, and may take any of the tests.
+    """
+
+    def __init__(self, places: loading.Layout, outcomes: Outcomes, parent: OnTheParent | None) -> None:
+        self._places, self._outcomes, self._parent = places, outcomes, parent
         self.state: LastingState | None = None
-        self._reports: list[Any] = []
-        self._errors: list[BaseException] = []
-        self._fixtures: set[str] = set()
-        self._records: dict[str, list[Any]] = {}
-        self._explain = self._looking = False
-        builtins.__verifygate_record__ = self._record  # type: ignore[attr-defined]
-
-    def _record(self, channel: str, value: Any) -> None:
-        self._records.setdefault(channel, []).append(value)
-
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        if report.outcome == "rerun":  # a plugin tries again, and only the last try counts
-            self._reports, self._errors = [], []
-        else:
-            self._reports.append(report)
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
-        if self.watch and call.when == "call":
-            self._fixtures.update(getattr(getattr(item, "_request", None), "fixturenames", ()))
-        yield
-        if self.parent and call.excinfo:  # only now: a TestCase's error is put there as the report is made
-            self._errors.append(call.excinfo.value)
+        self._work: tuple[Job, Outbox] | None = None
+        self._names: dict[Any, str] = {}
+        self._looking = False
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
@@ -88,46 +69,77 @@ class TestLoop:
 
     pytest_runtest_call = pytest_runtest_teardown = pytest_runtest_setup
 
-    def run(self, session: Any, chosen: list[tuple[str, Any]], job: Job, outbox: Outbox) -> None:
-        self._explain, checkpoints = job.explain, set(job.checkpoints)
+    def begin(self, chosen: dict[Any, str], job: Job, outbox: Outbox) -> None:
+        """`chosen` are the tests that the session has been left with, each with the name to report it by."""
+        self._work, self._names = (job, outbox), chosen
+        self._outcomes.begin()
+        self._allow_for_the_rest(job, outbox)
+
+    def _allow_for_the_rest(self, job: Job, outbox: Outbox) -> None:
+        limits = [job.loading, *(job.limits.get(name) or job.loading for name in self._names.values())]
+        outbox.limit([min(sum(column), _LONGEST) for column in zip(*limits)])
+        outbox.send(Delegated())
+
+    def pytest_runtestloop(self, session: Any) -> bool:
+        if self._work is None:
+            return True
+        (job, outbox), items = self._work, list(session.items)
+        checkpoints = set(job.checkpoints)
         if job.looks:
-            checkpoints = {*range(0, len(chosen), 1 + len(chosen) // job.looks), len(chosen) - 1}
+            checkpoints = {*range(0, len(items), 1 + len(items) // job.looks), len(items) - 1}
         self._looking = bool(checkpoints)
-        for position, (name, item) in enumerate(chosen):
-            following = chosen[position + 1][1] if position + 1 < len(chosen) else None
+        for position, item in enumerate(items):
+            name = self._names.pop(item, item.nodeid)
             outbox.limit(job.limits.get(name) or job.loading)
             outbox.send(Started(name))
-            outcome, output, wall, cpu = self._run_one(item, following)
-            reached = self.watch.close(self._fixtures) if self.watch else None
-            if self.watch and (inputs := self.watch.observer.take()):
-                self._record("inputs", inputs)
-            is_last = job.stop_at_failure and outcome in ("failed", "error")
-            state = self.state.change() if self.state and position in checkpoints and not is_last else None
-            outbox.send(Tested(name, outcome, output, wall, cpu, reached, self._records, state))
+            tested = self._run_one(item, items[position + 1] if position + 1 < len(items) else None, name, job)
+            is_last = job.stop_at_failure and tested.outcome in ("failed", "error")
+            if self.state and position in checkpoints and not is_last:
+                tested = replace(tested, state=self.state.change())
+            outbox.send(tested)
             if is_last:
                 with contextlib.suppress(BaseException):  # fixtures may hold things outside the snapshot
                     session._setupstate.teardown_exact(None)
                 break
-        outbox.limit(job.loading)
-        outbox.send(self._provenance())
+        self._allow_for_the_rest(job, outbox)
+        return True
 
-    def _run_one(self, item: Any, following: Any) -> tuple[str, str, float, float]:
-        """Its outcome, its output, and its wall and CPU seconds."""
-        self._reports, self._errors, self._records = [], [], {}
-        self._fixtures = set(getattr(item, "fixturenames", ()))
-        if not self._explain:
+    def end(self, session: Any) -> None:
+        """Tests that a plugin's loop ran may have run side by side, so each is taken to have run what any did."""
+        assert self._work is not None
+        (job, outbox), watch = self._work, self._outcomes.watch
+        others = [(item, took) for item in self._names if (took := self._outcomes.seconds(item.nodeid)) is not None]
+        fixtures = {name for item, _ in others for name in getattr(item, "fixturenames", ())}
+        reached = watch.close(fixtures) if watch and others else None
+        for item, took in others:
+            outcome, output, notes = self._outcomes.take(item.nodeid, job.explain)
+            state = self.state.change() if self.state and item is others[-1][0] else None
+            outbox.send(
+                Tested(self._names[item], outcome, self._short(output), took, took, reached, notes.records, state)
+            )
+        outbox.limit(job.loading)
+        outbox.send(self._provenance(session, job))
+
+    def _run_one(self, item: Any, following: Any, name: str, job: Job) -> Tested:
+        if not job.explain:
             item.repr_failure = item._repr_failure_py = _no_traceback
-        elif self.parent and not hasattr(item, "dtest"):
+        elif self._parent and not hasattr(item, "dtest"):
             item.repr_failure = item._repr_failure_py = self._short_traceback
-        wall, cpu = clocks()
+        session, watch, stopped = item.session, self._outcomes.watch, ""
+        failures, (wall, cpu) = session.testsfailed, clocks()
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            outcome, output = self._judge()
         except (KeyboardInterrupt, pytest.exit.Exception) as stop:
-            outcome, output = "failed", f"The test stopped pytest with {type(stop).__name__}."
+            stopped = f"The test stopped pytest with {type(stop).__name__}."
+        outcome, output, notes = self._outcomes.take(item.nodeid, job.explain, session.testsfailed > failures)
         later_wall, later_cpu = clocks()
-        output = output.replace(self._places.root + os.sep, "")[-MAX_OUTPUT:]
-        return outcome, output, round(later_wall - wall, 5), round(later_cpu - cpu, 5)
+        outcome, output = ("failed", stopped) if stopped else (outcome, self._short(output))
+        reached = watch.close({*getattr(item, "fixturenames", ()), *notes.fixtures}) if watch else None
+        took = round(later_wall - wall, 5), round(later_cpu - cpu, 5)
+        return Tested(name, outcome, output, *took, reached, notes.records)
+
+    def _short(self, output: str) -> str:
+        return output.replace(self._places.root + os.sep, "")[-MAX_OUTPUT:]
 
     def _short_traceback(self, excinfo: Any, style: Any = None) -> str:
         """pytest's own parses every file in the traceback, and on the parent many tests fail."""
@@ -137,29 +149,17 @@ class TestLoop:
         places = (f"{frame.filename}:{frame.lineno}: in {frame.name}\n    {frame.line}" for frame in frames[-6:])
         return "\n".join([*places, *(f"E   {line}" for line in said)])
 
-    def _judge(self) -> tuple[str, str]:
-        failed = [report for report in self._reports if report.failed]
-        if not failed:
-            own = [report for report in self._reports if not hasattr(report, "context")]  # not its subtests'
-            if any(report.when == "call" and report.passed for report in own):
-                return "passed", ""
-            return "skipped", "".join(reason_to_skip(report) for report in own if report.skipped and self._explain)
-        outcome = "failed" if any(report.when == "call" for report in failed) else "error"
-        output = "\n".join(filter(None, (failed[0].longreprtext, failed[0].capstderr))) if self._explain else ""
-        return self.parent.outcome_of(self._errors, outcome, output) if self.parent else (outcome, output)
-
-    def _provenance(self) -> Provenance:
-        loaded, entered = tuple(sorted(loading.loaded)), hits.MUTANT_ENTERED in hits.seen
-        if not self.watch:
+    def _provenance(self, session: Any, job: Job) -> Provenance:
+        watch, entered, places = self._outcomes.watch, hits.MUTANT_ENTERED in hits.seen, self._places
+        files = [] if job.swap else [file for _, file in loading.module_files()]
+        # Another import hook loads a file without our loader's knowing.
+        loaded = tuple(sorted(loading.loaded.union(places.relative(file) for file in files if places.holds(file))))
+        if not watch:
             return Provenance(tuple(sorted(loading.foreign)), loaded, entered)
-        files = [file for _, file in module_files()]
-        foreign = tuple(sorted({*loading.foreign, *filter(self._places.twin, files)}))
-        outside = tuple(sorted(self.watch.outside.union(f for f in files if not f.startswith(self._places.own))))
-        return Provenance(foreign, loaded, entered, outside, self.watch.online, _peak_memory(), compiled_patterns())
-
-
-def reason_to_skip(report: Any) -> str:
-    return str(report.longrepr[-1])[:MAX_OUTPUT] if isinstance(report.longrepr, tuple) else ""
+        foreign = tuple(sorted({*loading.foreign, *filter(places.twin, files)}))
+        outside = tuple(sorted(watch.outside.union(file for file in files if not file.startswith(places.own))))
+        rest = (watch.online, _peak_memory(), compiled_patterns(), imposed(session, list(session.items)))
+        return Provenance(foreign, loaded, entered, outside, *rest)
 
 
 def _trim_capture(config: Any) -> None:
@@ -174,14 +174,6 @@ def _trim_capture(config: Any) -> None:
                 file.seek(0)
                 file.truncate()
                 file.write(kept)
-
-
-def module_files() -> Iterator[tuple[str, str]]:
-    for name, module in list(sys.modules.items()):
-        with contextlib.suppress(AttributeError):
-            file = object.__getattribute__(module, "__dict__").get("__file__")  # wakes no lazy module
-            if isinstance(file, str):
-                yield name, file
 
 
 def _peak_memory() -> int:

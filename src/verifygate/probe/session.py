@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import os
 import random
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
@@ -15,9 +16,11 @@ import pytest
 
 from . import loading, procs
 from .cases import describe
-from .messages import Cause, Collected, Halted, Job, Outbox, Reached, Started, Tested, clocks
+from .messages import PLAIN_ASSERTS, Cause, Collected, Halted, Job, Outbox, Reached, Started, Tested, clocks
+from .ordering import arranged
+from .outcomes import MAX_OUTPUT, Outcomes, reason_to_skip
 from .parent import OnTheParent
-from .running import MAX_OUTPUT, TestLoop, index_items, module_files, reason_to_skip
+from .running import TestLoop, index_items
 from .server import Channel
 from .sharing import Sharing
 from .shuffle import shuffled
@@ -42,22 +45,24 @@ class Session:
     def __init__(self, places: loading.Layout, job: Job, outbox: Outbox, channel: Channel | None) -> None:
         self._places, self._job, self.outbox, self._channel = places, job, outbox, channel
         self._started = clocks()
-        self._loop = TestLoop(places)
         self._errors: dict[str, str] = {}
         self._skipped: dict[str, str] = {}
         self._deselected: list[str] = []
         self._files = {places.absolute(file) for file in job.files}
         self._folders = {str(folder) for file in self._files for folder in _folders_above(file)}
-        names = (name.partition("[")[0].rpartition("::")[2] for name, _ in job.tests or ())
-        self._functions = set(names) if self._files else set()
-        self.plugins: list[object] = [self, self._loop]
-        if job.watch:
-            self._loop.watch = Coverage(places)
-            self.plugins.append(self._loop.watch)
-            if not channel:
-                self._loop.watch.begin()
-        if job.added:
-            self._loop.parent = OnTheParent(places, job.added)
+        self._functions = set(job.functions)
+        self._watch = Coverage(places) if job.watch else None
+        self._parent = OnTheParent(places, job.added) if job.added else None
+        self._outcomes = Outcomes(self._watch, self._parent)
+        self._loop = TestLoop(places, self._outcomes, self._parent)
+        self.plugins: list[object] = [self, self._loop, self._outcomes, *filter(None, [self._watch])]
+        self.hazards: list[Callable[[], str]] = [_fork_hazard]
+        if self._watch and not channel:
+            self._watch.begin()
+
+    def shared(self, name: str) -> contextlib.AbstractContextManager[None]:
+        """Around a set-up that is no pytest fixture, for the tests that have `name` among theirs."""
+        return self._watch.shared(name) if self._watch else contextlib.nullcontext()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Iterator[None]:
@@ -79,6 +84,9 @@ class Session:
         config.option.usepdb = False
         config.option.basetemp = None  # pytest empties that folder, which may be shared or in the checkout
         config.option.tbstyle = "short"
+        if [*self._job.args, *config.getini("addopts")].count(PLAIN_ASSERTS) == 1 and PLAIN_ASSERTS in self._job.args:
+            # A test that needs the rewriting must fail, and so go to the route that has it. Told, it would skip.
+            config.option.assertmode = "rewrite"
         config.addinivalue_line("markers", "verifygate(category, ...): the test's categories, for verifygate")
 
     @pytest.hookimpl(tryfirst=True)
@@ -92,9 +100,10 @@ class Session:
         )
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[Any] | None:
+    def pytest_pycollect_makeitem(self, collector: Any, name: str, obj: object) -> list[Any] | None:
         """Building the cases of every other function is most of the cost of collecting a large file."""
-        return [] if self._functions and isinstance(obj, FunctionType) and name not in self._functions else None
+        is_other = self._functions and isinstance(obj, FunctionType) and name not in self._functions
+        return [] if is_other and collector.funcnamefilter(name) else None
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -106,47 +115,70 @@ class Session:
     def pytest_deselected(self, items: list[Any]) -> None:
         self._deselected += [item.nodeid for item in items]
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: Any) -> bool:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> Iterator[None]:
+        """The project's loop then runs a job's tests. A fork ends here, unless its status is the suite's."""
         gc.enable()
-        hazard = _fork_hazard() if self._channel else ""
+        hazard = next(filter(None, (check() for check in self.hazards)), "") if self._channel else ""
         self._report_collection(session, hazard)
         index = index_items(session.items)
-        if not self._channel:
-            self._run(session, index, self._job)
-        elif not hazard:
-            self._serve(session, index, self._channel)
-        return True
+        job = None if hazard else self._serve(session, self._channel) if self._channel else self._job
+        try:
+            chosen = self._choose(session, index, job) if job else {}
+            session.items = list(chosen)
+            if job:
+                self._begin(chosen, job)
+            outcome: Any = yield
+            if job:
+                outcome.get_result()
+                self._loop.end(session)
+        except BaseException:
+            if not self._channel:
+                raise
+            report_fault(self.outbox, self._places)
+            os._exit(0)
+        if self._channel and job and not job.watch:
+            os._exit(0)
 
     def _report_collection(self, session: Any, hazard: str) -> None:
-        watch, parent, describes = self._loop.watch, self._loop.parent, self._job.describe
+        watch, parent, describes = self._watch, self._parent, self._job.describe
         wall, cpu = (now - then for now, then in zip(clocks(), self._started))
+        rootdir = str(session.config.rootpath)
         definitions: dict[Any, tuple[str, str, int]] = {}
         collected = Collected(
             errors=self._errors,
             skipped=self._skipped,
             deselected=tuple(self._deselected if describes else ()),
             items=tuple(describe(item, self._places, definitions) for item in (session.items if describes else ())),
-            libraries=tuple(name for name, file in module_files() if describes and not self._places.holds(file)),
+            libraries=tuple(
+                name for name, file in loading.module_files() if describes and not self._places.holds(file)
+            ),
             lost=tuple(parent.lost if parent else ()),
             hazard=hazard,
-            closes=_has_closing_hooks(session.config, self._places),
+            closes=self._closes(session.config),
+            rootdir=self._places.relative(rootdir) if self._places.holds(rootdir) else "",
             wall=wall,
             cpu=cpu,
             reached=watch.close(set()) if watch else Reached(),
         )
         self.outbox.send(collected)
 
-    def _serve(self, session: Any, index: dict[Any, Any], channel: Channel) -> None:
-        """Returns only where pytest is to end its session: in a watched job, whose status is the suite's, or last."""
+    def _closes(self, config: Any) -> bool:
+        """Whether the project has anything of its own to do at the session's end."""
+        hooks = (config.hook.pytest_sessionfinish, config.hook.pytest_unconfigure)
+        files = (str(getattr(one.plugin, "__file__", "")) for hook in hooks for one in hook.get_hookimpls())
+        return any(map(self._places.holds, files))
+
+    def _serve(self, session: Any, channel: Channel) -> Job | None:
+        """Returns in a fork with each job. The server returns last, and only if the project has a session to end."""
         self.outbox.limit(None)
-        watch, live = self._loop.watch, LiveCode()
+        watch, live = self._watch, LiveCode()
         self._loop.state = LastingState(self._places)
         job = channel.next_job(compile_patterns)
         if job is None:
-            if not _has_closing_hooks(session.config, self._places):
+            if not (self._job.command or self._closes(session.config)):
                 os._exit(0)
-            return
+            return None
         self.outbox = Outbox(job.messages)
         try:
             begin_job(job)
@@ -154,42 +186,40 @@ class Session:
                 watch.begin()
             elif watch:
                 watch.stop()
-                self._loop.watch = None
+                self._outcomes.watch = None
                 live.remove_instrumentation()
-            if self._swapped(live, job):
-                self._run(session, index, job)
-                if job.watch:
-                    return
+            if job.swap:
+                live.swap(self._places.absolute(job.swap.path), job.swap)
+            return job
+        except (Unswappable, SyntaxError):
+            self.outbox.send(Halted(Cause.UNSWAPPABLE, "its function cannot be swapped"))
         except BaseException:
             report_fault(self.outbox, self._places)
         os._exit(0)
 
-    def _swapped(self, live: LiveCode, job: Job) -> bool:
-        try:
-            if job.swap:
-                live.swap(self._places.absolute(job.swap.path), job.swap)
-        except (Unswappable, SyntaxError):
-            self.outbox.send(Halted(Cause.UNSWAPPABLE, "its function cannot be swapped"))
-            return False
-        return True
-
-    def _run(self, session: Any, index: dict[Any, Any], job: Job) -> None:
-        skip, parent = set(job.skip), self._loop.parent
+    def _choose(self, session: Any, index: dict[Any, Any], job: Job) -> dict[Any, str]:
+        """The job's tests in their order, each with its name."""
+        skip = set(job.skip)
+        if job.stop_at_failure and not self._channel and not skip.issuperset(self._errors):
+            return {}
         if job.tests is None:
             items = session.items if job.shuffle is None else shuffled(session.items, job.shuffle, job.lent)
-            chosen = [(item.nodeid, item) for item in items if item.nodeid not in skip]
+            names = {item: item.nodeid for item in items if item.nodeid not in skip}
         else:
             found = ((name, index.get(name) or index.get((name.partition("[")[0], nth))) for name, nth in job.tests)
-            chosen = [(name, item) for name, item in found if item is not None]
-        if job.stop_at_failure and not self._channel and not skip.issuperset(self._errors):
-            chosen = []
+            names = {item: name for name, item in found if item is not None}
+        if job.arrange or job.shuffle is not None:
+            return {item: names[item] for item in arranged(session, list(names))}
+        return names
+
+    def _begin(self, chosen: dict[Any, str], job: Job) -> None:
         for name, docstring in job.doctests.items():
-            assert parent is not None
+            assert self._parent is not None
             self.outbox.limit(job.limits.get(name) or job.loading)
             self.outbox.send(Started(name))
-            self.outbox.send(Tested(name, *parent.run_doctest(name.rpartition("::")[2], docstring)))
+            self.outbox.send(Tested(name, *self._parent.run_doctest(name.rpartition("::")[2], docstring)))
         Sharing(self._places, self.outbox).start()
-        self._loop.run(session, chosen, job, self.outbox)
+        self._loop.begin(chosen, job, self.outbox)
 
 
 def begin_job(job: Job) -> None:
@@ -219,8 +249,3 @@ def _fork_hazard() -> str:
     if procs.children():
         return "a process is running after collection"
     return ""
-
-
-def _has_closing_hooks(config: Any, places: loading.Layout) -> bool:
-    hooks = (config.hook.pytest_sessionfinish, config.hook.pytest_unconfigure)
-    return any(places.holds(str(getattr(h.plugin, "__file__", ""))) for hook in hooks for h in hook.get_hookimpls())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import os
 import random
 import sys
 from types import SimpleNamespace
@@ -21,7 +22,7 @@ _NOT_RESEEDED = (
 
 
 def shuffled(items: list[Any], seed: int, lent: str) -> list[Any]:
-    spec: Any = importlib.util.spec_from_file_location("_verifygate_randomly", lent)
+    spec: Any = importlib.util.spec_from_file_location("_verifygate_randomly", os.path.join(lent, "pytest_randomly.py"))
     randomly: Any = importlib.util.module_from_spec(spec)
     stand_ins: dict[str, Any] = {**dict.fromkeys(_NOT_RESEEDED), "importlib_metadata": SimpleNamespace(entry_points=0)}
     hidden = {name: sys.modules[name] for name in stand_ins if name in sys.modules}

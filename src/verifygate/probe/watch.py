@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
+import contextlib
+import functools
+import inspect
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
@@ -14,6 +18,7 @@ import pytest
 from . import hits, loading
 from .messages import Reached
 from .observers import Observer
+from .openers import openers
 from .sharing import absolute
 
 _SPAWNS = {"subprocess.Popen": 1, "os.system": 0, "os.posix_spawn": 1, "os.spawn": 2}
@@ -38,7 +43,11 @@ class Coverage:
         self._log = os.path.join(places.home, "signals")
         self._log_at = os.path.getsize(self._log) if os.path.exists(self._log) else 0
         self._fixtures: dict[str, set[int]] = defaultdict(set)
+        self._fixture_reads: dict[str, set[str]] = defaultdict(set)
         self._reads: set[str] = set()
+        self._openers: set[tuple[str, str]] = set()
+        self._plugins = {"pluggy", "pytest", "_pytest"}
+        self._hidden: set[str] = set()
         self._inspected: set[str] = set()
         self._unseen: set[str] = set()
         self._elsewhere: set[int] = set()
@@ -52,6 +61,23 @@ class Coverage:
         loading.start_instrumenting(places)
         setattr(builtins, hits.ENTER, self.observer.entered)
         sys.addaudithook(self._hook())
+        inspect.getsourcelines = self._noting_source(inspect.getsourcelines)  # type: ignore[assignment]
+
+    def _noting_source(self, usual: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """Whoever asks for a definition's text may compile it again, and run that copy for any test."""
+
+        @functools.wraps(usual)
+        def getsourcelines(object: Any) -> Any:
+            found = usual(object)
+            if (real := absolute(inspect.getsourcefile(inspect.unwrap(object)))) in loading.transforms:
+                self._note("hidden", self._places.relative(real))
+            return found
+
+        return getsourcelines
+
+    def pytest_plugin_registered(self, plugin: object) -> None:
+        name = plugin.__name__ if inspect.ismodule(plugin) else type(plugin).__module__
+        self._plugins.add(name.partition(".")[0])
 
     def begin(self) -> None:
         """In the process that runs the tests. What is in the log already belongs to earlier jobs."""
@@ -67,17 +93,25 @@ class Coverage:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
-        """What a shared fixture ran, every test that uses it has seen."""
-        if not self.active or fixturedef.scope == "function":
+        with contextlib.nullcontext() if fixturedef.scope == "function" else self.shared(fixturedef.argname):
+            yield
+
+    @contextlib.contextmanager
+    def shared(self, name: str) -> Iterator[None]:
+        """What a shared fixture ran or read, every test that uses it has seen."""
+        if not self.active:
             yield
             return
         self._read_log()
-        earlier = set(hits.seen)
+        earlier, read = set(hits.seen), set(self._reads)
         hits.seen.clear()
+        self._reads.clear()
         yield
         self._read_log()
-        self._fixtures[fixturedef.argname] |= hits.seen
+        self._fixtures[name] |= hits.seen
+        self._fixture_reads[name] |= self._reads & self._places.changed
         hits.seen.update(earlier)
+        self._reads |= read
 
     def close(self, fixtures: set[str]) -> Reached:
         self._read_log()
@@ -85,6 +119,10 @@ class Coverage:
         hits.seen.difference_update(seen)
         for name in fixtures & self._fixtures.keys():
             seen |= self._fixtures[name]
+            self._reads |= self._fixture_reads[name]
+        if self._unseen:  # a module stays, where a script does not
+            modules = {self._places.relative(file) for _, file in loading.module_files() if self._places.holds(file)}
+            self._hidden |= self._unseen & modules
         if self._started_pythons > self._booted_pythons:
             self._unseen.update(self._places.relative(real) for real in loading.transforms)
         self._started_pythons = self._booted_pythons = 0
@@ -93,11 +131,14 @@ class Coverage:
             elsewhere=frozenset(self._elsewhere),
             lasting=frozenset(self._lasting),
             unseen=frozenset(self._unseen),
+            hidden=frozenset(self._hidden),
             reads=frozenset(self._reads),
+            openers=frozenset(self._openers),
             inspected=frozenset(self._inspected),
         )
-        for found in (self._elsewhere, self._lasting, self._unseen, self._reads, self._inspected):
+        for found in (self._elsewhere, self._lasting, self._unseen, self._hidden, self._reads, self._inspected):
             found.clear()
+        self._openers.clear()
         return reached
 
     def _read_log(self) -> None:
@@ -114,11 +155,27 @@ class Coverage:
                 self._booted_pythons += 1
             elif text.startswith("foreign "):
                 loading.foreign.add(text[9:-1])
+            elif text.startswith("("):
+                self._keep(*ast.literal_eval(text))
             elif int(pid) != os.getpid():
                 hits.seen.add(int(text))
                 self._elsewhere.add(int(text))
                 if _is_alive(int(pid)):  # it logs a signal once, and may serve later tests too
                     self._lasting.add(int(text))
+
+    def _note(self, kind: str, value: Any) -> None:
+        """A fork, such as one that a plugin runs a test in, notes it in the log."""
+        self._keep(kind, value)
+        hits.log(ascii((kind, value)))
+
+    def _keep(self, kind: str, value: Any) -> None:
+        found: dict[str, set[Any]] = {
+            "reads": self._reads,
+            "openers": self._openers,
+            "unseen": self._unseen,
+            "hidden": self._hidden,
+        }
+        found[kind].add(value)
 
     def _hook(self) -> Any:
         handlers = self._handlers = {"open": self._opened, "exec": self._executed, "socket.connect": self._connected}
@@ -134,8 +191,11 @@ class Coverage:
     def _opened(self, event: str, args: tuple[Any, ...]) -> None:
         path = absolute(args[0])
         if self._places.holds(path):
-            if not path.endswith((".py", ".pyc")):
-                self._reads.add(self._places.relative(path))
+            name, is_data = self._places.relative(path), not path.endswith((".py", ".pyc"))
+            if is_data or path in loading.transforms:
+                self._note("reads", name)
+            for opener in openers(self._places, self._plugins) if is_data and name in self._places.changed else ():
+                self._note("openers", (name, opener))
         elif path and not path.startswith((*self._places.own, *_SYSTEM)) and not path.endswith(".pyc"):
             self.outside.add(path)
 
@@ -145,7 +205,7 @@ class Coverage:
         if getattr(code, "co_name", "") == "<module>":
             real = absolute(code.co_filename)
             if real in loading.transforms and code is not loading.instrumented.get(real, (None,))[0]:
-                self._unseen.add(self._places.relative(real))
+                self._note("unseen", self._places.relative(real))
 
     def _looked_at(self, event: str, args: tuple[Any, ...]) -> None:
         if args[1] in ("__defaults__", "__kwdefaults__"):

@@ -17,7 +17,8 @@ def _field(name: str, value: str, style: str = "") -> list[Line]:
 
 def _pytest(report: Report, tests: Iterable[str]) -> str:
     own = [test for test in tests if ".py::" in test][:_MOST_TESTS]
-    return shlex.join(["python", "-m", "pytest", *own]) if own else report.suite.command
+    is_plain = report.suite.command.startswith("python -m pytest") and "&&" not in report.suite.command
+    return shlex.join(["python", "-m", "pytest", *own]) if own and is_plain else report.suite.command
 
 
 def _gate(report: Report, step: str) -> str:

@@ -4,16 +4,17 @@ from pathlib import Path
 
 import click
 
-from verifygate.cli.running import PYTEST_ARGS, PassesToPytest
+from verifygate.cli.running import PYTEST_ARGS, PassesToPytest, test_command_option
 from verifygate.errors import VerifygateError
 
 
 @click.command("show", cls=PassesToPytest)
 @click.argument("name", metavar="[ID]", required=False)
-@click.option("--run", is_flag=True, help="Apply the mutant in a snapshot and run plain pytest there.")
+@click.option("--run", is_flag=True, help="Apply the mutant in a snapshot and run the project's tests there.")
 @click.option("--python", metavar="P", help="The project's interpreter or environment, for --run.")
+@test_command_option
 @click.pass_context
-def command(ctx: click.Context, /, name: str | None, run: bool, python: str | None) -> int:
+def command(ctx: click.Context, /, name: str | None, run: bool, python: str | None, test_command: str) -> int:
     """Show a row, mutant, finding or replayed test in full; without ID, all that is open.
 
     `show cache` says what the last run took from the cache, and why not the rest.
@@ -40,7 +41,8 @@ def command(ctx: click.Context, /, name: str | None, run: bool, python: str | No
         raise VerifygateError("--run needs the id of a Python mutant.", "Make other edits by hand, from `show ID`.")
     from verifygate.languages.python.runner.reproduce import reproduce
 
-    finished = reproduce(git, subject, Options(python=python, pytest_args=ctx.meta[PYTEST_ARGS]))
+    options = Options(python=python, pytest_args=ctx.meta[PYTEST_ARGS], test_command=test_command)
+    finished = reproduce(git, subject, options)
     say(
         finished.stdout + finished.stderr, "The tests notice the mutant." if finished.status else "The mutant survives."
     )

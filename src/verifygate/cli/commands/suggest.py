@@ -42,7 +42,7 @@ def command(
     from verifygate.cli.screen import ProgressBar
     from verifygate.errors import ExitCode, VerifygateError
     from verifygate.lab.checkout import open_lab
-    from verifygate.languages.python.runner.project import find_project, project_folder
+    from verifygate.languages.python.runner.project import project_judging
     from verifygate.testgen.search.explore import Effort
     from verifygate.testgen.search.groups import parse_groups
     from verifygate.testgen.search.writing import Files
@@ -64,11 +64,10 @@ def command(
     text = ["The change has no survivor and no missing row."] * (not checked.gaps)
     if closing.survivors(checked) or closing.missing_rows(checked):
         with contextlib.closing(ProgressBar()) as meter, open_lab(git, options, meter) as lab:
-            folder = project_folder(
-                (closing.survivors(checked) or closing.missing_rows(checked))[0].path, lab.tree.paths
-            )
-            project = find_project(git.root, folder, options, settings)
-            effort, args = Effort(inputs, smallest=True, seconds=budget), [*project.args, *filter(None, [folder])]
+            first = (closing.survivors(checked) or closing.missing_rows(checked))[0]
+            project = project_judging(git.root, lab.tree.paths, first.path, options, settings)
+            effort = Effort(inputs, smallest=True, seconds=budget)
+            args = [*project.args, *filter(None, [project.folder])]
             result = closing.close(lab, project.interpreter, settings, checked, groups, effort, args)
         if write:
             result.files.save([each.test for each in result.suggestions])

@@ -15,6 +15,7 @@ from verifygate.engine.runner import Mutation, Parent, RunRequest, RunResult
 from verifygate.languages.base import Request
 from verifygate.languages.paths import PYTEST_SETTINGS
 from verifygate.languages.python.cache_key import CacheKey
+from verifygate.languages.python.changed_data import ChangedData
 from verifygate.languages.python.changed_tests import TestChanges
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.coverage_plan import CoveragePlan
@@ -22,6 +23,7 @@ from verifygate.languages.python.mutators import wide
 from verifygate.languages.python.mutators.mutants import Batch, Planned, make_mutants
 from verifygate.languages.python.mutators.unmutated import unmutated_lines
 from verifygate.languages.python.reading import Reader
+from verifygate.languages.python.repository import Share
 from verifygate.languages.python.rules.rows import draft_rows, with_tests
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.pytest_runner import Parents, PytestRunner
@@ -39,14 +41,15 @@ from verifygate.probe.messages import Collected
 _STATEMENTS_FOR_EACH_WORKER = 3
 
 
-def judge(request: Request, project: PytestProject, files: Sequence[FileChange], key: CacheKey) -> Evidence:
+def judge(request: Request, project: PytestProject, share: Share, caught: frozenset[str], key: CacheKey) -> Evidence:
+    """The mutants that other projects have `caught` are left out."""
     lab, settings, options = request.lab, request.settings, request.options
-    adapter = PythonAdapter(request, project, files, key)
+    adapter = PythonAdapter(request, project, share, caught, key)
     statements = sum(len(code.statements) for code in adapter.codes)
     # Each worker collects the suite once, which a small change would not repay.
     size = options.workers or min(lab.workers, 2 + statements // _STATEMENTS_FOR_EACH_WORKER)
     seed, parent_differs = int(request.change.base[:7], 16), bool(adapter.parents.edits[Parent.WITH_NEW_TESTS])
-    plan = Plan(options, request.fix, settings.memory_mb, settings.thorough, seed, bool(files), parent_differs)
+    plan = Plan(options, request.fix, settings.memory_mb, settings.thorough, seed, bool(share.files), parent_differs)
     with adapter.runner, Pool(adapter.runner, size, lab.budget) as pool:
         pipeline = Pipeline(pool, adapter, plan, lab.progress)
         evidence = pipeline.run()
@@ -57,18 +60,21 @@ def judge(request: Request, project: PytestProject, files: Sequence[FileChange],
 
 
 class PythonAdapter(Adapter):
-    def __init__(self, request: Request, project: PytestProject, files: Sequence[FileChange], key: CacheKey) -> None:
+    def __init__(
+        self, request: Request, project: PytestProject, share: Share, caught: frozenset[str], key: CacheKey
+    ) -> None:
         self._request, self._project, self._key, self._steps = request, project, key, request.options.steps
-        self._roles, change = request.roles, request.change
-        self._reader = Reader(request, project.interpreter)
-        self._reading = self._reader.read(files)
-        self.codes = self._reading.codes
+        self._roles, self._share, self._caught, change = request.roles, share, caught, request.change
+        self._reader = Reader(request, project.interpreter, share.elsewhere)
+        self._reading = self._reader.read(share.files)
+        self.codes = [*self._reading.codes, *self._reader.read(share.upstream).codes]
         self._plan = CoveragePlan(self.codes)
         tests = [path for path in change.paths if path.endswith(".py") and self._roles.is_test(path)]
         edits = {kind: self._reader.parent(with_new_tests=kind is Parent.WITH_NEW_TESTS) for kind in Parent}
         self.parents = Parents(edits, replace(added_symbols(self.codes), test_files=tests))
         changed = tuple(path for file in change.files for path in (file.path, file.old_path))
-        setup = Setup(project, self._plan.plan, tuple(code.file.path for code in self.codes), changed)
+        # Another project's code is imported as this one has it installed.
+        setup = Setup(project, self._plan.plan, tuple(code.file.path for code in self._reading.codes), changed)
         self.runner = PytestRunner(request.lab, setup, self.parents)
         if request.options.scheduler:
             from verifygate.languages.python.cluster import judge_remotely
@@ -76,6 +82,7 @@ class PythonAdapter(Adapter):
             self.elsewhere = partial(judge_remotely, request, setup)
         self._parent_files = self._files_that_may_differ()
         self._parent_run: Future[RunResult] | None = None
+        self._pool: Pool
         self._batches: list[Batch] = []
         self._changed_tests: dict[str, bool] = {}
         self._coverage: CoverageMap | None = None
@@ -83,10 +90,9 @@ class PythonAdapter(Adapter):
         self._notes: list[str] = []
 
     def prepare(self, pool: Pool) -> None:
+        self._pool = pool
         if self._parent_files != ():
-            route = next(route for route in self.runner.routes if not route.preloaded)
-            request = RunRequest(route, (), files=self._parent_files, edit=Parent.AS_IT_WAS, describe=True)
-            self._parent_run = pool.submit(pool.run, request)
+            self._collect_on_the_parent()
         if Step.MUTATION in self._steps and self._plan.plan:
             pool.submit(self.runner.preload)
 
@@ -102,7 +108,13 @@ class PythonAdapter(Adapter):
     def changed_tests(self, baseline: Baseline) -> Mapping[str, ChangedTest]:
         if self._request.options.audit:
             return {}
-        coverage, former, files = self._covered(baseline), self._parent_tests(), self._parent_files
+        coverage, reader = self._covered(baseline), self._reader
+        data = ChangedData(reader.files, reader.new.paths, reader.new.read, self._roles, coverage)
+        self.parents.edits = {**self.parents.edits, Parent.WITH_NEW_TESTS: reader.parent(True, data.files)}
+        if self._parent_files is not None and self._compares_tests and data.shapes_the_collection():
+            self._parent_files = None
+            self._collect_on_the_parent()
+        former, files = self._parent_tests(), self._parent_files
         changes = TestChanges(self._reader.tests_before(), self._reader.new.module, self._roles.is_test_module)
         moved = {file.path: file.old_path for file in self._request.change.files}
         added = {file.path for file in self._request.change.files if file.old is None}
@@ -114,11 +126,9 @@ class PythonAdapter(Adapter):
         }
         found = self._changed_tests = changes.new_and_changed(coverage.collected.items, former.items, compared)
         if not self._request.options.pytest_args:
-            self._notes += changes.uncollected(coverage.collected, self._project.folder)
-        data = {file.path for file in self._reader.test_files}
-        for name, result in coverage.results.items():
-            if not data.isdisjoint(result.reached.reads):
-                found.setdefault(name, False)
+            self._notes += changes.uncollected(coverage.collected)
+        for name in data.tests():
+            found.setdefault(name, False)
         items = (coverage.items[name] for name in found if name in coverage.items)
         return {item.id: ChangedTest(found[item.id], item.family, item.line) for item in items}
 
@@ -139,15 +149,16 @@ class PythonAdapter(Adapter):
     def describe(self, baseline: Baseline | None, mutants: Sequence[Mutant]) -> Evidence:
         reading, by_id, read = self._reading, {mutant.id: mutant for mutant in mutants}, self._reader.new.read
         batches = dict(zip(self.codes, self._batches, strict=False))
+        own = {code: batches[code] for code in reading.codes if code in batches}
         drafts = (d for code in self.codes for d in draft_rows(code, self._plan, batches.get(code, Batch()).planned))
         rows = [with_tests(draft, self._covered(baseline), by_id, read) for draft in drafts] if baseline else []
         return Evidence(
             suite=Suite(failed=len(reading.failures), failures=tuple(reading.failures)),
             rows=tuple(rows),
-            unmutated=(*reading.unmutated, *(lines for pair in batches.items() for lines in unmutated_lines(*pair))),
+            unmutated=(*reading.unmutated, *(lines for pair in own.items() for lines in unmutated_lines(*pair))),
             gaps=tuple(reading.gaps),
             notes=tuple(self._notes),
-            changed_sources=tuple(code.file.path for code in self.codes if code.file.hunks and _matters(code)),
+            changed_sources=tuple(code.file.path for code in reading.codes if code.file.hunks and _matters(code)),
         )
 
     def inspect(self, pool: Pool, baseline: Baseline, evidence: Evidence) -> Evidence:
@@ -165,7 +176,7 @@ class PythonAdapter(Adapter):
         if self._steps & {Step.LEDGER, Step.CHECKLIST}:
             from verifygate.languages.python.rules.gathering import Context, gather
 
-            context = Context(request, self._reader, self.codes, coverage, self._parent_tests())
+            context = Context(request, self._reader, self._reading.codes, coverage, self._parent_tests(), self._share)
             evidence = combine(evidence, gather(context, evidence))
         return evidence
 
@@ -182,12 +193,21 @@ class PythonAdapter(Adapter):
         return self._key.remember(evidence, coverage.provenance.outside, not_kept, reused)
 
     def _planned(self) -> Iterator[Planned]:
-        return (one for batch in self._batches for one in batch.planned)
+        return (one for batch in self._batches for one in batch.planned if one.mutant.id not in self._caught)
 
     def _covered(self, baseline: Baseline) -> CoverageMap:
         if self._coverage is None or self._coverage.baseline is not baseline:
             self._coverage = CoverageMap(baseline, self._plan)
         return self._coverage
+
+    @property
+    def _compares_tests(self) -> bool:
+        return not self._steps <= {Step.MUTATION, Step.LEDGER}
+
+    def _collect_on_the_parent(self) -> None:
+        route = next(route for route in self.runner.routes if not route.preloaded)
+        request = RunRequest(route, (), files=self._parent_files, edit=Parent.AS_IT_WAS, describe=True)
+        self._parent_run = self._pool.submit(self._pool.run, request)
 
     def _parent_tests(self) -> Collected:
         """The parent's own collection of the files whose cases may differ."""
@@ -198,8 +218,8 @@ class PythonAdapter(Adapter):
 
     def _files_that_may_differ(self) -> tuple[str, ...] | None:
         """In their cases, on the parent. None: a helper or a setting changed, so any may."""
-        files, tests = [file for file in self._request.change.files if file.regular], self._reader.test_files
-        if self._steps <= {Step.MUTATION, Step.LEDGER}:
+        files, tests = [file for file in self._reader.files if file.regular], self._reader.test_files
+        if not self._compares_tests:
             return ()
         if any(not self._roles.is_test_module(file.path) for file in tests) or any(map(_moves_pytest, files)):
             return None

@@ -33,8 +33,10 @@ class _Latest:
 
 
 class CacheKey:
-    def __init__(self, request: Request, project: PytestProject) -> None:
-        self._request, self._project = request, project
+    """The mutants that other projects have `caught` are not run in this one."""
+
+    def __init__(self, request: Request, project: PytestProject, caught: frozenset[str]) -> None:
+        self._request, self._project, self._caught = request, project, caught
         self._variables = stable_variables(request.lab.environment)
         self._off = self._missed = "" if request.options.cache else "the cache was switched off"
         if any(path.startswith(".verifygate/") for path in request.change.paths):
@@ -46,7 +48,7 @@ class CacheKey:
         """All that any result depends on, besides the repository's files."""
         request, python = self._request, self._project.interpreter
         packages = [(entry.name, file_digest(entry) if entry.suffix == ".pth" else "") for entry in python.installed]
-        how = (self._project.folder, self._project.args, request.options.isolation, request.options.no_network)
+        how = (self._project.folder, self._project.way, request.options.isolation, request.options.no_network)
         return {
             "the interpreter or its packages": digest(python.executable, python.build, packages),
             "the settings or the way to run the tests": digest(request.settings, how),
@@ -97,6 +99,7 @@ class CacheKey:
         parts = {
             **self.surroundings,
             "the options": digest(options, sorted(request.options.steps), request.mode, request.fix),
+            "what other projects' tests kill": digest(sorted(self._caught)),
             "the base or the last commit": digest(change.base, change.head),
             "the diff": digest([(file.path, file.hunks) for file in change.files if not is_record(file.path)]),
             "the date": str(datetime.date.today()),  # tests may read the calendar

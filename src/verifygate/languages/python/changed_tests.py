@@ -15,6 +15,7 @@ _IMPLICIT = frozenset(
     | {f"{when}_{what}" for when in ("setup", "teardown") for what in ("method", "class", "module", "function")}
     | {"setUpModule", "tearDownModule"}
 )
+_HOLDING_BACK = frozenset({"skip", "skipif", "xfail"})
 _Key = tuple[tuple[str, ...], str]
 
 
@@ -128,12 +129,12 @@ class TestChanges:
             self._answers[question] = bool(concerned) and any(self._differs(*d, rows) for d in self._used(case, rows))
         return self._answers[question]
 
-    def uncollected(self, collected: Collected, folder: str) -> Iterator[str]:
+    def uncollected(self, collected: Collected) -> Iterator[str]:
         """New tests that pytest never saw: outside `testpaths`, in a class with `__init__`, or under a namesake."""
         lines = {(item.defined_in, item.line) for item in collected.items}
         opaque = {item.family.rpartition("::")[2] for item in collected.items if not item.function}
         opaque |= {name.partition("[")[0].rpartition("::")[2] for name in collected.deselected}
-        set_aside = tuple(f"{folder}/{name}".lstrip("/") for name in (*collected.skipped, *collected.errors))
+        set_aside = tuple(f"{collected.rootdir}/{name}".lstrip("/") for name in (*collected.skipped, *collected.errors))
         defined = {(item.defined_in, item.function) for item in collected.items}
         for path, function in self._added_functions():
             decorators = function.node.decorator_list
@@ -141,7 +142,7 @@ class TestChanges:
             is_fixture = any(last_name(decorator) == "fixture" for decorator in decorators)
             if not (seen or is_fixture or function.node.name in opaque or path.startswith(set_aside)):
                 place = f"{path}:{function.node.lineno}"
-                yield f"pytest does not collect the new test {function.unit} ({place}), so it did not run."
+                yield f"The suite does not collect the new test {function.unit} ({place}), so it did not run."
 
     def _added_functions(self) -> Iterator[tuple[str, Statement]]:
         """Those named as tests, in test modules. Of two with one name, the second is new."""
@@ -168,6 +169,7 @@ class TestChanges:
         known = {_identity(case) for case in former}
         sizes_then, sizes_now = Counter(c.family for c in former), Counter(c.family for c in cases)
         gone = self._bodies((case for case in former if case.family not in sizes_now), self._before.get)
+        held_back = {case.id for case in former if not _HOLDING_BACK.isdisjoint(case.markers)}
         found = {}
         for case in cases:
             if case.file not in compared:
@@ -178,7 +180,8 @@ class TestChanges:
                 # Values made from the clock or at random differ on every collection, and are not new for that.
                 steady = sizes_then[case.family] == sizes_now[case.family] and not self.differs(case, rows=True)
                 is_new = _identity(case) not in known and not (steady and case.doctest is None and self._existed(case))
-            if is_new or self.differs(case, rows=case.parameters is None):
+            is_freed = case.id in held_back and _HOLDING_BACK.isdisjoint(case.markers)  # perhaps by a hook
+            if is_new or is_freed or self.differs(case, rows=case.parameters is None):
                 found[case.id] = is_new
         return found
 

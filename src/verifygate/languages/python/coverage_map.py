@@ -27,13 +27,19 @@ class CoverageMap:
         self._elsewhere = frozenset[int]().union(*(one.elsewhere for one in reached))
         self._inspected = self.at_import.inspected.union(*(one.inspected for one in reached))
         self.reads = self.at_import.reads.union(*(one.reads for one in reached))
+        self.openers: dict[str, set[str]] = defaultdict(set)
+        for path, opener in self.at_import.openers.union(*(one.openers for one in reached)):
+            self.openers[path].add(opener)
+        # Changed files of which any test may have run any line. One that is read and not imported may be run as text.
+        as_text = self.reads.intersection(plan.plan).difference(self.provenance.loaded)
+        self.hidden = self.at_import.unseen.union(as_text, self.at_import.hidden, *(one.hidden for one in reached))
 
     @cached_property
     def _by_hit(self) -> dict[int | str, list[str]]:
         found: dict[int | str, list[str]] = defaultdict(list)
         for result in self.results.values():
             keys: list[int | str] = [*result.reached.hits]
-            keys += result.reached.unseen if result.observed else self.plan.plan
+            keys += result.reached.unseen | result.reached.hidden if result.observed else self.plan.plan
             for key in keys:
                 found[key].append(result.id)
         return found
@@ -42,10 +48,16 @@ class CoverageMap:
         """The tests that raised a signal, or that ran a file, named by its path, without instrumentation."""
         return [] if signal is None else self._by_hit.get(signal, [])
 
+    def is_observed(self, path: str) -> bool:
+        """Whether its signals show all that ran of it."""
+        return path not in self.hidden and not self.reaching(path)
+
     def reach(self, planned: Planned) -> Reach:
         marks, path = self.plan.marks(planned), planned.mutant.path
         unseen = self.reaching(path)
         tests, scope, differing = [*self.reaching(marks.site), *unseen], Scope.STATE, None
+        if path in self.hidden:
+            return Reach(tuple(dict.fromkeys(tests)), Scope.UNKNOWN, out_of_sight=True)
         if self._acts_at_import(planned, bool(tests)):
             tests, scope = self.reaching(marks.site) or self.reaching(marks.hint), Scope.LOADING
         elif marks.tell is not None:
@@ -57,7 +69,7 @@ class CoverageMap:
         """Or in a process that outlives its test, which comes to the same."""
         marks, path, at_import = self.plan.marks(planned), planned.mutant.path, self.at_import
         differs = marks.site if marks.tell is None else marks.tell
-        if marks.site is None or differs in at_import.hits or marks.site in self._lasting or path in at_import.unseen:
+        if marks.site is None or differs in at_import.hits or marks.site in self._lasting:
             return True
         if marks.definition is not None and planned.statement:  # a signature shows a default without any call
             function = f"{path}:{planned.statement.node.name}"

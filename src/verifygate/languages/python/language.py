@@ -1,18 +1,16 @@
-"""Python's entry: sort the changed files into pytest projects, and judge each unless the cache has its answer."""
+"""Python's entry: judge each project that the change concerns, unless the cache has its answer."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import reduce
 
 from verifygate.errors import VerifygateError
 from verifygate.lab.scratch import FullDisk
 from verifygate.languages.base import Request
-from verifygate.languages.paths import python_tests
 from verifygate.languages.python.cache_key import CacheKey
-from verifygate.languages.python.runner.project import find_project, project_folder
+from verifygate.languages.python.joining import join
+from verifygate.languages.python.repository import Repository, Share
+from verifygate.languages.python.runner.project import find_project, open_repository
 from verifygate.model.change import FileChange
-from verifygate.model.evidence import Evidence, Gap, combine
-from verifygate.settings import matcher
+from verifygate.model.evidence import Evidence, Gap
 
 
 class Python:
@@ -22,35 +20,36 @@ class Python:
         return file.path.endswith(".py")
 
     def examine(self, request: Request, files: Sequence[FileChange]) -> Evidence:
-        """With no Python file changed the suite still runs: data, settings and documents can break it."""
-        paths, excluded = request.change.paths, matcher(request.settings.exclude)
-        projects: dict[str, list[FileChange]] = defaultdict(list)
-        folders: dict[str, str] = {}
-        for file in files:
-            parent = file.path.rpartition("/")[0]
-            folders[parent] = folders[parent] if parent in folders else project_folder(file.path, paths)
-            projects[folders[parent]].append(file)
-        test = next((path for path in python_tests(paths) if not excluded(path)), None)
-        if not projects and test and request.change.files:
-            projects[project_folder(test, paths)] = []
-        return reduce(combine, (_examine(request, *project) for project in sorted(projects.items())), Evidence())
+        """Any file of the change may concern a project, not only those that it claimed."""
+        change, evidence = request.change, Evidence()
+        repository = open_repository(change.root, change.paths, request.options, request.settings, request.roles)
+        for share in repository.shares(change.files):
+            # A project's own new tests must be free to show that they kill a mutant, whoever else does.
+            caught = () if share.files else (mutant.id for mutant in evidence.mutants if mutant.status.caught)
+            evidence = join(evidence, _examine(request, repository, share, frozenset(caught)), share.folder)
+            if request.lab.stopped:
+                break
+        return evidence
 
 
-def _examine(request: Request, folder: str, files: list[FileChange]) -> Evidence:
+def _examine(request: Request, repository: Repository, share: Share, caught: frozenset[str]) -> Evidence:
     try:
-        project = find_project(request.change.root, folder, request.options, request.settings)
-        key = CacheKey(request, project)
+        project = find_project(request.change.root, repository, share.folder, request.options, request.settings)
+        key = CacheKey(request, project, caught)
         if known := key.recall():
             return known
         from verifygate.languages.python.adapter import judge  # a rerun with nothing changed needs none of it
 
-        return judge(request, project, files, key)
+        return judge(request, project, share, caught, key)
     except VerifygateError as error:
-        roles = request.roles
-        concerned = any(roles.is_test(file.path) or roles.is_product(file.path) for file in files)
-        if request.options.python or concerned or isinstance(error, FullDisk):
+        roles, where = request.roles, f" of {share.folder}" if share.folder else ""
+        concerned = any(roles.is_test(file.path) or roles.is_product(file.path) for file in share.files)
+        if isinstance(error, FullDisk):
             raise
-        if not any(map(roles.is_test_module, python_tests(request.change.paths))):
+        if concerned or (request.options.python and len(repository.tested) < 2):
+            cause = f"In {share.folder}: {error.cause}" if share.folder else error.cause
+            raise VerifygateError(cause, error.remedy, exit_code=error.exit_code) from error
+        if not any(path.endswith(".py") and roles.is_test_module(path) for path in repository.paths_of(share.folder)):
             return Evidence(notes=(f"No Python product code changed, and there is no Python test. {error.cause}",))
         remedy = f"{error.remedy} If these tests are not the gate's to run, list their folder under `exclude`."
-        return Evidence(gaps=(Gap("suite", f"The Python tests were not run. {error.cause}", remedy),))
+        return Evidence(gaps=(Gap("suite", f"The Python tests{where} were not run. {error.cause}", remedy),))

@@ -1,7 +1,7 @@
 """The changed files of a Python project, read and sorted by role."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,9 +25,13 @@ class Reading:
 
 
 class Reader:
-    """`old` and `new` parse with our own interpreter, and with the project's where that one is newer."""
+    """`old` and `new` parse with our own interpreter, and with the project's where that one is newer.
 
-    def __init__(self, request: Request, interpreter: Interpreter) -> None:
+    `files` are the change's, less those that are the business of projects `elsewhere`.
+    """
+
+    def __init__(self, request: Request, interpreter: Interpreter, elsewhere: Collection[str] = ()) -> None:
+        self.files = [file for file in request.change.files if file.path not in elsewhere]
         self._change, self._roles = request.change, request.roles
         self.newer = _parser(interpreter, request.change.root)
         self.old, self.new = Codebase.both_sides(request.change, request.lab.master, request.settings, self.newer)
@@ -35,7 +39,7 @@ class Reader:
     @property
     def test_files(self) -> list[FileChange]:
         """The change's tests, fixtures and data."""
-        return [file for file in self._change.files if file.regular and self._roles.is_test(file.path)]
+        return [file for file in self.files if file.regular and self._roles.is_test(file.path)]
 
     def tests_before(self) -> dict[str, Source | None]:
         """The parent's version of each changed Python test file, under today's name and, if it moved, its old one."""
@@ -46,11 +50,11 @@ class Reader:
             for path in (f.old_path, f.path)
         }
 
-    def parent(self, with_new_tests: bool) -> dict[str, bytes | None]:
-        """The edits that turn a snapshot into the parent, with or without the change's tests laid over it."""
+    def parent(self, with_new_tests: bool, data: Collection[FileChange] = ()) -> dict[str, bytes | None]:
+        """The edits that turn a snapshot into the parent, with or without the change's tests and their `data`."""
         edits: dict[str, bytes | None] = {}
-        for file in self._change.files:
-            if file.regular and not (with_new_tests and self._goes_with_the_tests(file)):
+        for file in self._change.with_submodules:
+            if file.regular and not (with_new_tests and (file in data or self._goes_with_the_tests(file))):
                 edits.setdefault(file.path, None)
                 if file.old is not None:
                     edits[file.old_path] = file.old

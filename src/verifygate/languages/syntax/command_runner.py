@@ -107,7 +107,7 @@ class CommandRunner:
     def _overlay(self, edit: Mutation | Parent | None) -> Overlay:
         if isinstance(edit, Mutation):
             return {edit.path: edit.content}
-        files = [file for file in self._tool.request.change.files if file.regular and edit]
+        files = [file for file in self._tool.request.change.with_submodules if file.regular and edit]
         return {**{file.path: None for file in files}, **{f.old_path: f.old for f in files if f.old is not None}}
 
     def _run_tool(self, bench: Bench, overlay: Overlay, chosen: Chosen) -> ToolRun:

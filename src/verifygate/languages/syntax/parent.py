@@ -23,7 +23,7 @@ class ParentTree:
         own = {changed.file.path: changed for changed in files}
         product = [
             file
-            for file in tool.request.change.files
+            for file in tool.request.change.with_submodules
             if file.regular
             and not paths.serves_tests(file.path)
             and posixpath.basename(file.path) not in tool.manifests

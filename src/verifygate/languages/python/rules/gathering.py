@@ -8,6 +8,7 @@ from functools import reduce
 from verifygate.languages.base import Request
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.reading import Reader
+from verifygate.languages.python.repository import Share
 from verifygate.languages.python.rules import api
 from verifygate.languages.python.rules.code_evidence import read_code
 from verifygate.languages.python.rules.inputs import Sighting
@@ -15,7 +16,6 @@ from verifygate.languages.python.rules.observed import Ran
 from verifygate.languages.python.rules.reviewing import Review
 from verifygate.languages.python.rules.silenced import silenced
 from verifygate.languages.python.rules.units import ChangedFunction, changed_units
-from verifygate.languages.python.runner.project import project_folder
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.ignored_code import quiet_reason
 from verifygate.model.change import FileChange
@@ -36,6 +36,7 @@ class Context:
     codes: Sequence[ChangedCode]
     coverage: CoverageMap
     parent_tests: Collected
+    share: Share
 
 
 def gather(context: Context, evidence: Evidence) -> Evidence:
@@ -67,18 +68,9 @@ def gather(context: Context, evidence: Evidence) -> Evidence:
 
 def _own_files(context: Context) -> list[FileChange]:
     """In a repository of several projects, each is examined on its own."""
-    change, excluded = context.request.change, matcher(context.request.settings.exclude)
-    folders: dict[str, str] = {}
-
-    def folder(path: str) -> str:
-        parent = path.rpartition("/")[0]
-        if parent not in folders:
-            folders[parent] = project_folder(path, change.paths)
-        return folders[parent]
-
-    ours = {folder(case.file) for case in context.coverage.collected.items[:1]}
-    python = [f for f in change.files if f.regular and ".py" in (f.path[-3:], f.old_path[-3:]) and not excluded(f.path)]
-    return [file for file in python if not ours or folder(file.path) in ours]
+    excluded, others = matcher(context.request.settings.exclude), {file.path for file in context.share.upstream}
+    python = (f for f in context.reader.files if f.regular and ".py" in (f.path[-3:], f.old_path[-3:]))
+    return [file for file in python if not excluded(file.path) and file.path not in others]
 
 
 def _reached(context: Context) -> dict[tuple[str, int], set[str]]:

@@ -11,6 +11,7 @@ from verifygate.files import Read
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.coverage_plan import CoveragePlan, arms
 from verifygate.languages.python.mutators.mutants import Planned, code_digest
+from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.ignored_code import (
     asks_the_platform,
@@ -30,11 +31,15 @@ _LABEL_WIDTH = 60
 
 @dataclass(frozen=True)
 class DraftRow:
-    """A row before the run. A test runs it if it raises one of `signals`; a class is also run by naming it."""
+    """A row before the run. A test runs it if it raises one of `signals`; a class is also run by naming it.
+
+    The mutants `elsewhere` are its own, and can be killed by a test that takes the other arm.
+    """
 
     row: Row
     signals: tuple[int, ...]
     class_name: str = ""
+    elsewhere: frozenset[str] = frozenset()
 
 
 def draft_rows(code: ChangedCode, sites: CoveragePlan, planned: Sequence[Planned]) -> list[DraftRow]:
@@ -45,9 +50,11 @@ def draft_rows(code: ChangedCode, sites: CoveragePlan, planned: Sequence[Planned
 def with_tests(draft: DraftRow, coverage: CoverageMap, mutants: Mapping[str, Mutant], read: Read) -> Row:
     row = draft.row
     tests = [test for signal in draft.signals for test in coverage.reaching(signal)]
-    if row.path in coverage.at_import.unseen or coverage.reaching(row.path):
+    if not coverage.is_observed(row.path):
         # No test is seen to run it, so those that notice its mutants stand for it.
-        tests += [killer for name in row.mutants if name in mutants and (killer := mutants[name].killed_by)]
+        own = (mutants[name] for name in row.mutants if name in mutants and name not in draft.elsewhere)
+        tests += [mutant.killed_by for mutant in own if mutant.killed_by]
+        row = row if tests else replace(row, note="its code cannot be observed, and no test notices its mutants")
     if not tests and not coverage.at_import.hits.isdisjoint(draft.signals):
         # Every test has run it. Name the first of each file that mentions it, or else the suite's first.
         word = re.compile(rf"\b{re.escape(draft.class_name or row.unit.rpartition('.')[2])}\b".encode())
@@ -129,7 +136,12 @@ class _Drafter:
         mutants = [one.mutant.id for one in self._mutants[statement]] + self._under(members)
         signals = [self._sites.signal(node, block)]
         label = self._header(statement) + _arm_name(node, block)
-        yield self._draft(statement, kind, statement.first_line, label, shape(node) + block, members, signals, mutants)
+        draft = self._draft(
+            statement, kind, statement.first_line, label, shape(node) + block, members, signals, mutants
+        )
+        leaving = FORCE_FALSE if block == "body" else FORCE_TRUE
+        others = (one.mutant.id for one in self._mutants[statement] if one.mutant.operator != leaving)
+        yield replace(draft, elsewhere=frozenset(others if isinstance(node, ast.If) else ()))
 
     def _expression_rows(self, statement: Statement, node: Any, lines: frozenset[int]) -> Iterator[DraftRow]:
         if not isinstance(node, ast.IfExp | ast.comprehension):

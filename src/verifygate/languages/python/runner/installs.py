@@ -10,10 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
+from verifygate.files import reader
+from verifygate.lab.tree import Tree
+from verifygate.languages.python.manifests import Manifests, plain_name
 from verifygate.languages.python.runner.interpreter import Interpreter
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
-_NAME = re.compile(r"""^\s*name\s*=\s*["']?([\w.-]+)""", re.M)
+_EXTENSION = re.compile(r"((?:.*/)?\w+)(?:\.[\w-]+)?\.(?:so|pyd)")
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,9 @@ def find_installs(
     if "src/__init__.py" not in known and any(path.startswith("src/") and path.endswith(".py") for path in paths):
         roots["src"] = None
     copies = dict(_same_names(copy, roots, interpreter))
-    checkouts = [str(root)]
+    checkouts, name = [str(root)], Manifests("", reader(copy)).name
     for record, origin, editable in _local_distributions(interpreter):
-        ours = origin.is_relative_to(root) or _is_named(record, copy)
+        ours = origin.is_relative_to(root) or plain_name(record.name.partition("-")[0]) == name
         if ours and not editable:
             copies.update(_installed_packages(record, paths))
         elif ours and not origin.is_relative_to(root):  # a linked worktree that uses another one's environment
@@ -72,16 +75,6 @@ def _local_distributions(interpreter: Interpreter) -> Iterator[tuple[Path, Path,
                     yield entry, Path(path).resolve(), bool(origin.get("dir_info", {}).get("editable"))
 
 
-def _is_named(record: Path, root: Path) -> bool:
-    def plain(name: str) -> str:
-        return re.sub(r"[-_.]+", "_", name).lower()
-
-    texts = ((root / name).read_text(errors="replace") for name in _PROJECT_FILES if (root / name).is_file())
-    return any(
-        (found := _NAME.search(text)) and plain(found[1]) == plain(record.name.partition("-")[0]) for text in texts
-    )
-
-
 def _installed_packages(record: Path, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
     """A build may rename a folder, so each package is matched to the folder that has most of its files."""
     try:
@@ -102,3 +95,14 @@ def _installed_packages(record: Path, paths: Sequence[str]) -> Iterator[tuple[st
                     scores["/".join(parts[:cut])] += 3 if parts[cut - 1] == top else 2
         if scores:
             yield str(record.parent / top), scores.most_common(1)[0][0]
+
+
+def compiled_copies(tree: Tree, changed: Iterable[str]) -> list[str]:
+    """Extensions built from the project's Python files, if one would be loaded in place of a changed file.
+
+    They call each other directly, so all or none must go.
+    """
+    known = set(tree.paths)
+    built = {path: f"{found[1]}.py" for path in tree.products if (found := _EXTENSION.fullmatch(path))}
+    copies = {path: source for path, source in built.items() if source in known}
+    return [] if set(changed).isdisjoint(copies.values()) else list(copies)

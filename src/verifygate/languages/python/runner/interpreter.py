@@ -11,6 +11,7 @@ from pathlib import Path
 
 from verifygate import probe
 from verifygate.errors import VerifygateError
+from verifygate.languages.python.runner.environments import environments, python_in
 from verifygate.model.environment import for_tests
 
 PROBE = Path(probe.__file__).parent
@@ -45,33 +46,24 @@ class Interpreter:
         return any(os.path.exists(os.path.join(folder, module + end)) for folder in self.path for end in ("", ".py"))
 
 
-def _python_in(environment: Path) -> Path | None:
-    names = ("bin/python", "Scripts/python.exe", "python.exe")
-    return next((environment / name for name in names if (environment / name).is_file()), None)
-
-
-def _choose(root: Path, asked: str | None, env: Mapping[str, str]) -> tuple[str, str]:
+def _choose(root: Path, folder: str, asked: str | None, env: Mapping[str, str]) -> tuple[str, str]:
     if asked:
-        found = _python_in(Path(asked)) if os.path.isdir(asked) else shutil.which(asked)
+        found = python_in(Path(asked)) if os.path.isdir(asked) else shutil.which(asked)
         if not found:
             raise VerifygateError(f"--python {asked} is no interpreter or environment.", _NAME_ONE)
         return os.path.abspath(found), "named with --python"
-    conda = env.get("CONDA_PREFIX") if env.get("CONDA_DEFAULT_ENV") != "base" else None
-    # pre-commit activates the hook's own environment, which has verifygate and not the project.
-    active = None if env.get("PRE_COMMIT") and _python_in(root / ".venv") else env.get("VIRTUAL_ENV") or conda
-    places = [(active, "the active environment")] if active else []
-    places += [(str(root / name), f"the project's {name}") for name in (".venv", "venv")]
-    for place, why in places:
-        if python := _python_in(Path(place)):
+    for place, why in environments(root, folder, env):
+        if python := python_in(place):
             return os.path.abspath(python), why
     if on_path := shutil.which("python") or shutil.which("python3"):
         return os.path.abspath(on_path), "the first on PATH"
     raise VerifygateError("No Python interpreter was found for the project.", _NAME_ONE)
 
 
-def find_interpreter(root: Path, asked: str | None = None) -> Interpreter:
-    executable, why = _choose(root, asked, os.environ)
-    lines = run_script(executable, "survey.py", b"", root)
+def find_interpreter(root: Path, asked: str | None = None, folder: str = "") -> Interpreter:
+    """For the project in `folder` of the repository at `root`."""
+    executable, why = _choose(root, folder, asked, os.environ)
+    lines = run_script(executable, "survey.py", b"", root / folder)
     try:
         facts = ast.literal_eval(lines)
     except (SyntaxError, ValueError) as error:

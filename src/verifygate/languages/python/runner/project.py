@@ -1,18 +1,21 @@
-"""Where a Python project's tests run, with which interpreter and arguments, and by which route."""
+"""Where a Python project's tests run, with which interpreter and command, and by which route."""
 
 import os
+import posixpath
+import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from verifygate.errors import VerifygateError
-from verifygate.languages.paths import python_tests
+from verifygate.files import MAX_TEXT_BYTES, reader
+from verifygate.languages.paths import Roles
+from verifygate.languages.python.repository import Repository
 from verifygate.languages.python.runner.interpreter import Interpreter, find_interpreter
+from verifygate.languages.python.runner.own_command import Way, Ways
 from verifygate.model.options import Isolation, Options
 from verifygate.settings import Settings
-
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
 
 
 @dataclass(frozen=True)
@@ -21,30 +24,64 @@ class PytestProject:
 
     folder: str
     interpreter: Interpreter
-    args: tuple[str, ...]
+    way: Way
     forks: bool
 
+    @property
+    def args(self) -> tuple[str, ...]:
+        """For pytest."""
+        return self.way.args
 
-def project_folder(path: str, paths: Sequence[str]) -> str:
-    """The root, if it is a Python project itself; otherwise the outermost project around `path` that has tests."""
-    known = set(paths)
-    for folder in reversed(PurePosixPath(path).parents):
-        prefix = "" if folder == PurePosixPath() else f"{folder}/"
-        is_project = any(prefix + name in known for name in _PROJECT_FILES)
-        if is_project and any(python_tests(other for other in paths if other.startswith(prefix))):
-            return prefix.rstrip("/")
-    return ""
+    @property
+    def words(self) -> tuple[str, ...]:
+        """What follows `python` in its test command."""
+        return self.way.command.words if self.way.command else ("-m", "pytest", *self.args)
+
+    @property
+    def cwd(self) -> str:
+        return posixpath.join(self.folder, self.way.command.folder if self.way.command else "").rstrip("/")
+
+    def typed(self, words: Sequence[str]) -> str:
+        """A command, as a person types it at the repository's root."""
+        line = " ".join([*(f"{name}={shlex.quote(value)}" for name, value in self.way.env), shlex.join(words)])
+        return f"(cd {shlex.quote(self.cwd)} && {line})" if self.cwd else line
 
 
-def find_project(root: Path, folder: str, options: Options, settings: Settings) -> PytestProject:
-    has_own_environment = (root / folder / ".venv").exists()
-    interpreter = find_interpreter(root / folder if has_own_environment else root, options.python)
+def open_repository(
+    root: Path, paths: Sequence[str], options: Options, settings: Settings, roles: Roles | None = None
+) -> Repository:
+    """Arguments that name tests by their path choose among all the repository's, so one run takes them."""
+    read = reader(root, MAX_TEXT_BYTES)
+    named = [*_paths_in(settings.pytest_args, root), *_paths_in(options.pytest_args, Path.cwd())]
+    as_one = any(map(os.path.exists, named))
+    return Repository(paths, read, roles or Roles(paths, read, settings), settings, as_one)
+
+
+def find_project(
+    root: Path, repository: Repository, folder: str, options: Options, settings: Settings
+) -> PytestProject:
+    interpreter = find_interpreter(root, options.python, folder)
     if options.isolation is Isolation.FORK and not interpreter.can_fork:
         raise VerifygateError("This platform cannot fork.", "Use --isolation spawn.")
     # macOS's system libraries may crash in a forked child.
     can_fork = interpreter.can_fork and (sys.platform != "darwin" or options.isolation is Isolation.FORK)
     args = [*settings.pytest_args, *(_relocated(arg, root, folder) for arg in options.pytest_args)]
-    return PytestProject(folder, interpreter, tuple(args), can_fork and options.isolation is not Isolation.SPAWN)
+    way = Ways(repository, folder, interpreter).choose(options.test_command or settings.test_command, args)
+    if way.command is None:
+        members = (posixpath.relpath(member, folder or ".") for member in repository.members(folder))
+        testpaths = repository.manifests(folder).pytest_setting("testpaths")
+        ignored = () if testpaths else (f"--ignore={member}" for member in members)
+        way = Way(None, (*way.args, *ignored), way.env, way.why)
+    return PytestProject(folder, interpreter, way, can_fork and options.isolation is not Isolation.SPAWN)
+
+
+def project_judging(root: Path, paths: Sequence[str], path: str, options: Options, settings: Settings) -> PytestProject:
+    repository = open_repository(root, paths, options, settings)
+    return find_project(root, repository, repository.judge_of(path), options, settings)
+
+
+def _paths_in(args: Sequence[str], folder: Path) -> list[Path]:
+    return [folder / arg.partition("::")[0] for arg in args if arg and not arg.startswith("-")]
 
 
 def _relocated(arg: str, root: Path, folder: str) -> str:

@@ -1,24 +1,23 @@
 """The engine's `Runner` for pytest: a request becomes a job for the probe, and its messages a result."""
 
-import importlib.util
-import re
-import shlex
 import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from verifygate.engine.baseline import LOOKS_AT_STATE
 from verifygate.engine.pool import Pool
-from verifygate.engine.runner import Abilities, Ending, Mutation, Parent, Route, RunRequest
+from verifygate.engine.runner import Abilities, Ending, Mutation, Parent, Route, RunRequest, Seconds
 from verifygate.errors import VerifygateError
 from verifygate.lab.session import Lab
+from verifygate.languages.python.runner.prerequisites import Prerequisites
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import PytestResult, PytestRun, as_run, not_collected
+from verifygate.languages.python.runner.starting import raise_if_no_tests
 from verifygate.languages.python.runner.worker import Edits, Setup, Worker
-from verifygate.probe.messages import Added, Cause, Item, Job, Mode, Provenance, Swap, WarmUp
+from verifygate.model.evidence import Outcome
+from verifygate.probe.messages import Added, Cause, Collected, Item, Job, Mode, Provenance, Swap, WarmUp
 
 ROUTES = (
     Route(Mode.WARM.value, preloaded=True),
@@ -26,9 +25,10 @@ ROUTES = (
     Route(Mode.SPAWN.value, "runs in a fresh process"),
 )
 _NOT_STATE = (".pytest_cache", ".hypothesis", "__pycache__", ".git/")
+_OUR_CALLS = "__verifygate_"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Parents:
     """The edits that turn a snapshot into each kind of parent, and what the parent lacks."""
 
@@ -45,12 +45,15 @@ class PytestRunner:
         self.setup, self._lab, self._parents = setup, lab, parents or Parents()
         project = setup.project
         self.routes: Sequence[Route] = ROUTES if project.forks else ROUTES[-1:]
-        command = shlex.join(["python", "-m", "pytest", *project.args])
-        self.command = f"(cd {shlex.quote(project.folder)} && {command})" if project.folder else command
+        self.command = project.typed(["python", *project.words])
         self._workers: dict[int, Worker] = {}
         self._abandoned = threading.Event()
         self._items: dict[str, tuple[Item, int]] = {}
         self._warm_up: WarmUp | None = None
+        self._watched = PytestRun()
+        self._prerequisites = Prerequisites(self._watched)
+        self._unsteady: set[str] = set()
+        self._spared: frozenset[str] = frozenset()
 
     def __enter__(self) -> "PytestRunner":
         return self
@@ -63,7 +66,10 @@ class PytestRunner:
         self._abandoned.set()
 
     def command_for(self, tests: Sequence[str]) -> str:
-        return shlex.join(["pytest", "-p", "no:randomly", *tests])
+        project = self.setup.project
+        if project.way.command is None:
+            return project.typed(["pytest", "-p", "no:randomly", *tests])
+        return ""  # unittest takes an order, but Django does not, and a script may take no tests at all
 
     def preload(self) -> None:
         """Have the calling thread's worker collect the suite now, while it has nothing else to do."""
@@ -73,6 +79,7 @@ class PytestRunner:
     def learn(self, watched: PytestRun) -> None:
         """From the watched run: each case's place in its function, and what a server can do once for all its forks."""
         if watched.collected and watched.provenance:
+            self._watched, self._prerequisites = watched, Prerequisites(watched)
             seen: Counter[str] = Counter()
             for item in watched.collected.items:
                 self._items.setdefault(item.id, (item, seen[item.family]))
@@ -82,17 +89,77 @@ class PytestRunner:
             self._warm_up = WarmUp(libraries, watched.provenance.patterns)
 
     def run(self, request: RunRequest) -> PytestRun:
-        run = self._run(request)
         if request.watch:
-            self._raise_if_no_tests(run, is_last=request.route == self.routes[-1])
+            run = self._watch(request)
+            if run.collected or run.halted is Cause.COMMAND or request.route == self.routes[-1]:
+                raise_if_no_tests(self.setup.project, run, (*self._lab.tree.paths, *self.setup.changed))
             self.learn(run)
             return self._with_proofs_uninstrumented(request, run)
-        if isinstance(request.edit, Mutation):
-            return _of_a_mutant(request, request.edit, run)
-        if request.edit is Parent.WITH_NEW_TESTS and run.finished and run.collected:
-            absent = (self._items[name][0] for name in sorted(set(request.tests or ()).difference(run.tests)))
-            return replace(run, results=(*run.results, *(not_collected(item, run.collected) for item in absent)))
-        return run
+        if request.edit is Parent.WITH_NEW_TESTS:
+            return self._on_the_parent(request)
+        run = self._with_prerequisites(request)
+        return _of_a_mutant(request, request.edit, run) if isinstance(request.edit, Mutation) else run
+
+    def _watch(self, request: RunRequest) -> PytestRun:
+        """A file that does not work with our calls in it, as one compiled to machine code, is left without them."""
+        while not (self._spared and request.route.preloaded):
+            run = self._run(request)
+            if not (hindered := self._hindered(run)):
+                return _with_hidden(run, self._spared)
+            self._spared |= hindered
+        why = f"{min(self._spared)} does not work while its coverage is recorded"
+        return PytestRun(ending=Ending.UNAVAILABLE, explanation=why)
+
+    def _hindered(self, run: PytestRun) -> set[str]:
+        watched = self.setup.plan.keys() - self._spared
+        said = "\n".join([run.explanation, *(one.output for one in run.errors), *(one.output for one in run.results)])
+        unloaded = run.collected.errors if run.collected else run.halted is Cause.PROJECT
+        if watched and _OUR_CALLS not in said and unloaded:
+            plain = self._run(RunRequest(self.routes[-1], (), describe=True))
+            unloaded = plain.collected is not None and (run.collected is None or len(plain.errors) < len(run.errors))
+        return ({path for path in watched if path in said} or watched) if unloaded or _OUR_CALLS in said else set()
+
+    def _with_prerequisites(self, request: RunRequest) -> PytestRun:
+        if not request.tests:
+            return self._run(request)
+        asked, needs = request.tests, self._prerequisites
+
+        def passes(tests: Sequence[str]) -> bool:
+            route = self._watched.route or request.route
+            run = self._with_prerequisites(RunRequest(route, tuple(tests), optional=request.optional))
+            return any(result.id == tests[-1] and result.outcome is Outcome.PASSED for result in run.results)
+
+        while True:
+            tests = needs.before(asked)
+            run = self._run(request if tests == asked else self._widened(request, tests))
+            needs.learn(run.results, passes)
+            if needs.before(asked) == tests:
+                return run
+
+    def _widened(self, request: RunRequest, tests: tuple[str, ...]) -> RunRequest:
+        more = set(tests).difference(request.tests or ())
+        took = (result for result in self._watched.results if result.id in more)
+        limits = tuple((one.id, Seconds(5 + 10 * one.took.cpu, 10 + 10 * one.took.wall)) for one in took)
+        return replace(
+            request,
+            tests=tests,
+            files=request.files and tuple(sorted({*request.files, *(self._items[name][0].file for name in more)})),
+            bounds=request.bounds and replace(request.bounds, tests=request.bounds.tests + limits),
+            checkpoints=request.checkpoints and (*request.checkpoints, len(tests) - 1),
+        )
+
+    def _on_the_parent(self, request: RunRequest) -> PytestRun:
+        """A case that is not found there may only have an id that differs in every process."""
+        run = self._with_prerequisites(request)
+        if not (run.finished and run.collected):
+            return run
+        absent = [self._items[name][0] for name in sorted(set(request.tests or ()).difference(run.tests))]
+        if cases := {item.id for item in absent if item.id != item.family} - self._unsteady:
+            today = self._run(RunRequest(request.route, (), files=request.files, describe=True))
+            if today.cases and (unsteady := cases - {case.id for case in today.cases}):
+                self._unsteady |= unsteady
+                return self._on_the_parent(request)
+        return replace(run, results=(*run.results, *(not_collected(item, run.collected) for item in absent)))
 
     @property
     def _worker(self) -> Worker:
@@ -111,11 +178,12 @@ class PytestRunner:
                 why = (start.collected and start.collected.hazard) or "pytest could not be kept loaded"
                 return PytestRun(ending=Ending.UNAVAILABLE, explanation=why)
         edits = {edit.path: edit.content} if isinstance(edit, Mutation) else self._parents.edits[edit] if edit else {}
-        said, dirty = worker.run(mode, job, edits, request.optional)
+        said, dirty = worker.run(mode, job, edits, request.optional, self._spared)
         if mode is Mode.WARM and collected and collected.closes and request.watch:
             worker.drop(mode)  # its fork has ended the session, and with it whatever the project's hooks had begun
         run = as_run(replace(said, collected=said.collected or collected), job, folder)
-        return replace(run, left_files=any(not any(part in path for part in _NOT_STATE) for path in dirty))
+        left_files = any(not any(part in path for part in _NOT_STATE) for path in dirty)
+        return replace(run, left_files=left_files, route=request.route)
 
     def _job(self, request: RunRequest, blank: Job) -> Job:
         bounds, edit = request.bounds, request.edit
@@ -130,7 +198,8 @@ class PytestRunner:
             files=request.files or (),
             swap=swap if isinstance(swap, Swap) else None,
             shuffle=request.shuffle,
-            lent="" if request.shuffle is None else _lent_randomly(),
+            functions=self._functions(request.tests) if request.tests and request.files else (),
+            arrange=request.tests is not None and not self._prerequisites.any_order,
             chance=request.chance,
             checkpoints=request.checkpoints,
             looks=LOOKS_AT_STATE if request.watch else 0,
@@ -143,9 +212,18 @@ class PytestRunner:
             return job
         items = [self._items[name][0] for name in request.tests or ()]
         doctests = {item.id: item.doctest for item in items if item.doctest is not None}
-        # No place: on the parent, another case in the same place is another case.
-        tests = [(item.id, -1) for item in items if item.doctest is None]
+        # On the parent, another case in the same place is another case, unless its id says nothing.
+        places = {name: self._place(name) for name in self._unsteady}
+        tests = [(item.id, places.get(item.id, -1)) for item in items if item.doctest is None]
         return replace(job, added=self._parents.added, doctests=doctests, tests=tests)
+
+    def _functions(self, tests: Sequence[str]) -> list[str]:
+        """The names to collect; none, and so all, if a plugin makes these tests of something else than a function."""
+        items = [self._items[name][0] for name in tests if name in self._items]
+        names = [item.family.rpartition("::")[2] for item in items]
+        is_plain = all(item.function.rpartition(".")[2] == name for item, name in zip(items, names, strict=True))
+        nested = any("<locals>" in item.function for item in items)
+        return sorted(set(names)) if is_plain and not nested and len(items) == len(tests) else []
 
     def _place(self, name: str) -> int:
         return self._items[name][1] if name in self._items else -1
@@ -164,24 +242,11 @@ class PytestRunner:
 
         return replace(run, results=tuple(corrected(seen) if seen.id in plain else seen for seen in run.results))
 
-    def _raise_if_no_tests(self, run: PytestRun, is_last: bool) -> None:
-        if run.collected is None:
-            if is_last:
-                raise cannot_start(self.setup.project, run)
-            return
-        outputs = "\n".join(run.collected.errors.values())
-        if absent := re.findall(r"No module named '([\w.]+)'", outputs):
-            paths = (*self._lab.tree.paths, *self.setup.changed)
-            stems = {part.removesuffix(".py") for path in paths for part in path.split("/")}
-            if foreign := [name for name in absent if name.partition(".")[0] not in stems]:
-                cause = f"The tests cannot be collected: there is no module named {foreign[0]}."
-                raise VerifygateError(cause, _install(self.setup.project))
-        if run.finished and not run.cases and not run.errors:
-            said = [line for line in run.explanation.splitlines() if line.startswith("ERROR")]
-            raise VerifygateError(
-                " ".join(["pytest found no tests.", *said]),
-                "Add one (tests/test_*.py), or name their folder after `--`. `verifygate net` can write some.",
-            )
+
+def _with_hidden(run: PytestRun, files: frozenset[str]) -> PytestRun:
+    collected = run.collected or Collected()
+    reached = replace(collected.reached, hidden=collected.reached.hidden | files)
+    return replace(run, collected=replace(collected, reached=reached)) if files and run.collected else run
 
 
 def _of_a_mutant(request: RunRequest, edit: Mutation, run: PytestRun) -> PytestRun:
@@ -192,37 +257,12 @@ def _of_a_mutant(request: RunRequest, edit: Mutation, run: PytestRun) -> PytestR
     return replace(run, in_force=seen.entered if request.route.preloaded else edit.path in seen.loaded)
 
 
-def _install(project: PytestProject) -> str:
-    where = f"{project.interpreter.executable} ({project.interpreter.why})"
-    return f"Install the project's test dependencies for {where}, or name another interpreter with --python."
-
-
-def cannot_start(project: PytestProject, run: PytestRun) -> VerifygateError:
-    where = f"{project.interpreter.executable} ({project.interpreter.why})"
-    if run.halted is Cause.NO_PYTEST:
-        remedy = "Install pytest there, or name another with --python."
-        return VerifygateError(f"pytest is not installed for {where}.", remedy)
-    if run.halted is Cause.OLD_PYTEST:
-        cause = f"{where} has pytest {run.explanation}; verifygate needs pytest 7 or newer."
-        return VerifygateError(cause, "Upgrade pytest there, or name another interpreter with --python.")
-    remedy = f"Make `python -m pytest` work. {_install(project)}"
-    return VerifygateError(f"pytest could not start:\n{run.explanation}", remedy)
-
-
 def run_plain(lab: Lab, project: PytestProject) -> dict[str, PytestResult]:
     """The suite in a fresh process, for commands that need outcomes and records and no verdict."""
     with PytestRunner(lab, Setup(project)) as runner, Pool(runner) as pool:
         run = pool.submit(pool.run_to_the_end, RunRequest(ROUTES[-1], explain=True)).result()
     assert isinstance(run, PytestRun)
-    if run.collected is None:
-        raise cannot_start(project, run)
-    for output in run.collected.errors.values():
-        raise VerifygateError(f"pytest could not collect the tests:\n{output}", "Make `python -m pytest` work first.")
+    raise_if_no_tests(project, run, lab.tree.paths)
+    for output in run.collected.errors.values() if run.collected else ():
+        raise VerifygateError(f"pytest could not collect the tests:\n{output}", f"Make `{runner.command}` work first.")
     return {result.id: result for result in run.results}
-
-
-def _lent_randomly() -> str:
-    spec = importlib.util.find_spec("verifygate_lent")
-    if spec is None or not spec.submodule_search_locations:
-        raise VerifygateError("This installation lacks its copy of pytest-randomly.", "Install verifygate again.")
-    return str(Path(next(iter(spec.submodule_search_locations)), "pytest_randomly.py"))

@@ -1,11 +1,11 @@
-"""A mutant's verdict the slow, obvious way: edit a snapshot, and run plain pytest."""
+"""A mutant's verdict the slow, obvious way: edit a snapshot, and run the project's own command."""
 
 from verifygate.change.git import Git
 from verifygate.errors import VerifygateError
 from verifygate.files import decode_source, reader
 from verifygate.lab.checkout import open_lab
 from verifygate.lab.process import Finished, Limits
-from verifygate.languages.python.runner.project import find_project, project_folder
+from verifygate.languages.python.runner.project import project_judging
 from verifygate.languages.python.runner.workspace import Workspace
 from verifygate.model.evidence import Mutant
 from verifygate.model.options import Options
@@ -22,8 +22,8 @@ def reproduce(git: Git, mutant: Mutant, options: Options) -> Finished:
     lines[mutant.line - 1 : mutant.end_line] = [mutant.mutated]
     settings = read_settings(git.root)
     with open_lab(git, options) as lab:
-        project = find_project(git.root, project_folder(mutant.path, lab.tree.paths), options, settings)
+        project = project_judging(git.root, lab.tree.paths, mutant.path, options, settings)
         place = Workspace(lab, project.interpreter, {mutant.path: "\n".join(lines).encode(encoding)}, [mutant.path])
-        command = [place.python, "-m", "pytest", "-xq", "--tb=short", *project.args]
+        command = [place.python, *project.words, *(() if project.way.command else ("-xq", "--tb=short"))]
         limits = Limits(2 * settings.memory_mb, wall_seconds=_SECONDS)
-        return lab.run(command, place.snapshot.root / project.folder, place.env, limits)
+        return lab.run(command, place.snapshot.root / project.cwd, place.env_for(project), limits)

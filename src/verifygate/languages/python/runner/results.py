@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from verifygate.engine.runner import Case, CaseResult, Ending, RunResult, Seconds
+from verifygate.engine.runner import Case, CaseResult, Ending, Route, RunResult, Seconds
 from verifygate.model.evidence import Failure, Outcome
 from verifygate.probe import messages
 from verifygate.probe.messages import Cause, Collected, Halted, Job, Provenance, Reached
@@ -34,6 +34,7 @@ class PytestRun(RunResult):
     collected: Collected | None = None
     provenance: Provenance | None = None
     halted: Cause | None = None
+    route: Route | None = None
 
 
 @dataclass
@@ -80,7 +81,7 @@ class Transcript:
     @property
     def ending(self) -> Ending:
         cause = self.halted and self.halted.cause
-        if self.provenance:
+        if self.provenance and cause is not Cause.COMMAND:
             return Ending.FINISHED
         if cause is Cause.UNSWAPPABLE:
             return Ending.UNAVAILABLE
@@ -100,7 +101,10 @@ def as_run(said: Transcript, job: Job, folder: str) -> PytestRun:
     results = [_result(tested) for tested in said.tested]
     if cut_short := said.pending is not None and ending is not Ending.FAULT:
         results.append(_fatal(said))
-    errors = [Failure(name, _file_of(name, folder), 1, output) for name, output in collected.errors.items()]
+    errors = [
+        Failure(name or SESSION, _file_of(name, collected.rootdir) or folder or ".", 1, output)
+        for name, output in collected.errors.items()
+    ]
     # A plugin or a hook may fail the session as a whole. Of a part of the suite, that says nothing.
     is_whole = job.tests is None and not job.skip and not errors and not any(result.failed for result in results)
     if is_whole and provenance and ending is Ending.FINISHED and _session_failed(said):

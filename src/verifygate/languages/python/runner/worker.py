@@ -1,26 +1,29 @@
 """One workspace, and the probe processes that run jobs in it, one at a time."""
 
 import contextlib
+import functools
+import importlib.util
 import json
 import os
 import select
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from verifygate.errors import VerifygateError
 from verifygate.lab.budget import OutOfTime
 from verifygate.lab.process import Child, Limits, most_memory_mb, read_output
 from verifygate.lab.session import Lab, Stopped
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import Transcript
 from verifygate.languages.python.runner.workspace import PROBE_PACKAGE, Workspace
-from verifygate.probe.messages import Job, Mode, Reply, WarmUp
+from verifygate.probe.messages import PLAIN_ASSERTS, Job, Mode, Reply, WarmUp
 from verifygate.probe.procs import crowding, kill_group
 
 Edits = Mapping[str, bytes | None]
@@ -40,6 +43,14 @@ class Setup:
     plan: Mapping[str, Any] = field(default_factory=dict)
     sources: tuple[str, ...] | None = None
     changed: tuple[str, ...] = ()
+
+
+@functools.cache
+def _lent() -> str:
+    spec = importlib.util.find_spec("verifygate_lent")
+    if spec is None or not spec.submodule_search_locations:
+        raise VerifygateError("This installation lacks the tools that it lends.", "Install verifygate again.")
+    return next(iter(spec.submodule_search_locations))
 
 
 def _encoded(message: Job | WarmUp) -> bytes:
@@ -94,9 +105,9 @@ class Worker:
 
     def blank_job(self, rewrite_asserts: bool = False) -> Job:
         """Rewriting assertions is most of a collection's cost, and changes only how a failure reads."""
-        plain = [] if rewrite_asserts else ["--assert=plain"]
-        args = ["-q", "--color=no", "--continue-on-collection-errors", "--disable-warnings", *plain]
-        return Job([*args, *self._setup.project.args], str(self._home / "messages"), GENEROUS)
+        project, plain = self._setup.project, [] if rewrite_asserts else [PLAIN_ASSERTS]
+        args = ["-q", "--color=no", "--continue-on-collection-errors", "--disable-warnings", *plain, *project.args]
+        return Job(args, str(self._home / "messages"), GENEROUS, command=project.way.command, lent=_lent())
 
     def serve(
         self, mode: Mode, warm_up: WarmUp | None = None, describe: bool = False, optional: bool = False
@@ -115,14 +126,19 @@ class Worker:
                 return self.serve(mode, None, describe, optional)
         return mode in self._servers, self._starts[mode]
 
-    def run(self, mode: Mode, job: Job, edits: Edits, optional: bool = False) -> tuple[Transcript, list[str]]:
-        """`edits` are on the disk while the job runs. Also returns the files that it left, which are then put back."""
+    def run(
+        self, mode: Mode, job: Job, edits: Edits, optional: bool = False, spared: Collection[str] = ()
+    ) -> tuple[Transcript, list[str]]:
+        """`edits` are on the disk while the job runs, and the files `spared` are not instrumented.
+
+        Also returns the files that it left, which are then put back.
+        """
         self._optional = optional
         self._raise_if_unwanted()
         self._clear()
         try:
             self._snapshot.write_all(edits)
-            with self._watching() if job.watch else contextlib.nullcontext():
+            with self._watching(spared) if job.watch else contextlib.nullcontext():
                 said = self._read(*(self._spawn(job) if mode is Mode.SPAWN else self._fork(mode, job)))
             if not edits:  # before its files are cleared away
                 self._lab.raise_if_full([said.log, *(tested.output for tested in said.tested)])
@@ -154,9 +170,10 @@ class Worker:
         (self._home / "log").write_bytes(b"")
 
     @contextlib.contextmanager
-    def _watching(self) -> Iterator[None]:
+    def _watching(self, spared: Collection[str] = ()) -> Iterator[None]:
         """While this file exists, every Python process of the workspace instruments the changed files."""
-        (self._home / "watching").write_text(ascii(dict(self._setup.plan)))
+        plan = {path: sites for path, sites in self._setup.plan.items() if path not in spared}
+        (self._home / "watching").write_text(ascii(plan))
         try:
             yield
         finally:
@@ -179,7 +196,7 @@ class Worker:
         cwd, serves = self._snapshot.root / self._setup.project.folder, mode is not Mode.SPAWN
         with (self._home / "log").open("ab") as log:
             limits, out = Limits(memory_mb=most_memory_mb()), subprocess.PIPE if serves else log
-            return self._lab.start(command, cwd, self._workspace.env, limits, out, log, serves)
+            return self._lab.start(command, cwd, self._workspace.env_for(self._setup.project), limits, out, log, serves)
 
     def _start_server(self, mode: Mode, job: Job | None = None) -> Transcript:
         self._clear()

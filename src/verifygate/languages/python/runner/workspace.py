@@ -11,12 +11,13 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from verifygate.lab.session import Lab
-from verifygate.languages.python.runner.installs import find_installs
+from verifygate.languages.python.runner.installs import compiled_copies, find_installs
 from verifygate.languages.python.runner.interpreter import PROBE, Interpreter
+from verifygate.languages.python.runner.project import PytestProject
 
 PROBE_PACKAGE = "_verifygate_probe"
 _UNWANTED = ("PYTHONHOME", "PYTHONSAFEPATH", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX", "PYTHONINSPECT", "FORCE_COLOR")
@@ -49,9 +50,10 @@ class Workspace:
         interpreter: Interpreter,
         overlay: Mapping[str, bytes | None] | None = None,
         sources: Iterable[str] | None = None,
-        changed: Iterable[str] = (),
+        changed: Sequence[str] = (),
     ) -> None:
-        self.snapshot = lab.snapshot(overlay)
+        compiled = dict.fromkeys(compiled_copies(lab.tree, [*changed, *(overlay or ())]))
+        self.snapshot = lab.snapshot({**compiled, **(overlay or {})})
         home, root, tree = self.snapshot.home, self.snapshot.root, lab.tree
         wanted = [path for path in tree.paths if path.endswith("__init__.py")] if sources is None else sources
         installs = find_installs(tree.root, root, tree.paths, wanted, interpreter)
@@ -73,6 +75,14 @@ class Workspace:
         (home / "site").mkdir()
         (home / "site" / "sitecustomize.py").write_text(_SITECUSTOMIZE.format(start=start, folder=str(home / "site")))
         self.env = self._environment(lab)
+
+    def env_for(self, project: PytestProject) -> dict[str, str]:
+        """With the variables of the project's test command."""
+        own = dict(project.way.env)
+        entries = filter(None, own.pop("PYTHONPATH", "").split(os.pathsep))
+        paths = [os.path.normpath(self.snapshot.root / project.folder / entry) for entry in entries]
+        one_process = {"DJANGO_TEST_PROCESSES": "1"} if project.way.command else {}
+        return {**self.env, **own, **one_process, "PYTHONPATH": os.pathsep.join([self.env["PYTHONPATH"], *paths])}
 
     def _environment(self, lab: Lab) -> dict[str, str]:
         env = {name: value for name, value in lab.environment_in(self.snapshot).items() if name not in _UNWANTED}

@@ -9,7 +9,7 @@ from verifygate.files import Read, reader
 from verifygate.languages.paths import Roles
 from verifygate.languages.python.source.file import Parser, Source, Unreadable, read_source
 from verifygate.languages.python.source.nodes import Function, members, spelled
-from verifygate.model.change import MAX_FILE_BYTES, Change
+from verifygate.model.change import MAX_FILE_BYTES, Change, FileChange
 from verifygate.settings import Settings
 
 
@@ -17,10 +17,15 @@ class Codebase:
     """`newer` parses what our own interpreter cannot."""
 
     def __init__(
-        self, paths: Collection[str], read: Read, settings: Settings | None = None, newer: Parser | None = None
+        self,
+        paths: Collection[str],
+        read: Read,
+        settings: Settings | None = None,
+        newer: Parser | None = None,
+        changed: Collection[FileChange] = (),
     ) -> None:
         self.paths = sorted(path for path in paths if path.endswith(".py"))
-        self.read, self.roles, self._newer = read, Roles(paths, read, settings), newer
+        self.read, self.roles, self._newer = read, Roles(paths, read, settings, changed), newer
         self._known = set(self.paths)
         self._modules: dict[str, Source | Unreadable | None] = {}
 
@@ -35,8 +40,8 @@ class Codebase:
         old_paths = {path for path in (*change.paths, *old) if old.get(path, b"") is not None}
         new_paths = {path for path in change.paths if new.get(path, b"") is not None}
         return (
-            cls(old_paths, lambda path: old[path] if path in old else unchanged(path), settings, newer),
-            cls(new_paths, lambda path: new[path] if path in new else unchanged(path), settings, newer),
+            cls(old_paths, lambda path: old[path] if path in old else unchanged(path), settings, newer, change.files),
+            cls(new_paths, lambda path: new[path] if path in new else unchanged(path), settings, newer, change.files),
         )
 
     def __contains__(self, path: str) -> bool:

@@ -1,0 +1,205 @@
+"""The Python projects of a repository: where each is tested, and which of them a changed file concerns."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+
+from verifygate.files import Read
+from verifygate.languages.paths import TOOLING, Roles, in_test_folder, named_as_test
+from verifygate.languages.projects import folders_above, within
+from verifygate.languages.python.manifests import HINTS, MANIFESTS, REQUIREMENTS, Manifests
+from verifygate.model.change import FileChange
+from verifygate.settings import Settings, matcher
+
+_FOR_ALL_BELOW = frozenset({"conftest.py", "uv.lock", "poetry.lock", "pdm.lock", *MANIFESTS})
+_PROSE = (".md", ".rst")
+_IMPORT = re.compile(rb"^\s*(?:from|import)\s+(\w+)", re.M)
+
+
+@dataclass(frozen=True)
+class Share:
+    """One project's part in a change. It judges its own Python `files`, and its tests also face those `upstream`.
+
+    The changed paths `elsewhere` are other projects' business.
+    """
+
+    folder: str
+    files: tuple[FileChange, ...] = ()
+    upstream: tuple[FileChange, ...] = ()
+    elsewhere: frozenset[str] = frozenset()
+
+
+class Repository:
+    """A project is known by its folder, which is empty at the root. With `as_one`, the outermost runs all tests."""
+
+    def __init__(
+        self, paths: Sequence[str], read: Read, roles: Roles, settings: Settings, as_one: bool = False
+    ) -> None:
+        self._paths, self._known, self.read, self.roles = paths, frozenset(paths), read, roles
+        self._excluded, self._as_one = matcher(settings.exclude), as_one
+        self.manifests = cache(lambda folder: Manifests(folder, read))
+        self._imports = cache(self._read_imports)
+        self._requires = cache(self._read_requirements)
+
+    @cached_property
+    def tested(self) -> list[str]:
+        """The projects that have tests of their own. Failing any, the root, if there are tests at all."""
+        own = [folder for folder in self._folders if any(map(self._is_judged_by, self._tests(folder)))]
+        return own or [""] * any(map(self._tests, self._folders))
+
+    def home(self, path: str) -> str:
+        return next(folder for folder in folders_above(path) if folder in self._folders)
+
+    def paths_of(self, folder: str) -> list[str]:
+        return self._by_home.get(folder, [])
+
+    def members(self, folder: str) -> list[str]:
+        """The projects directly inside it, whose tests it leaves to them."""
+        return [inner for inner in self._folders if inner and self.home(inner) == folder]
+
+    def judge_of(self, path: str) -> str:
+        """The project whose tests are first to answer for a file."""
+        home = self.home(path)
+        if home in self.tested:
+            return home
+        around = (folder for folder in folders_above(path) if folder in self.tested)
+        users = (folder for folder in self._users(home) if folder in self.tested)
+        return next(around, next(users, home if home and self.roles.is_product(path) else (self.tested or [""])[0]))
+
+    def shares(self, files: Sequence[FileChange]) -> list[Share]:
+        """With no Python file changed a suite still runs: data, settings and documents can break it."""
+        python = [file for file in files if file.path.endswith(".py") and not file.too_large]
+        judges = {file.path: self.judge_of(file.path) for file in python if not self._excluded(file.path)}
+        reached = {file.path: self._concerned(file) for file in files}
+        folders = set(judges.values()).union(*reached.values()) or set(self.tested if files else ())
+
+        def share(folder: str) -> Share:
+            own = tuple(file for file in python if judges.get(file.path) == folder)
+            others = [file for file in python if judges.get(file.path, folder) != folder]
+            upstream = (f for f in others if folder in reached[f.path] and self.roles.is_product(f.path))
+            elsewhere = (path for path in reached if folder not in reached[path] and judges.get(path) != folder)
+            return Share(folder, own, tuple(upstream), frozenset(elsewhere if len(folders) > 1 else ()))
+
+        return sorted(map(share, folders), key=lambda one: (len(one.upstream), one.folder))
+
+    def _concerned(self, file: FileChange) -> set[str]:
+        if len(self._folders) == 1:
+            return set(self.tested)
+        found: set[str] = set()
+        for path in {file.path, file.old_path}:
+            home, (folder, name) = self.home(path), posixpath.split(path)
+            found.add(home)
+            if name in _FOR_ALL_BELOW or REQUIREMENTS.fullmatch(name):
+                found.update(inner for inner in self._folders if within(inner, folder))
+            if self._excluded(path) or path.endswith(_PROSE) or not self.roles.is_product(path):
+                continue
+            found.update(self._users(home) if home or path.endswith(".py") else ())
+            if not path.endswith(".py"):
+                found.update(other for other in self.tested if other not in found and self._names(other, path))
+        return found.intersection(self.tested)
+
+    def _users(self, folder: str) -> list[str]:
+        """The projects that depend on it, through others too."""
+        found = [folder]
+        for used in found:
+            found += [other for other in self._folders if other not in found and self._uses(other, used)]
+        return found[1:]
+
+    def _uses(self, folder: str, other: str) -> bool:
+        if within(other, folder) and folder in self.tested:
+            return True
+        if (name := self.manifests(other).name) and name in self._requires(folder):
+            return True
+        return bool(self._imports(folder) & self._packages[other] - self._packages[folder])
+
+    def _names(self, folder: str, path: str) -> bool:
+        words = [word.encode(errors="replace") for word in path.split("/")[-2:]]
+        texts = (self.read(own) or b"" for own in self.paths_of(folder) if own.endswith(".py"))
+        return any(all(word in text for word in words) for text in texts)
+
+    def _read_imports(self, folder: str) -> set[str]:
+        texts = (self.read(path) or b"" for path in self.paths_of(folder) if path.endswith(".py"))
+        return {name.decode() for text in texts for name in _IMPORT.findall(text)}
+
+    def _read_requirements(self, folder: str) -> set[str]:
+        names = (posixpath.relpath(path, folder or ".") for path in self.paths_of(folder))
+        return self.manifests(folder).requires([name for name in names if REQUIREMENTS.fullmatch(name)])
+
+    @cached_property
+    def _packages(self) -> dict[str, set[str]]:
+        """The names under which each project's own code is imported."""
+        found: dict[str, set[str]] = {folder: set() for folder in self._folders}
+        for folder, names in found.items():
+            for path in (path for path in self.paths_of(folder) if path.endswith(".py")):
+                inner = posixpath.relpath(path, folder or ".").removeprefix("src/")
+                if not (self.roles.is_test(path) or self.roles.aside_by_place(path, folder)):
+                    names.add(inner.partition("/")[0].removesuffix(".py"))
+        return found
+
+    @cached_property
+    def _by_home(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = defaultdict(list)
+        home = cache(lambda folder: self.home(posixpath.join(folder, ".")))
+        for path in self._paths:
+            found[home(path.rpartition("/")[0])].append(path)
+        return found
+
+    def _tests(self, folder: str) -> list[str]:
+        return [path for path in self.paths_of(folder) if self._is_a_test(path)]
+
+    def _is_a_test(self, path: str) -> bool:
+        if not path.endswith(".py") or self._excluded(path):
+            return False
+        if path.endswith(("conftest.py", "__init__.py")):
+            return len(self._folders) == 1 and named_as_test(path)
+        return named_as_test(path) or in_test_folder(path) or self.roles.is_test_module(path)
+
+    def _is_judged_by(self, test: str) -> bool:
+        """An example's tests do not make a project of the folder around it."""
+        return self.roles.aside_by_place(test, self.home(test)) in ("", TOOLING)
+
+    @cached_property
+    def _folders(self) -> dict[str, None]:
+        marks: dict[str, set[str]] = defaultdict(set)
+        for folder, _, name in (path.rpartition("/") for path in self._paths):
+            if name in MANIFESTS or name in HINTS:
+                marks[folder].add(name)
+        found: dict[str, None] = {"": None}
+        for folder in sorted(marks.keys() - {""}):
+            outer = next(above for above in folders_above(folder) if above in found)
+            if self._could_be_a_project(folder) and self._stands_alone(folder, outer, marks):
+                found[folder] = None
+        return found
+
+    def _could_be_a_project(self, folder: str) -> bool:
+        inside = f"{folder}/module.py"
+        is_data = "{" in folder or self.roles.is_test(inside) or self.roles.why_not_judged(inside) not in ("", TOOLING)
+        return not is_data and f"{folder}/__init__.py" not in self._known
+
+    def _stands_alone(self, folder: str, outer: str, marks: dict[str, set[str]]) -> bool:
+        """Or else its tests are run from the project around it, whose settings or fixtures they use."""
+        own, around = self.manifests(folder), self.manifests(outer)
+        is_inside = bool(around.name or around.pytest_file) or "setup.py" in marks.get(outer, ())
+        if (self._as_one and marks.get(outer)) or (is_inside and marks[folder] <= HINTS):
+            return False
+        if self.read(f"{folder}/.venv/pyvenv.cfg") is not None:
+            return True
+        testpaths = around.pytest_setting("testpaths")
+        if any(_overlaps(pattern, posixpath.relpath(folder, outer or ".")) for pattern in testpaths):
+            return False
+        above = (posixpath.join(up, "conftest.py") for up in folders_above(folder) if within(f"{up}/", outer))
+        collects_it = bool(around.name and around.pytest_file and not testpaths)
+        return bool(own.pytest_file) or not (collects_it or not self._known.isdisjoint(above))
+
+
+def _overlaps(pattern: str, folder: str) -> bool:
+    pairs: Iterable[tuple[str, str]] = zip(_parts(folder), _parts(pattern), strict=False)
+    return pattern.startswith("**") or all(fnmatchcase(name, wanted) for name, wanted in pairs)
+
+
+def _parts(path: str) -> Iterator[str]:
+    return (part for part in path.split("/") if part not in ("", "."))
