@@ -1,6 +1,7 @@
 """Which test cases are new or changed between two versions of the test files."""
 
 import ast
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -16,6 +17,7 @@ _IMPLICIT = frozenset(
     | {"setUpModule", "tearDownModule"}
 )
 _HOLDING_BACK = frozenset({"skip", "skipif", "xfail"})
+_NUMBERED = re.compile(r"(?<=[A-Za-z_])\d+(?=[-\]])")
 _Key = tuple[tuple[str, ...], str]
 
 
@@ -166,7 +168,7 @@ class TestChanges:
         self, cases: Sequence[Item], former: Sequence[Item], compared: Collection[str]
     ) -> dict[str, bool]:
         """Each new case with True, and each changed one with False. `former` are the cases of the files `compared`."""
-        known = {_identity(case) for case in former}
+        known, identities = set(_identities(former).values()), _identities(cases)
         sizes_then, sizes_now = Counter(c.family for c in former), Counter(c.family for c in cases)
         gone = self._bodies((case for case in former if case.family not in sizes_now), self._before.get)
         held_back = {case.id for case in former if not _HOLDING_BACK.isdisjoint(case.markers)}
@@ -179,7 +181,8 @@ class TestChanges:
             else:
                 # Values made from the clock or at random differ on every collection, and are not new for that.
                 steady = sizes_then[case.family] == sizes_now[case.family] and not self.differs(case, rows=True)
-                is_new = _identity(case) not in known and not (steady and case.doctest is None and self._existed(case))
+                is_old = steady and case.doctest is None and self._existed(case)
+                is_new = identities[case.id] not in known and not is_old
             is_freed = case.id in held_back and _HOLDING_BACK.isdisjoint(case.markers)  # perhaps by a hook
             if is_new or is_freed or self.differs(case, rows=case.parameters is None):
                 found[case.id] = is_new
@@ -245,6 +248,15 @@ def _key(case: Item) -> _Key:
     return tuple(classes), name
 
 
-def _identity(case: Item) -> tuple[str, str]:
-    """By value where the values can be read: an inserted row shifts ids such as `case3`."""
-    return case.family, case.id if case.parameters is None else case.parameters
+def _identities(cases: Iterable[Item]) -> dict[str, tuple[str, str, int]]:
+    """By value where the values can be read. A new row shifts ids such as `case3`, so those numbers do not count."""
+    seen: Counter[str] = Counter()
+    found = {}
+    for case in cases:
+        if case.parameters is None:
+            name = _NUMBERED.sub("", case.id.removeprefix(case.family))
+            seen[case.family + name] += 1
+            found[case.id] = case.family, name, seen[case.family + name]
+        else:
+            found[case.id] = case.family, case.parameters, 0
+    return found

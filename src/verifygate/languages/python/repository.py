@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
+from pathlib import PurePosixPath
 
 from verifygate.files import Read
 from verifygate.languages.paths import TOOLING, Roles, in_test_folder, named_as_test
@@ -171,9 +172,15 @@ class Repository:
         found: dict[str, None] = {"": None}
         for folder in sorted(marks.keys() - {""}):
             outer = next(above for above in folders_above(folder) if above in found)
-            if self._could_be_a_project(folder) and self._stands_alone(folder, outer, marks):
+            is_project = self._is_a_member(folder, outer) or self._could_be_a_project(folder)
+            if is_project and self._stands_alone(folder, outer, marks):
                 found[folder] = None
         return found
+
+    def _is_a_member(self, folder: str, outer: str) -> bool:
+        patterns = self.manifests(outer).table("tool", "uv", "workspace").get("members")
+        name = PurePosixPath("/", posixpath.relpath(folder, outer or "."))
+        return isinstance(patterns, list) and any(name.match(f"/{pattern}") for pattern in patterns)
 
     def _could_be_a_project(self, folder: str) -> bool:
         inside = f"{folder}/module.py"
@@ -192,8 +199,7 @@ class Repository:
         if any(_overlaps(pattern, posixpath.relpath(folder, outer or ".")) for pattern in testpaths):
             return False
         above = (posixpath.join(up, "conftest.py") for up in folders_above(folder) if within(f"{up}/", outer))
-        collects_it = bool(around.name and around.pytest_file and not testpaths)
-        return bool(own.pytest_file) or not (collects_it or not self._known.isdisjoint(above))
+        return bool(own.pytest_file) or self._known.isdisjoint(above)
 
 
 def _overlaps(pattern: str, folder: str) -> bool:

@@ -11,21 +11,13 @@ from functools import cached_property
 
 from verifygate.errors import VerifygateError
 from verifygate.languages.paths import named_as_test
+from verifygate.languages.projects import within
 from verifygate.languages.python.repository import Repository
 from verifygate.languages.python.runner.interpreter import Interpreter
+from verifygate.languages.python.runner.recipes import SETTINGS_MODULE, named_folders, recipes, tox_variables
 from verifygate.probe.messages import Command
 
-SETTINGS_MODULE = "DJANGO_SETTINGS_MODULE"
-_RECIPES = re.compile(r"tox\.ini|Makefile|[Jj]ustfile|\.gitlab-ci\.yml|\.github/workflows/[^/]+\.ya?ml")
-_DECLARED = re.compile(
-    r"^[^#\n]*?(?:-m ?(?P<module>unittest\b|django test\b)|django-admin(?:\.py)? test\b|(?P<manage>manage\.py) test\b)"
-    r"(?P<rest>[^#\n&|;>]*)",
-    re.M,
-)
-# Other options of a recipe are for its CI job: reports, speed, or a database that is kept.
-_SELECTING = {"-s", "-t", "-p", "--start-directory", "--top-level-directory", "--pattern", "--settings"}
-_SELECTING |= {"--pythonpath", "--exclude-tag", "--configuration"}
-_TAKES_A_VALUE = {"-v", "--verbosity", "--parallel", "--testrunner", "--durations", "--shuffle", "--tag", "-k"}
+_STARTS = {"unittest": ("-m", "unittest"), "django": ("-m", "django", "test")}
 _NEEDS_PYTEST = re.compile(rb"^\s*(?:import|from) pytest\b|^(?:async )?def test|^class Test\w*(?:\(\))?:", re.M)
 _RUNS_A_SUITE = re.compile(r"unittest|get_runner|DiscoverRunner|execute_from_command_line|call_command")
 _SCRIPT = re.compile(r"(?:tests?/)?run_?tests\.py")
@@ -69,6 +61,7 @@ class Ways:
 
     def __init__(self, repository: Repository, folder: str, interpreter: Interpreter) -> None:
         self._roles, self._folder, self._has = repository.roles, folder, interpreter.has
+        self._repository, self._recipes = repository, recipes(repository, folder)
         self._files = repository.manifests(folder)
         self._paths = dict.fromkeys(path.removeprefix(f"{folder}/") for path in repository.paths_of(folder))
 
@@ -78,9 +71,10 @@ class Ways:
         script = way and way.command and way.command.words[0]
         if way is None or (script and script != "-m" and self._folder and self._files.read(script) is None):
             way = self._detected(args)  # in a repository of several projects, a script may be another's
-        env = tuple({**dict(self._tox_variables()), **dict(way.env)}.items())
+        env = tuple({**self._tox_variables(), **dict(way.env)}.items())
         if way.command is None:
-            return replace(way, args=(*way.args, *args), env=env)
+            way = replace(way, args=(*way.args, *args), env=env)
+            return way if any(self._is_a_path(arg) for arg in way.args) else self._for_pytest(way)
         words = (*way.command.words, *args)
         text = " ".join((*words, self._files.text(posixpath.join(way.command.folder, words[0]))))
         django = self._has("django") and ("django" in text or self._manage is not None)
@@ -106,25 +100,29 @@ class Ways:
         script = next(filter(_SCRIPT.fullmatch, self._paths), "")
         if script and "pytest" not in (text := self._files.text(script)) and _RUNS_A_SUITE.search(text):
             return Way(Command((script,)), why=f"the project has a {script}")
-        for name, found in self._declared():
-            words = tuple(_selection(found["rest"]))
-            if found["manage"] and self._manage:
-                return self._with_manage(words, f"as {name} does")
-            if not found["manage"]:
-                start = ("-m", "unittest") if found["module"] == "unittest" else ("-m", "django", "test")
-                env = re.findall(rf"({SETTINGS_MODULE})=([\w.]+)", found[0])
-                return Way(Command((*start, *words)), env=tuple(env), why=f"as {name} does")
+        for recipe in self._recipes:
+            why = f"as {recipe.file} does"
+            if recipe.runner == "manage" and self._manage:
+                return self._with_manage(recipe.words, why)
+            if start := _STARTS.get(recipe.runner):
+                return Way(Command((*start, *recipe.words)), env=recipe.env, why=why)
         return self._with_manage((), f"the project has a {self._manage}") if self._manage else None
 
     def _with_manage(self, words: tuple[str, ...], why: str) -> Way:
         folder = posixpath.dirname(self._manage or "")
         return Way(Command(("manage.py", "test", *words), folder), why=why)
 
-    def _declared(self) -> Iterator[tuple[str, re.Match[str]]]:
-        """The command with the fewest words in a file is the likeliest to run every test."""
-        for name in sorted(filter(_RECIPES.fullmatch, self._paths), key=lambda name: (name != "tox.ini", "/" in name)):
-            found = _DECLARED.finditer(self._files.text(name).replace("\\\n", " "))
-            yield from ((name, one) for one in sorted(found, key=lambda one: len(list(_selection(one["rest"])))))
+    def _for_pytest(self, way: Way) -> Way:
+        """Left to itself, pytest would also collect other projects' tests, and those that the project leaves out."""
+        if self._files.pytest_setting("testpaths"):
+            return way
+        judged = [path for path in self._modules if not self._is_aside(path)]
+        named = sorted({n for n in named_folders(self._repository, self._folder) if any(within(p, n) for p in judged)})
+        covered = {path for path in self._modules if any(within(path, name) for name in named)}
+        if len(judged) / 2 < len(covered.intersection(judged)) and len(covered) < len(self._modules):
+            return replace(way, args=(*way.args, *named), why="the folders that the project's own commands name")
+        members = (posixpath.relpath(member, self._folder or ".") for member in self._repository.members(self._folder))
+        return replace(way, args=(*way.args, *(f"--ignore={member}" for member in members)))
 
     def _discovery(self) -> Way:
         """unittest finds tests only in packages, so it starts where most of those begin."""
@@ -140,25 +138,26 @@ class Ways:
         words = ("-m", "unittest", "discover", *(("-s", start) if start else ()), *pattern)
         return Way(Command(words), why="the tests are written for unittest")
 
-    def _tox_variables(self) -> Iterator[tuple[str, str]]:
-        """Those without which tests cannot be imported."""
-        lines = "\n".join(self._files.ini("tox.ini", "testenv", key) for key in ("setenv", "set_env"))
-        for name, value in re.findall(rf"^\s*({SETTINGS_MODULE}|PYTHONPATH)\s*=\s*(\S+)\s*$", lines, re.M):
-            if "{" not in (value := _without_tox(value)) and (name == "PYTHONPATH" or name not in os.environ):
-                yield name, value
+    def _tox_variables(self) -> dict[str, str]:
+        found = tox_variables(self._repository, self._folder)
+        return {name: value for name, value in found if name == "PYTHONPATH" or name not in os.environ}
 
     def _pytest_knows_django(self, args: Sequence[str]) -> bool:
         conftests = (self._files.text(path) for path in self._paths if path.endswith("conftest.py"))
         told = " ".join((*args, self._files.text(self._files.pytest_file) if self._files.pytest_file else ""))
         if re.search(rf"(?i){SETTINGS_MODULE}|--ds\b", told) or any("django" in text for text in conftests):
             return True
-        return self._has("pytest_django") and SETTINGS_MODULE in {**os.environ, **dict(self._tox_variables())}
+        return self._has("pytest_django") and SETTINGS_MODULE in {**os.environ, **self._tox_variables()}
 
     @cached_property
     def _manage(self) -> str | None:
         scripts = (path for path in self._paths if posixpath.basename(path) == "manage.py" and path.count("/") < 3)
         own = (path for path in scripts if "django" in self._files.text(path) and not self._is_aside(path))
         return min(own, key=lambda path: path.count("/"), default=None)
+
+    def _is_a_path(self, arg: str) -> bool:
+        name = posixpath.normpath(arg.partition("::")[0])
+        return name.startswith(".") or any(within(f"{path}/", name) for path in self._paths)
 
     def _is_aside(self, path: str) -> bool:
         return bool(self._roles.aside_by_place(posixpath.join(self._folder, posixpath.dirname(path), "module.py")))
@@ -181,9 +180,8 @@ class Ways:
 
     @property
     def _names_pytest(self) -> bool:
-        recipes = (self._files.text(name) for name in filter(_RECIPES.fullmatch, self._paths))
         has_conftest = any(path.endswith("conftest.py") for path in self._paths)
-        return bool(self._files.pytest_file) or has_conftest or any("pytest" in text for text in recipes)
+        return bool(self._files.pytest_file) or has_conftest or any(one.runner == "pytest" for one in self._recipes)
 
     @property
     def _tests_django(self) -> bool:
@@ -194,21 +192,3 @@ class Ways:
 
 def _is_pytests(path: str) -> bool:
     return named_as_test(path) and posixpath.basename(path) != "tests.py"
-
-
-def _without_tox(text: str) -> str:
-    return re.sub(r"\{(?:toxinidir|tox_root)\}", ".", re.sub(r"\{posargs:?([^{}]*)\}|\[\]", r"\1", text))
-
-
-def _selection(rest: str) -> Iterator[str]:
-    """The words of a recipe's command that say which tests to run."""
-    words = [word.strip("\"'") for word in re.sub(r"\$?\{\{.*?\}\}", "$", _without_tox(rest)).split()]
-    for before, word in zip(("", *words), words, strict=False):
-        if word.startswith("-"):
-            yield from [word] if word.partition("=")[0] in _SELECTING and "$" not in word else ()
-        elif "$" not in word and "{" not in word and not (before in _TAKES_A_VALUE and _is_a_value(before, word)):
-            yield word
-
-
-def _is_a_value(option: str, word: str) -> bool:
-    return option not in ("-v", "--parallel", "--shuffle") or word.isdigit() or word == "auto"

@@ -41,10 +41,11 @@ class PytestProject:
     def cwd(self) -> str:
         return posixpath.join(self.folder, self.way.command.folder if self.way.command else "").rstrip("/")
 
-    def typed(self, words: Sequence[str]) -> str:
+    def typed(self, words: Sequence[str], cwd: str | None = None) -> str:
         """A command, as a person types it at the repository's root."""
+        cwd = self.cwd if cwd is None else cwd
         line = " ".join([*(f"{name}={shlex.quote(value)}" for name, value in self.way.env), shlex.join(words)])
-        return f"(cd {shlex.quote(self.cwd)} && {line})" if self.cwd else line
+        return f"(cd {shlex.quote(cwd)} && {line})" if cwd else line
 
 
 def open_repository(
@@ -67,11 +68,6 @@ def find_project(
     can_fork = interpreter.can_fork and (sys.platform != "darwin" or options.isolation is Isolation.FORK)
     args = [*settings.pytest_args, *(_relocated(arg, root, folder) for arg in options.pytest_args)]
     way = Ways(repository, folder, interpreter).choose(options.test_command or settings.test_command, args)
-    if way.command is None:
-        members = (posixpath.relpath(member, folder or ".") for member in repository.members(folder))
-        testpaths = repository.manifests(folder).pytest_setting("testpaths")
-        ignored = () if testpaths else (f"--ignore={member}" for member in members)
-        way = Way(None, (*way.args, *ignored), way.env, way.why)
     return PytestProject(folder, interpreter, way, can_fork and options.isolation is not Isolation.SPAWN)
 
 

@@ -68,7 +68,9 @@ class PytestRunner:
     def command_for(self, tests: Sequence[str]) -> str:
         project = self.setup.project
         if project.way.command is None:
-            return project.typed(["pytest", "-p", "no:randomly", *tests])
+            return project.typed(
+                ["pytest", "-p", "no:randomly", *tests], (self._watched.collected or Collected()).rootdir
+            )
         return ""  # unittest takes an order, but Django does not, and a script may take no tests at all
 
     def preload(self) -> None:
