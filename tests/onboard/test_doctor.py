@@ -19,5 +19,5 @@ def test_should_list_every_problem_with_its_remedy_when_a_run_would_stop(repo):
     repo.commit({"verifygate.toml": "exclud = []", "tests/test_a.py": "import absent_library"})
     run = repo.run("doctor")
     assert (run.exit, run.stdout.count("PROBLEM")) == (2, 3)
-    for said in ("Did you mean `exclude`?", "Name the base", "No module named 'absent_library'"):
+    for said in ("Did you mean `exclude`?", "Name the base", "no module named absent_library"):
         assert said in run.stdout

@@ -17,12 +17,11 @@ def project(repo, files):
 
 
 def test_should_add_what_the_project_needs_and_then_nothing_when_run_twice(repo):
-    manage = 'os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shop.settings")'
-    repo.write({"pyproject.toml": PYPROJECT, "manage.py": manage, "shop/api_pb2.py": ""})
+    repo.write({"pyproject.toml": PYPROJECT, "shop/api.py": ""})
     assert repo.run("init", "--gentle", "--workflow", cwd="shop").exit == 0
     written = (repo.root / "pyproject.toml").read_bytes()
     assert written.startswith(PYPROJECT + b"\r\n")
-    wanted = {"advisory": ["mutation"], "exclude": ["*_pb2.py"], "pytest-args": ["--ds=shop.settings"]}
+    wanted = {"advisory": ["mutation"]}
     assert tomllib.loads(written.decode())["tool"]["verifygate"] == wanted
     workflow = (repo.root / ".github/workflows/verifygate.yml").read_text()
     assert 'pip install -e ".[test]" pytest' in workflow

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from verifygate.lab.network import describe_denial
 from verifygate.languages.base import Request
 from verifygate.languages.generated import is_newly_marked
+from verifygate.languages.paths import PROSE
 from verifygate.languages.suffixes import is_code
 from verifygate.model.change import MAX_FILE_BYTES
 from verifygate.model.evidence import Evidence, Gap
@@ -38,7 +39,8 @@ def _unread(request: Request) -> Iterator[Gap | str]:
 def _outside_the_checkout(request: Request) -> Iterator[Gap | str]:
     """Data can break a suite too, so only what is set aside anyway may be missing."""
     change, excluded = request.change, matcher(request.settings.exclude)
-    if needed := [path for path in change.absent if not excluded(path) and not request.roles.why_not_judged(path)]:
+    absent = (path for path in change.absent if not path.endswith(PROSE))
+    if needed := [path for path in absent if not excluded(path) and not request.roles.why_not_judged(path)]:
         more = f" and {len(needed) - 1} more" if needed[1:] else ""
         message = f"{needed[0]}{more} changed outside this sparse checkout, and could not be judged."
         folders = sorted({posixpath.dirname(path) or path for path in needed})

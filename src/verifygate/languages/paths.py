@@ -16,6 +16,7 @@ from verifygate.model.change import FileChange
 from verifygate.settings import Settings, matcher
 
 PYTEST_SETTINGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+PROSE = (".md", ".rst")
 TOOLING, MIGRATION, GENERATED = "build or CI tooling", "a migration", "generated code"
 
 _TEST_NAMES = (

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from functools import partial
 
-from verifygate.engine.runner import Ending, RunRequest
+from verifygate.engine.runner import RunRequest
 from verifygate.errors import VerifygateError
 from verifygate.languages import dispatch, suffixes
 from verifygate.languages.base import Request
@@ -12,7 +12,6 @@ from verifygate.languages.projects import Project, Projects
 from verifygate.languages.python.repository import Repository, Share
 from verifygate.languages.python.runner.project import PytestProject, find_project, open_repository
 from verifygate.languages.python.runner.pytest_runner import PytestRunner
-from verifygate.languages.python.runner.starting import raise_if_no_tests
 from verifygate.languages.python.runner.worker import Setup
 from verifygate.model.change import FileChange
 from verifygate.onboard.answers import Answer, answered, by_folder, some
@@ -48,11 +47,12 @@ def _start(request: Request, repository: Repository, folder: str) -> Iterator[An
     hazard, changed = "", tuple(file.path for file in request.change.files)
     with PytestRunner(request.lab, Setup(project, changed=changed)) as runner:
         for route in runner.routes:
-            run = runner.run(RunRequest(route, (), describe=True))
-            if run.ending is not Ending.UNAVAILABLE:
+            run = runner.run(RunRequest(route, (), watch=True, describe=True))
+            if run.finished:
                 break
             hazard = run.explanation
-    raise_if_no_tests(project, run, request.change.paths)
+    if not run.finished:
+        raise VerifygateError(f"The run did not end: {run.explanation}", f"Make `{runner.command}` work.")
     for error in run.errors:
         cause = f"{error.test} cannot be collected: {error.output.strip().rpartition(chr(10))[2]}"
         raise VerifygateError(cause, f"Make `{runner.command}` work, or name what does with --test-command.")

@@ -6,6 +6,7 @@ import contextlib
 import os
 import runpy
 import sys
+import traceback
 import unittest
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -100,4 +101,7 @@ def _status_of(command: Command) -> int:
         if isinstance(stop.code, str):
             print(stop.code, file=sys.stderr)
         return int(stop.code) if isinstance(stop.code, int) else int(stop.code is not None)
+    except Exception as error:  # Django's, say, for settings that a mutant has spoilt
+        print(*traceback.format_exception(type(error), error, error.__traceback__), sep="", file=sys.stderr)
+        return 1
     return 0

@@ -35,6 +35,7 @@ _TAMING = {
     "pytest_cov": ["--no-cov"],
     "randomly": ["--randomly-dont-reorganize", "--randomly-seed=0"],
     "random_order": ["--random-order-bucket=none"],
+    "pytest-testmon": ["--no-testmon"],
     "hypothesispytest": ["--hypothesis-seed=0"],
 }
 

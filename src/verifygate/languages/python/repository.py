@@ -10,14 +10,13 @@ from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from verifygate.files import Read
-from verifygate.languages.paths import TOOLING, Roles, in_test_folder, named_as_test
+from verifygate.languages.paths import PROSE, TOOLING, Roles, in_test_folder, named_as_test
 from verifygate.languages.projects import folders_above, within
 from verifygate.languages.python.manifests import HINTS, MANIFESTS, REQUIREMENTS, Manifests
 from verifygate.model.change import FileChange
 from verifygate.settings import Settings, matcher
 
 _FOR_ALL_BELOW = frozenset({"conftest.py", "uv.lock", "poetry.lock", "pdm.lock", *MANIFESTS})
-_PROSE = (".md", ".rst")
 _IMPORT = re.compile(rb"^\s*(?:from|import)\s+(\w+)", re.M)
 
 
@@ -96,7 +95,7 @@ class Repository:
             found.add(home)
             if name in _FOR_ALL_BELOW or REQUIREMENTS.fullmatch(name):
                 found.update(inner for inner in self._folders if within(inner, folder))
-            if self._excluded(path) or path.endswith(_PROSE) or not self.roles.is_product(path):
+            if self._excluded(path) or path.endswith(PROSE) or not self.roles.is_product(path):
                 continue
             found.update(self._users(home) if home or path.endswith(".py") else ())
             if not path.endswith(".py"):
@@ -157,7 +156,8 @@ class Repository:
             return False
         if path.endswith(("conftest.py", "__init__.py")):
             return len(self._folders) == 1 and named_as_test(path)
-        return named_as_test(path) or in_test_folder(path) or self.roles.is_test_module(path)
+        is_unittests = in_test_folder(path) and posixpath.basename(path).startswith("test")
+        return named_as_test(path) or is_unittests or self.roles.is_test_module(path)
 
     def _is_judged_by(self, test: str) -> bool:
         """An example's tests do not make a project of the folder around it."""

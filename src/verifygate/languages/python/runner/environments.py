@@ -16,7 +16,6 @@ _FOLDERS = (".venv", "venv", "env", ".env", ".pixi/envs/default")
 _MANAGERS = {
     "poetry.lock": ("poetry", "env", "info", "--path"),
     "Pipfile": ("pipenv", "--venv"),
-    "pdm.lock": ("pdm", "venv", "--path", "in-project"),
 }
 _SECONDS_TO_ANSWER = 60
 

@@ -115,7 +115,7 @@ class PytestRunner:
     def _hindered(self, run: PytestRun) -> set[str]:
         watched = self.setup.plan.keys() - self._spared
         said = "\n".join([run.explanation, *(one.output for one in run.errors), *(one.output for one in run.results)])
-        unloaded = run.collected.errors if run.collected else run.halted is Cause.PROJECT
+        unloaded = run.collected.errors if run.collected else run.ending is Ending.DIED
         if watched and _OUR_CALLS not in said and unloaded:
             plain = self._run(RunRequest(self.routes[-1], (), describe=True))
             unloaded = plain.collected is not None and (run.collected is None or len(plain.errors) < len(run.errors))
@@ -262,7 +262,7 @@ def _of_a_mutant(request: RunRequest, edit: Mutation, run: PytestRun) -> PytestR
 def run_plain(lab: Lab, project: PytestProject) -> dict[str, PytestResult]:
     """The suite in a fresh process, for commands that need outcomes and records and no verdict."""
     with PytestRunner(lab, Setup(project)) as runner, Pool(runner) as pool:
-        run = pool.submit(pool.run_to_the_end, RunRequest(ROUTES[-1], explain=True)).result()
+        run = pool.submit(pool.run_to_the_end, RunRequest(ROUTES[-1], describe=True, explain=True)).result()
     assert isinstance(run, PytestRun)
     raise_if_no_tests(project, run, lab.tree.paths)
     for output in run.collected.errors.values() if run.collected else ():

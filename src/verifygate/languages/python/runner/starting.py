@@ -22,9 +22,9 @@ def raise_if_no_tests(project: PytestProject, run: PytestRun, paths: Sequence[st
         if foreign := [name for name in absent if name.partition(".")[0] not in stems]:
             cause = f"The tests cannot be collected: there is no module named {foreign[0]}."
             raise VerifygateError(cause, install(project))
-    if said := run.collected.errors.get(""):
+    if output := run.collected.errors.get(""):
         remedy = f"Make `{project.typed(['python', *project.words])}` work, or name the folder of its tests after `--`."
-        raise VerifygateError(f"pytest could not collect any test:\n{said.strip()[-600:]}", remedy)
+        raise VerifygateError(f"pytest could not collect any test:\n{output.strip()[-600:]}", remedy)
     if run.finished and not run.cases and not run.errors:
         if project.way.command:
             raise VerifygateError(f"{_own(project)} found no tests.", _NAME_THE_COMMAND)
