@@ -97,7 +97,12 @@ def test_should_use_the_sites_runner_and_order_when_it_is_tested_with_manage_py(
                     return super().run_suite(suite)
         """,
         "site/orders/__init__.py": "",
-        "site/orders/models.py": "from django.db import models\nclass Order(models.Model):\n    total = models.IntegerField()",
+        "site/orders/models.py": """
+            from django.db import models
+
+            class Order(models.Model):
+                total = models.IntegerField()
+        """,
     }
     tests = """
         from django.test import TestCase, TransactionTestCase

@@ -39,17 +39,20 @@ def test_should_tell_a_missing_name_from_a_red_when_tests_run_in_children_under_
     assert (run.parent("test_free"), run.parent("test_named")) == ({"failed"}, {"missing-symbol"}), run.output
 
 
-def test_should_count_every_test_when_a_plugin_runs_some_in_a_loop_of_its_own(repo):
+def test_should_count_every_test_when_a_plugin_runs_them_in_a_loop_of_its_own(repo):
     plugin = """
         import pytest
 
         @pytest.hookimpl(hookwrapper=True)
         def pytest_runtestloop(session):
-            own = [item for item in session.items if "small" in item.name]
-            session.items = [item for item in session.items if item not in own]
+            session.config.option.collectonly = True
             yield
-            for item in own:
+            session.config.option.collectonly, session.prepared = False, True
+            for item in session.items:
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+
+        def pytest_runtest_setup(item):
+            assert item.session.prepared
     """
     run = repo.change({**START, "tests/conftest.py": plugin}, WEAK).check(*MUTATION)
     assert run.report["suite"]["passed"] == 3, run.output

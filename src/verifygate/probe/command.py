@@ -64,12 +64,14 @@ def run_command(command: Command, take_over: Callable[[Any], None]) -> tuple[int
     usual, owner, started = unittest.TestSuite.run, os.getpid(), [0]
 
     def run(suite: Any, result: Any, debug: bool = False) -> Any:
+        nonlocal owner
         if os.getpid() != owner:
             return usual(suite, result, debug)
         started[0] += 1
         if started[0] == 1:
             with _replaced(usual):
                 take_over(suite)
+            owner = os.getpid()  # it returns in a job's fork too
             result.testsRun += 1  # or the command would fail for having run none
         return result
 

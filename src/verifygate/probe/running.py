@@ -81,7 +81,7 @@ class TestLoop:
         outbox.send(Delegated())
 
     def pytest_runtestloop(self, session: Any) -> bool:
-        if self._work is None:
+        if self._work is None or session.config.option.collectonly:  # as pytest's own, which plugins rely on
             return True
         (job, outbox), items = self._work, list(session.items)
         checkpoints = set(job.checkpoints)

@@ -40,7 +40,8 @@ class ChangedData:
         """A test may come more than once."""
         for file in self.files:
             yield from self._readers(file.path)
-            yield from self._read_at_import(file.path)
+            # Cases with values that can be compared are told apart by those.
+            yield from (item.id for item in self._read_at_import(file.path) if not item.parameters)
             yield from (item.id for item in self._by_file.get(file.path, ()) if item.doctest is None)
             if file.path not in self._coverage.reads:  # but perhaps by another process, or by native code
                 yield from (item.id for module in self._namesakes(file.path) for item in self._by_file[module])
@@ -56,8 +57,8 @@ class ChangedData:
             return False
         if all(opener and self._roles.is_test(opener) for opener in self._coverage.openers.get(path, ())):
             # A test that runs none of the changed code is a test of the file itself.
-            results = self._coverage.results
-            readers = (results[name] for name in (*self._readers(path), *self._read_at_import(path)) if name in results)
+            results, names = self._coverage.results, [*self._readers(path), *(i.id for i in self._read_at_import(path))]
+            readers = (results[name] for name in names if name in results)
             return file.old is None or self._is_a_list(file) or any(one.reached.hits for one in readers)
         return file.old is None and self._is_named_by_tests_alone(path)
 
@@ -96,10 +97,9 @@ class ChangedData:
     def _has_rare_fixture(self, test: Item) -> bool:
         return any(name not in item.fixtures for item in self._items for name in test.fixtures)
 
-    def _read_at_import(self, path: str) -> Iterator[str]:
-        """Cases with values that can be compared are told apart by those."""
+    def _read_at_import(self, path: str) -> list[Item]:
         modules = (opener for file, opener in self._coverage.at_import.openers if file == path)
-        return (item.id for module in modules for item in self._by_file.get(module, ()) if not item.parameters)
+        return [item for module in modules for item in self._by_file.get(module, ())]
 
     def _is_named_by_tests_alone(self, path: str) -> bool:
         *_, folder, name = (part.encode(errors="replace") for part in ("", *path.split("/")))

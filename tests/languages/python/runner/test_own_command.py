@@ -52,7 +52,7 @@ def typed(files, installed="", named="", args=(), folder=""):
         (
             {
                 **PACKAGE,
-                "tox.ini": "[testenv]\nsetenv =\n DJANGO_SETTINGS_MODULE = t.s\ncommands = django-admin test {posargs:t}",
+                "tox.ini": "[testenv]\nsetenv = DJANGO_SETTINGS_MODULE=t.s\ncommands = django-admin test {posargs:t}",
             },
             "django",
             "DJANGO_SETTINGS_MODULE=t.s -m django test t",
