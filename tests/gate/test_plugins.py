@@ -43,7 +43,7 @@ def test_should_count_every_test_when_a_plugin_runs_them_in_a_loop_of_its_own(re
     plugin = """
         import pytest
 
-        @pytest.hookimpl(hookwrapper=True)
+        @pytest.hookimpl(hookwrapper=True, tryfirst=True)
         def pytest_runtestloop(session):
             session.config.option.collectonly = True
             yield

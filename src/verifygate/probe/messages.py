@@ -177,6 +177,7 @@ class Collected:
     """`errors` and `skipped` give what pytest said of whole files. A `hazard` is why forking is unsafe.
 
     The project `closes` its session if it has hooks of its own for that. Ids start from the folder `rootdir`.
+    Of the modules that are loaded, `packages` are the project's and `libraries` the rest.
     """
 
     errors: dict[str, str] = field(default_factory=dict)
@@ -184,6 +185,7 @@ class Collected:
     deselected: tuple[str, ...] = ()
     items: tuple[Item, ...] = ()
     libraries: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
     lost: tuple[Lost, ...] = ()
     hazard: str = ""
     closes: bool = False

@@ -118,7 +118,7 @@ class TestLoop:
                 Tested(self._names[item], outcome, self._short(output), took, took, reached, notes.records, state)
             )
         outbox.limit(job.loading)
-        outbox.send(self._provenance(session, job))
+        outbox.send(self._provenance(session))
 
     def _run_one(self, item: Any, following: Any, name: str, job: Job) -> Tested:
         if not job.explain:
@@ -149,13 +149,13 @@ class TestLoop:
         places = (f"{frame.filename}:{frame.lineno}: in {frame.name}\n    {frame.line}" for frame in frames[-6:])
         return "\n".join([*places, *(f"E   {line}" for line in said)])
 
-    def _provenance(self, session: Any, job: Job) -> Provenance:
+    def _provenance(self, session: Any) -> Provenance:
         watch, entered, places = self._outcomes.watch, hits.MUTANT_ENTERED in hits.seen, self._places
-        files = [] if job.swap else [file for _, file in loading.module_files()]
+        if not watch:
+            return Provenance(tuple(sorted(loading.foreign)), tuple(sorted(loading.loaded)), entered)
+        files = [file for _, file in loading.module_files()]
         # Another import hook loads a file without our loader's knowing.
         loaded = tuple(sorted(loading.loaded.union(places.relative(file) for file in files if places.holds(file))))
-        if not watch:
-            return Provenance(tuple(sorted(loading.foreign)), loaded, entered)
         foreign = tuple(sorted({*loading.foreign, *filter(places.twin, files)}))
         outside = tuple(sorted(watch.outside.union(file for file in files if not file.startswith(places.own))))
         rest = (watch.online, _peak_memory(), compiled_patterns(), imposed(session, list(session.items)))

@@ -116,8 +116,12 @@ class Session:
     def pytest_deselected(self, items: list[Any]) -> None:
         self._deselected += [item.nodeid for item in items]
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtestloop(self, session: Any) -> Iterator[None]:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self, session: Any) -> Iterator[None]:
+        yield
+        session.config.pluginmanager.register(_Outermost(self._around_the_loop))
+
+    def _around_the_loop(self, session: Any) -> Iterator[None]:
         """The project's loop then runs a job's tests. A fork ends here, unless its status is the suite's."""
         gc.enable()
         hazard = next(filter(None, (check() for check in self.hazards)), "") if self._channel else ""
@@ -144,16 +148,15 @@ class Session:
     def _report_collection(self, session: Any, hazard: str) -> None:
         watch, parent, describes = self._watch, self._parent, self._job.describe
         wall, cpu = (now - then for now, then in zip(clocks(), self._started))
-        rootdir = str(session.config.rootpath)
+        rootdir, modules = str(session.config.rootpath), list(loading.module_files() if describes else ())
         definitions: dict[Any, tuple[str, str, int]] = {}
         collected = Collected(
             errors=self._errors,
             skipped=self._skipped,
             deselected=tuple(self._deselected if describes else ()),
             items=tuple(describe(item, self._places, definitions) for item in (session.items if describes else ())),
-            libraries=tuple(
-                name for name, file in loading.module_files() if describes and not self._places.holds(file)
-            ),
+            libraries=tuple(name for name, file in modules if not self._places.holds(file)),
+            packages=tuple({name.partition(".")[0] for name, file in modules if self._places.holds(file)}),
             lost=tuple(parent.lost if parent else ()),
             hazard=hazard,
             closes=self._closes(session.config),
@@ -221,6 +224,17 @@ class Session:
             self.outbox.send(Tested(name, *self._parent.run_doctest(name.rpartition("::")[2], docstring)))
         Sharing(self._places, self.outbox).start()
         self._loop.begin(chosen, job, self.outbox)
+
+
+class _Outermost:
+    """Of the plugins that ask to come first, the one registered last does."""
+
+    def __init__(self, around: Callable[[Any], Iterator[None]]) -> None:
+        self._around = around
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> Iterator[None]:
+        yield from self._around(session)
 
 
 def begin_job(job: Job) -> None:

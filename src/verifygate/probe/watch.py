@@ -192,7 +192,7 @@ class Coverage:
         path = absolute(args[0])
         if self._places.holds(path):
             name, is_data = self._places.relative(path), not path.endswith((".py", ".pyc"))
-            if is_data or path in loading.transforms:
+            if is_data or (path in loading.transforms and name not in loading.loaded):
                 self._note("reads", name)
             for opener in openers(self._places, self._plugins) if is_data and name in self._places.changed else ():
                 self._note("openers", (name, opener))

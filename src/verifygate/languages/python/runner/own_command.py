@@ -20,6 +20,7 @@ from verifygate.probe.messages import Command
 _STARTS = {"unittest": ("-m", "unittest"), "django": ("-m", "django", "test")}
 _NEEDS_PYTEST = re.compile(rb"^\s*(?:import|from) pytest\b|^(?:async )?def test|^class Test\w*(?:\(\))?:", re.M)
 _RUNS_A_SUITE = re.compile(r"unittest|get_runner|DiscoverRunner|execute_from_command_line|call_command")
+_MODULE = re.compile(r"test.*\.py|.*_test\.py")
 _SCRIPT = re.compile(r"(?:tests?/)?run_?tests\.py")
 _PYTHON = re.compile(r"(?:.*/)?(?:python[\d.]*|py)(?:\.exe)?")
 _EXAMPLES = "`python -m unittest discover -s tests`, `python manage.py test` or `pytest`"
@@ -165,7 +166,7 @@ class Ways:
     @cached_property
     def _modules(self) -> dict[str, bytes]:
         """The files that hold tests, with their text."""
-        paths = (path for path in self._paths if path.endswith(".py") and "test" in posixpath.basename(path))
+        paths = (path for path in self._paths if _MODULE.fullmatch(posixpath.basename(path)))
         tests = (path for path in paths if self._roles.is_test(posixpath.join(self._folder, path)))
         return {path: text for path in tests if b"def test" in (text := self._files.read(path) or b"")}
 

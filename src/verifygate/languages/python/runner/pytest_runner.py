@@ -1,23 +1,21 @@
 """The engine's `Runner` for pytest: a request becomes a job for the probe, and its messages a result."""
 
 import threading
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from verifygate.engine.baseline import LOOKS_AT_STATE
 from verifygate.engine.pool import Pool
-from verifygate.engine.runner import Abilities, Ending, Mutation, Parent, Route, RunRequest, Seconds
+from verifygate.engine.runner import Abilities, Ending, Mutation, Parent, Route, RunRequest
 from verifygate.errors import VerifygateError
 from verifygate.lab.session import Lab
-from verifygate.languages.python.runner.prerequisites import Prerequisites
+from verifygate.languages.python.runner.jobs import Jobs
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import PytestResult, PytestRun, as_run, not_collected
-from verifygate.languages.python.runner.starting import raise_if_no_tests
+from verifygate.languages.python.runner.starting import raise_if_no_tests, raise_if_not_installed
 from verifygate.languages.python.runner.worker import Edits, Setup, Worker
 from verifygate.model.evidence import Outcome
-from verifygate.probe.messages import Added, Cause, Collected, Item, Job, Mode, Provenance, Swap, WarmUp
+from verifygate.probe.messages import Added, Cause, Collected, Mode, Provenance, WarmUp
 
 ROUTES = (
     Route(Mode.WARM.value, preloaded=True),
@@ -48,11 +46,8 @@ class PytestRunner:
         self.command = project.typed(["python", *project.words])
         self._workers: dict[int, Worker] = {}
         self._abandoned = threading.Event()
-        self._items: dict[str, tuple[Item, int]] = {}
         self._warm_up: WarmUp | None = None
-        self._watched = PytestRun()
-        self._prerequisites = Prerequisites(self._watched)
-        self._unsteady: set[str] = set()
+        self._jobs = Jobs(PytestRun())
         self._spared: frozenset[str] = frozenset()
 
     def __enter__(self) -> "PytestRunner":
@@ -66,12 +61,10 @@ class PytestRunner:
         self._abandoned.set()
 
     def command_for(self, tests: Sequence[str]) -> str:
-        project = self.setup.project
-        if project.way.command is None:
-            return project.typed(
-                ["pytest", "-p", "no:randomly", *tests], (self._watched.collected or Collected()).rootdir
-            )
-        return ""  # unittest takes an order, but Django does not, and a script may take no tests at all
+        project, collected = self.setup.project, self._jobs.watched.collected or Collected()
+        if project.way.command:  # unittest takes an order, but Django does not, and a script may take no tests at all
+            return ""
+        return project.typed(["pytest", "-p", "no:randomly", *tests], collected.rootdir)
 
     def preload(self) -> None:
         """Have the calling thread's worker collect the suite now, while it has nothing else to do."""
@@ -79,13 +72,9 @@ class PytestRunner:
             self._worker.serve(Mode.WARM)
 
     def learn(self, watched: PytestRun) -> None:
-        """From the watched run: each case's place in its function, and what a server can do once for all its forks."""
+        """From the watched run: the cases, and what a server can do once for all its forks."""
         if watched.collected and watched.provenance:
-            self._watched, self._prerequisites = watched, Prerequisites(watched)
-            seen: Counter[str] = Counter()
-            for item in watched.collected.items:
-                self._items.setdefault(item.id, (item, seen[item.family]))
-                seen[item.family] += 1
+            self._jobs = Jobs(watched)
             # Top-level packages only: importing a library's inner modules out of order may need the project's set-up.
             libraries = [name for name in watched.collected.libraries if name.isidentifier() and name != "__main__"]
             self._warm_up = WarmUp(libraries, watched.provenance.patterns)
@@ -94,7 +83,7 @@ class PytestRunner:
         if request.watch:
             run = self._watch(request)
             if run.collected or run.halted is Cause.COMMAND or request.route == self.routes[-1]:
-                raise_if_no_tests(self.setup.project, run, (*self._lab.tree.paths, *self.setup.changed))
+                raise_if_no_tests(self.setup.project, run, self.setup.changed)
             self.learn(run)
             return self._with_proofs_uninstrumented(request, run)
         if request.edit is Parent.WITH_NEW_TESTS:
@@ -122,44 +111,27 @@ class PytestRunner:
         return ({path for path in watched if path in said} or watched) if unloaded or _OUR_CALLS in said else set()
 
     def _with_prerequisites(self, request: RunRequest) -> PytestRun:
-        if not request.tests:
-            return self._run(request)
-        asked, needs = request.tests, self._prerequisites
-
         def passes(tests: Sequence[str]) -> bool:
-            route = self._watched.route or request.route
+            route = self._jobs.watched.route or request.route
             run = self._with_prerequisites(RunRequest(route, tuple(tests), optional=request.optional))
             return any(result.id == tests[-1] and result.outcome is Outcome.PASSED for result in run.results)
 
         while True:
-            tests = needs.before(asked)
-            run = self._run(request if tests == asked else self._widened(request, tests))
-            needs.learn(run.results, passes)
-            if needs.before(asked) == tests:
+            run = self._run(widened := self._jobs.with_prerequisites(request))
+            self._jobs.prerequisites.learn(run.results if request.tests else (), passes)
+            if self._jobs.with_prerequisites(request).tests == widened.tests:
                 return run
-
-    def _widened(self, request: RunRequest, tests: tuple[str, ...]) -> RunRequest:
-        more = set(tests).difference(request.tests or ())
-        took = (result for result in self._watched.results if result.id in more)
-        limits = tuple((one.id, Seconds(5 + 10 * one.took.cpu, 10 + 10 * one.took.wall)) for one in took)
-        return replace(
-            request,
-            tests=tests,
-            files=request.files and tuple(sorted({*request.files, *(self._items[name][0].file for name in more)})),
-            bounds=request.bounds and replace(request.bounds, tests=request.bounds.tests + limits),
-            checkpoints=request.checkpoints and (*request.checkpoints, len(tests) - 1),
-        )
 
     def _on_the_parent(self, request: RunRequest) -> PytestRun:
         """A case that is not found there may only have an id that differs in every process."""
         run = self._with_prerequisites(request)
         if not (run.finished and run.collected):
             return run
-        absent = [self._items[name][0] for name in sorted(set(request.tests or ()).difference(run.tests))]
-        if cases := {item.id for item in absent if item.id != item.family} - self._unsteady:
+        absent = [self._jobs.items[name] for name in sorted(set(request.tests or ()).difference(run.tests))]
+        if cases := {item.id for item in absent if item.id != item.family} - self._jobs.unsteady:
             today = self._run(RunRequest(request.route, (), files=request.files, describe=True))
             if today.cases and (unsteady := cases - {case.id for case in today.cases}):
-                self._unsteady |= unsteady
+                self._jobs.unsteady |= unsteady
                 return self._on_the_parent(request)
         return replace(run, results=(*run.results, *(not_collected(item, run.collected) for item in absent)))
 
@@ -171,11 +143,14 @@ class PytestRunner:
 
     def _run(self, request: RunRequest) -> PytestRun:
         worker, mode, edit, folder = self._worker, Mode(request.route.name), request.edit, self.setup.project.folder
-        job = self._job(request, worker.blank_job(mode is Mode.SPAWN and edit is not Parent.WITH_NEW_TESTS))
+        blank = worker.blank_job(mode is Mode.SPAWN and edit is not Parent.WITH_NEW_TESTS)
+        job = self._jobs.job(request, blank, self._parents.added)
         collected = None
         if mode is not Mode.SPAWN:
             serves, start = worker.serve(mode, self._warm_up, request.describe, request.optional)
             collected = start.collected if request.describe else None
+            if collected and request.watch:  # now, and not after a whole suite
+                raise_if_not_installed(self.setup.project, collected, self.setup.changed)
             if not serves:
                 why = (start.collected and start.collected.hazard) or "pytest could not be kept loaded"
                 return PytestRun(ending=Ending.UNAVAILABLE, explanation=why)
@@ -186,49 +161,6 @@ class PytestRunner:
         run = as_run(replace(said, collected=said.collected or collected), job, folder)
         left_files = any(not any(part in path for part in _NOT_STATE) for path in dirty)
         return replace(run, left_files=left_files, route=request.route)
-
-    def _job(self, request: RunRequest, blank: Job) -> Job:
-        bounds, edit = request.bounds, request.edit
-        swap = edit.swap if isinstance(edit, Mutation) and request.route.preloaded else None
-        job = replace(
-            blank,
-            loading=bounds.loading if bounds else blank.loading,
-            limits=dict(bounds.tests) if bounds else {},
-            memory=bounds.memory_mb << 20 if bounds else None,
-            tests=None if request.tests is None else [(name, self._place(name)) for name in request.tests],
-            skip=sorted(request.skip),
-            files=request.files or (),
-            swap=swap if isinstance(swap, Swap) else None,
-            shuffle=request.shuffle,
-            functions=self._functions(request.tests) if request.tests and request.files else (),
-            arrange=request.tests is not None and not self._prerequisites.any_order,
-            chance=request.chance,
-            checkpoints=request.checkpoints,
-            looks=LOOKS_AT_STATE if request.watch else 0,
-            stop_at_failure=request.stop_at_failure,
-            watch=request.watch,
-            describe=request.describe,
-            explain=request.explain,
-        )
-        if edit is not Parent.WITH_NEW_TESTS:
-            return job
-        items = [self._items[name][0] for name in request.tests or ()]
-        doctests = {item.id: item.doctest for item in items if item.doctest is not None}
-        # On the parent, another case in the same place is another case, unless its id says nothing.
-        places = {name: self._place(name) for name in self._unsteady}
-        tests = [(item.id, places.get(item.id, -1)) for item in items if item.doctest is None]
-        return replace(job, added=self._parents.added, doctests=doctests, tests=tests)
-
-    def _functions(self, tests: Sequence[str]) -> list[str]:
-        """The names to collect; none, and so all, if a plugin makes these tests of something else than a function."""
-        items = [self._items[name][0] for name in tests if name in self._items]
-        names = [item.family.rpartition("::")[2] for item in items]
-        is_plain = all(item.function.rpartition(".")[2] == name for item, name in zip(items, names, strict=True))
-        nested = any("<locals>" in item.function for item in items)
-        return sorted(set(names)) if is_plain and not nested and len(items) == len(tests) else []
-
-    def _place(self, name: str) -> int:
-        return self._items[name][1] if name in self._items else -1
 
     def _with_proofs_uninstrumented(self, watched: RunRequest, run: PytestRun) -> PytestRun:
         """A proof counts the work that our inserted calls do too, so its test's outcome comes from a run without."""
@@ -264,7 +196,7 @@ def run_plain(lab: Lab, project: PytestProject) -> dict[str, PytestResult]:
     with PytestRunner(lab, Setup(project)) as runner, Pool(runner) as pool:
         run = pool.submit(pool.run_to_the_end, RunRequest(ROUTES[-1], describe=True, explain=True)).result()
     assert isinstance(run, PytestRun)
-    raise_if_no_tests(project, run, lab.tree.paths)
+    raise_if_no_tests(project, run, ())
     for output in run.collected.errors.values() if run.collected else ():
         raise VerifygateError(f"pytest could not collect the tests:\n{output}", f"Make `{runner.command}` work first.")
     return {result.id: result for result in run.results}

@@ -110,11 +110,18 @@ def as_run(said: Transcript, job: Job, folder: str) -> PytestRun:
     if is_whole and provenance and ending is Ending.FINISHED and _session_failed(said):
         output = f"{said.explanation}\nNo test failed, but pytest ended with status {said.exited or 1}."
         errors.append(Failure(SESSION, folder or ".", 1, output))
+    explanation = "" if ending is Ending.FINISHED and results else said.explanation
+    unrun = {item.id for item in collected.items} - {result.id for result in results}
+    if is_whole and ending is Ending.FINISHED and unrun:
+        ending, explanation = (
+            Ending.FAULT,
+            f"{min(unrun)} was collected, and a plugin or an option kept it from running",
+        )
     return PytestRun(
         results=tuple(results),
         errors=tuple(errors),
         ending=ending,
-        explanation="" if ending is Ending.FINISHED and results else said.explanation,
+        explanation=explanation,
         cases=tuple(Case(item.id, item.file, item.defined_in, item.line) for item in collected.items),
         skipped_files=len(collected.skipped),
         loading=Seconds(collected.cpu, collected.wall),

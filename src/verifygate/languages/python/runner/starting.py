@@ -6,22 +6,26 @@ from collections.abc import Sequence
 from verifygate.errors import VerifygateError
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import PytestRun
-from verifygate.probe.messages import Cause
+from verifygate.probe.messages import Cause, Collected
 
 _NAME_THE_COMMAND = (
     'Name the command that runs your tests, as in --test-command "python -m unittest discover -s tests".'
 )
 
 
-def raise_if_no_tests(project: PytestProject, run: PytestRun, paths: Sequence[str]) -> None:
-    """`paths` are the project's files, on either side of the change."""
+def raise_if_not_installed(project: PytestProject, collected: Collected, changed: Sequence[str]) -> None:
+    """A module that is not found is the environment's lack, unless the paths `changed` say that the change took it."""
+    stems = {part.removesuffix(".py") for path in changed for part in path.split("/")}
+    for name in re.findall(r"No module named '([\w.]+)'", "\n".join(collected.errors.values())):
+        top, _, inner = name.partition(".")
+        if top not in stems and not (inner and top in collected.packages):
+            raise VerifygateError(f"The tests cannot be collected: there is no module named {name}.", _install(project))
+
+
+def raise_if_no_tests(project: PytestProject, run: PytestRun, changed: Sequence[str]) -> None:
     if run.collected is None or run.halted is Cause.COMMAND:
         raise _cannot_start(project, run)
-    if absent := re.findall(r"No module named '([\w.]+)'", "\n".join(run.collected.errors.values())):
-        stems = {part.removesuffix(".py") for path in paths for part in path.split("/")}
-        if foreign := [name for name in absent if name.partition(".")[0] not in stems]:
-            cause = f"The tests cannot be collected: there is no module named {foreign[0]}."
-            raise VerifygateError(cause, install(project))
+    raise_if_not_installed(project, run.collected, changed)
     if output := run.collected.errors.get(""):
         remedy = f"Make `{project.typed(['python', *project.words])}` work, or name the folder of its tests after `--`."
         raise VerifygateError(f"pytest could not collect any test:\n{output.strip()[-600:]}", remedy)
@@ -35,7 +39,7 @@ def raise_if_no_tests(project: PytestProject, run: PytestRun, paths: Sequence[st
         )
 
 
-def install(project: PytestProject) -> str:
+def _install(project: PytestProject) -> str:
     return f"Install the project's test dependencies for {_python(project)}, or name another interpreter with --python."
 
 
@@ -57,7 +61,7 @@ def _cannot_start(project: PytestProject, run: PytestRun) -> VerifygateError:
     if run.halted is Cause.COMMAND:
         return VerifygateError(f"{_own(project)} {run.explanation}.", _NAME_THE_COMMAND)
     if project.way.command:
-        remedy = install(project) if "No module named" in run.explanation else "Make it work by hand."
+        remedy = _install(project) if "No module named" in run.explanation else "Make it work by hand."
         return VerifygateError(f"{_own(project)} could not start:\n{run.explanation}", f"{remedy} {_NAME_THE_COMMAND}")
-    remedy = f"Make `python -m pytest` work. {install(project)}"
+    remedy = f"Make `python -m pytest` work. {_install(project)}"
     return VerifygateError(f"pytest could not start:\n{run.explanation}", remedy)
