@@ -5,12 +5,12 @@ from verifygate.languages.python.repository import Repository
 from verifygate.settings import Settings
 
 
-def repository_of(files, as_one=False, **settings):
+def repository_of(files, as_one=False, changed=(), **settings):
     def read(path):
         return files[path].encode() if path in files else None
 
     own = Settings(**settings)
-    return Repository(sorted(files), read, Roles(files, read, own), own, as_one)
+    return Repository(sorted(files), read, Roles(files, read, own), own, as_one, changed)
 
 
 def member(folder, name, *needs):

@@ -72,6 +72,17 @@ def test_should_give_no_verdict_when_the_command_runs_other_tests_than_it_hands_
     assert "starts more than one suite" in run.output
 
 
+def test_should_be_inconclusive_when_a_command_that_we_chose_passes_over_an_edited_test(repo):
+    other = "import unittest\nclass Other(unittest.TestCase):\n    def test_it(self):\n        self.assertTrue({})\n"
+    base = {
+        "Makefile": "test:\n\tpython -m unittest test_a",
+        "test_a.py": other.format(1),
+        "test_b.py": other.format(1),
+    }
+    run = repo.change(base, {"test_b.py": other.format(0)}).check("--only", "red-green")
+    assert (run.exit, "does not collect test_b.py" in run.output) == (3, True), run.output
+
+
 def test_should_use_the_sites_runner_and_order_when_it_is_tested_with_manage_py(repo):
     site = {
         "site/manage.py": """
@@ -113,11 +124,19 @@ def test_should_use_the_sites_runner_and_order_when_it_is_tested_with_manage_py(
             def test_quote(self):
                 self.assertEqual(shipping(Order.objects.create(total=500).total), 0)
 
+        class Loaded(TestCase):
+            fixtures = ["orders"]
+
+            def test_loaded(self):
+                self.assertEqual(Order.objects.get(pk=9).total, 7)
+
         class Seeded(TestCase):
             def test_quotes(self):
                 self.assertEqual([shipping(order.total) for order in Order.objects.all()], [5, 0])
     """
-    run = repo.change(site, {"site/orders/shipping.py": SHIPPING, "site/orders/tests.py": tests}).check(*ENGINE)
+    head = {"site/orders/fixtures/orders.json": '[{"model": "orders.order", "pk": 9, "fields": {"total": 7}}]'}
+    run = repo.change(site, {**head, "site/orders/shipping.py": SHIPPING, "site/orders/tests.py": tests}).check(*ENGINE)
+    assert run.parent("test_loaded") == {"passed"}
     assert_only_the_boundary_survives(run)
     assert (run.report["suite"]["command"], run.item("isolation")) == ("(cd site && python manage.py test)", "pass")
 

@@ -195,3 +195,20 @@ def test_should_judge_by_mutants_when_code_is_compiled_again_or_refuses_our_call
 def test_should_load_the_source_when_a_stale_extension_stands_beside_it(repo):
     repo.change({**START, ".gitignore": "*.so\n"}, WEAK).write({"src/shop/shipping.abi3.so": b"stale"})
     assert_only_the_boundary_survives(repo.check(*MUTATION))
+
+
+def test_should_report_a_dependence_when_a_hook_sorts_the_tests_and_no_mark_asks_for_that(repo):
+    plugin = "def pytest_collection_modifyitems(items):\n    items.sort(key=lambda item: item.name)\n"
+    tests = """
+        import pytest
+        BASKET = []
+
+        def test_a_fill():
+            BASKET.append(1)
+
+        @pytest.mark.timeout(30)
+        def test_b_filled():
+            assert BASKET
+    """
+    run = repo.change({**START, "tests/conftest.py": plugin}, {"tests/test_new.py": tests}).check("--only", "order")
+    assert [one["subject"] for one in run.found("order-dependent")] == ["tests/test_new.py::test_b_filled"]

@@ -18,13 +18,12 @@ _BY_MACHINE = rb"(?:auto(?:matically)?[- ]?generated|machine[- ]generated|genera
 _CLAIMS = re.compile(
     rb"^\W*(?:(?:warning|note|attention|caution)\W+)?(?:"
     rb"(?<=@)generated\b"
-    rb"|(?:\w+ )?(?:code|file|module|implementation) generated (?:by|from)\b"
-    rb"|generated (?:by|from|with|using)\b[\s\S]{0,400}\b(?:do not|don't) (?:edit|modify|change)"
+    rb"|(?:\w+ ){0,2}generated (?:by|from|with|using)\b[\s\S]{0,400}\b(?:do not|don't) (?:edit|modify|change)"
     rb"|(?:do not|don't) (?:edit|modify|change)\b[\s\S]{0,200}generated\b"
-    rb"|(?:this|the following) (?:file|code|module|class) (?:was|is|has been) (?:%s|generated)\b"
-    rb"|%s (?:by|from|with|using|file|code)\b"
-    rb"|generated (?:by|from) .*(?:generator|codegen|compiler|antlr|thrift|swig|flatc)"
-    rb")" % (_BY_MACHINE, _BY_MACHINE),
+    rb"|this (?:file|code|module) (?:was|is|has been) (?:%s|generated)\b)"
+    # A docstring that starts so may well speak of the data that the code reads, so these count only in a comment.
+    rb"|^[ \t]*(?:\#|//|/?\*)\W*(?:%s (?:by|from|with|using|file|code)\b|(?:code|file) generated (?:by|from)\b"
+    rb"|generated (?:by|from) .*(?:generator|codegen|compiler|antlr|thrift|swig|flatc))" % (_BY_MACHINE, _BY_MACHINE),
     re.IGNORECASE | re.MULTILINE,
 )
 

@@ -99,7 +99,7 @@ class Roles:
     ) -> None:
         self._paths, self._read = frozenset(paths), read
         self._changed = {path: file for file in changed if file.regular for path in (file.old_path, file.path)}
-        self._included = matcher(settings.include if settings else ())
+        self.is_included = matcher(settings.include if settings else ())
         self._holds_tests: dict[str, bool] = {}
 
     def is_product(self, path: str) -> bool:
@@ -107,7 +107,7 @@ class Roles:
 
     def is_test(self, path: str) -> bool:
         """Tests, and their fixtures, helpers and data."""
-        if self._included(path):
+        if self.is_included(path):
             return False
         if is_code(path) and not path.endswith(".py"):
             return is_test_code(path)
@@ -128,7 +128,7 @@ class Roles:
 
     def why_not_judged(self, path: str) -> str:
         """For a file that is no test: empty if it is the product's."""
-        return "" if self._included(path) else self._aside_anywhere(path) or self.aside_by_place(path)
+        return "" if self.is_included(path) else self._aside_anywhere(path) or self.aside_by_place(path)
 
     def aside_by_place(self, path: str, project: str = "") -> str:
         """Why a file stands beside the product rather than in it, going by its folders below `project`."""
@@ -136,7 +136,7 @@ class Roles:
         for depth in range(project.count("/") + bool(project), len(folders)):
             name, is_package = folders[depth].lower(), "/".join((*folders[: depth + 1], "__init__.py")) in self._paths
             reason = TOOLING if name.startswith(".") else _OUTSIDE_SOURCE.get(name, "")
-            if reason and not (is_python and reason == TOOLING and (is_package or self._is_tested(path))):
+            if reason and not (is_python and reason == TOOLING and (is_package or self._is_tested_tool(path, depth))):
                 return reason
             if (is_package or name == "src") if is_python else name in _SOURCE_FOLDERS:
                 return ""  # inside the source, any name is the product's
@@ -157,6 +157,13 @@ class Roles:
         if is_generated(self._changed[path]) if path in self._changed else looks_generated(path, self._read(path)):
             return GENERATED
         return "" if is_python else next((reason for pattern, reason in _NAMES if re.fullmatch(pattern, name)), "")
+
+    def _is_tested_tool(self, path: str, depth: int) -> bool:
+        """A script that a test names, or a file of a project with tests that lies below its first `depth` folders."""
+        folders = (f"{folder}/" for folder in PurePosixPath(path).parents[: -depth - 1])
+        homes = tuple(f for f in folders if f"{f}pyproject.toml" in self._paths or f"{f}setup.py" in self._paths)
+        has_tests = bool(homes) and any(test.startswith(homes) for test in python_tests(self._paths))
+        return (has_tests and not _PYTHON_SCRIPTS.fullmatch(path)) or self._is_tested(path)
 
     def _is_tested(self, script: str) -> bool:
         stem = re.escape(PurePosixPath(script).stem)

@@ -9,8 +9,9 @@ from verifygate.errors import VerifygateError
 from verifygate.languages import dispatch, suffixes
 from verifygate.languages.base import Request
 from verifygate.languages.projects import Project, Projects
+from verifygate.languages.python.language import repository_of
 from verifygate.languages.python.repository import Repository, Share
-from verifygate.languages.python.runner.project import PytestProject, find_project, open_repository
+from verifygate.languages.python.runner.project import PytestProject, find_project
 from verifygate.languages.python.runner.pytest_runner import PytestRunner
 from verifygate.languages.python.runner.worker import Setup
 from verifygate.model.change import FileChange
@@ -20,7 +21,7 @@ from verifygate.settings import matcher
 
 def python_projects(request: Request) -> Iterator[Answer]:
     change, roles = request.change, request.roles
-    repository = open_repository(change.root, change.paths, request.options, request.settings, roles)
+    repository = repository_of(request)
     shares = {share.folder: share for share in repository.shares(change.files)}
     has_product = any(path.endswith(".py") and roles.is_product(path) for path in change.paths)
     folders = sorted({*repository.tested, *shares}) or [""] * has_product

@@ -36,12 +36,25 @@ def imposed(session: Any, items: list[Any]) -> Imposed:
     order = arranged(session, backwards)
     if order == backwards:
         return Imposed()
-    return Imposed(
-        tuple(names[item] for item in order), tuple(names[item] for item in items if _asks_for_a_place(item))
-    )
+    kinds = {kind for item in items for kind in _marks_with_values(item)}
+    placing = {kind for kind in kinds if _without_marks(session, backwards, kind) != order}
+    placed = (names[item] for item in items if not placing.isdisjoint(_marks_with_values(item)))
+    return Imposed(tuple(names[item] for item in order), tuple(placed))
 
 
-def _asks_for_a_place(item: Any) -> bool:
-    """By a mark with a number or a name in it. A flag says what kind of test it is, and nothing of other tests."""
+def _marks_with_values(item: Any) -> set[str]:
+    """Those with a number or a name in them. A flag says what kind of test it is, and nothing of other tests."""
     marks = (mark for mark in item.iter_markers() if mark.name not in _NOT_PLACING)
-    return any(type(value) is not bool for mark in marks for value in (*mark.args, *mark.kwargs.values()))
+    return {mark.name for mark in marks if any(type(v) is not bool for v in (*mark.args, *mark.kwargs.values()))}
+
+
+def _without_marks(session: Any, items: list[Any], kind: str) -> list[Any]:
+    """Their order, were there no mark of this kind."""
+    marks = {node: node.own_markers for item in items for node in item.listchain()}
+    for node, own in marks.items():
+        node.own_markers = [mark for mark in own if mark.name != kind]
+    try:
+        return arranged(session, items)
+    finally:
+        for node, own in marks.items():
+            node.own_markers = own

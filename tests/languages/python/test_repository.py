@@ -55,12 +55,14 @@ def test_should_find_a_dependent_when_it_says_so_in_any_usual_way(files):
         ("libs/rates/README.md", {"libs/rates"}),
         ("libs/quotes/table.json", {"libs/quotes", "web"}),
         ("shared/zones.csv", {"libs/labels"}),
+        ("libs/rates/tests/factories.py", {"libs/rates", "libs/labels"}),
+        ("config/eu.json", {"libs/rates", "libs/quotes", "libs/labels", "web"}),
         ("uv.lock", {"libs/rates", "libs/quotes", "libs/labels", "web"}),
         ("LICENSE", {"libs/rates", "libs/quotes", "libs/labels", "web"}),
     ],
 )
 def test_should_run_the_suites_that_a_file_can_break_when_it_is_no_product_code(changed, folders):
-    files = {**WORKSPACE, "libs/labels/tests/test_zones.py": "open(ROOT / 'shared' / 'zones.csv')"}
+    files = {**WORKSPACE, "libs/labels/tests/test_zones.py": "import factories\nopen('shared/zones.csv')"}
     assert set(shares(files, changed)) == folders
 
 
@@ -83,7 +85,10 @@ def test_should_keep_other_projects_files_out_of_a_share_when_two_change():
         ({**ROOT, **member("plugin", "plugin")}, {}, ["", "plugin"]),
         ({**ROOT, **member("plugin", "plugin")}, {"as_one": True}, [""]),
         ({**ROOT, **member("plugin", "plugin")}, {"exclude": ("plugin/",)}, [""]),
-        ({**ROOT, **member("plugin", "plugin"), "conftest.py": ""}, {}, [""]),
+        ({**ROOT, **member("plugin", "plugin"), "conftest.py": "import pytest"}, {}, [""]),
+        ({**ROOT, **member("plugin", "plugin"), "conftest.py": ""}, {}, ["", "plugin"]),
+        ({**WORKSPACE, "Makefile": "test:\n\tuv run pytest -q"}, {}, [""]),
+        ({**member("a", "a"), "Makefile": "test:\n\tfor d in *; do (cd $$d && pytest); done"}, {}, ["a"]),
         ({**ROOT, **member("a/b", "b"), "pytest.ini": "[pytest]\ntestpaths = tests a/*/tests"}, {}, [""]),
         ({**ROOT, **member("a/b", "b"), "pytest.ini": "[pytest]\ntestpaths = tests"}, {}, ["", "a/b"]),
         ({**ROOT, **member("examples/blog", "blog"), **member("tests/fixtures/app", "app")}, {}, [""]),
@@ -121,3 +126,15 @@ def test_should_let_a_mutant_survive_only_when_it_does_in_every_project(first, s
     both = join(one, other, "web")
     assert [found.status for found in both.mutants] == [joined]
     assert both.rows == (replace(row, tests=("other", "own")),)
+
+
+def test_should_tell_members_apart_when_they_share_a_namespace():
+    files = {**member("core", "a"), **member("api", "b"), **member("jobs", "c")}
+    files |= {f"{name}/src/acme/{name}/__init__.py": "" for name in ("core", "jobs")}
+    files["api/src/acme/api/__init__.py"] = "from acme import (\n    core,\n)"
+    assert set(shares(files, "core/src/acme/core/__init__.py")) == {"core", "api"}
+
+
+def test_should_judge_a_tool_when_it_is_a_project_with_tests():
+    roles = repository_of({**member("tools/cli", "cli"), "tools/release.py": ""}).roles
+    assert (roles.is_product("tools/cli/src/cli/new.py"), roles.is_product("tools/release.py")) == (True, False)

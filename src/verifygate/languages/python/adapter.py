@@ -28,13 +28,14 @@ from verifygate.languages.python.rules.rows import draft_rows, with_tests
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.pytest_runner import Parents, PytestRunner
 from verifygate.languages.python.runner.results import PytestResult, PytestRun
+from verifygate.languages.python.runner.starting import NAME_THE_COMMAND
 from verifygate.languages.python.runner.worker import Setup
 from verifygate.languages.python.source.added_symbols import added_symbols
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.ignored_code import quiet_reason
 from verifygate.languages.python.verdict_cache import VerdictCache, why_unrepeatable
 from verifygate.model.change import FileChange
-from verifygate.model.evidence import Evidence, Mutant, Suite, combine
+from verifygate.model.evidence import Evidence, Gap, Mutant, Suite, combine
 from verifygate.model.options import Mode, Step
 from verifygate.probe.messages import Collected
 
@@ -88,6 +89,7 @@ class PythonAdapter(Adapter):
         self._coverage: CoverageMap | None = None
         self._verdicts: VerdictCache | None = None
         self._notes: list[str] = []
+        self._uncollected: list[str] = []
 
     def prepare(self, pool: Pool) -> None:
         self._pool = pool
@@ -111,6 +113,7 @@ class PythonAdapter(Adapter):
         coverage, reader = self._covered(baseline), self._reader
         data = ChangedData(reader.files, reader.new.paths, reader.new.read, self._roles, coverage)
         self.parents.edits = {**self.parents.edits, Parent.WITH_NEW_TESTS: reader.parent(True, data.files)}
+        self._notes += data.doubts() if self._request.fix else ()
         if self._parent_files is not None and self._compares_tests and data.shapes_the_collection():
             self._parent_files = None
             self._collect_on_the_parent()
@@ -126,7 +129,8 @@ class PythonAdapter(Adapter):
         }
         found = self._changed_tests = changes.new_and_changed(coverage.collected.items, former.items, compared)
         if not self._request.options.pytest_args:
-            self._notes += changes.uncollected(coverage.collected)
+            self._uncollected = list(changes.uncollected(coverage.collected))
+            self._uncollected += changes.unloaded(coverage.collected) if self._project.way.guessed else ()
         for name in data.tests():
             found.setdefault(name, False)
         items = (coverage.items[name] for name in found if name in coverage.items)
@@ -149,6 +153,7 @@ class PythonAdapter(Adapter):
     def describe(self, baseline: Baseline | None, mutants: Sequence[Mutant]) -> Evidence:
         reading, by_id, read = self._reading, {mutant.id: mutant for mutant in mutants}, self._reader.new.read
         batches = dict(zip(self.codes, self._batches, strict=False))
+        guessed = self._project.way.guessed
         own = {code: batches[code] for code in reading.codes if code in batches}
         drafts = (d for code in self.codes for d in draft_rows(code, self._plan, batches.get(code, Batch()).planned))
         rows = [with_tests(draft, self._covered(baseline), by_id, read) for draft in drafts] if baseline else []
@@ -156,8 +161,8 @@ class PythonAdapter(Adapter):
             suite=Suite(failed=len(reading.failures), failures=tuple(reading.failures)),
             rows=tuple(rows),
             unmutated=(*reading.unmutated, *(lines for pair in own.items() for lines in unmutated_lines(*pair))),
-            gaps=tuple(reading.gaps),
-            notes=tuple(self._notes),
+            gaps=(*reading.gaps, *(Gap("suite", said, NAME_THE_COMMAND) for said in self._uncollected if guessed)),
+            notes=(*self._notes, *(() if guessed else self._uncollected)),
             changed_sources=tuple(code.file.path for code in reading.codes if code.file.hunks and _matters(code)),
         )
 

@@ -49,11 +49,23 @@ class ChangedData:
         words = {word for file in helpers if self._is_a_list(file) for word in _changed_words(file)}
         yield from (item.id for item in self._items if item.family.rpartition("::")[2] in words)
 
+    def doubts(self) -> Iterator[str]:
+        """Tests may open the product's own data, too."""
+        for file in self.files:
+            if file.old is not None and not self._is_plainly_data(file.path):
+                yield (
+                    f"Only tests open {file.path}, so it went to the parent with them. "
+                    "If it is a part of the fix, list it under `include`."
+                )
+
+    def _is_plainly_data(self, path: str) -> bool:
+        return self._roles.is_test(path) or path in self._by_file or bool(self._namesakes(path) and not is_code(path))
+
     def _serves_tests(self, file: FileChange) -> bool:
         path = file.path
-        if self._roles.is_test(path) or path in self._by_file or (self._namesakes(path) and not is_code(path)):
+        if self._is_plainly_data(path):
             return True
-        if path not in self._coverage.reads:
+        if path not in self._coverage.reads or self._roles.is_included(path):
             return False
         if all(opener and self._roles.is_test(opener) for opener in self._coverage.openers.get(path, ())):
             # A test that runs none of the changed code is a test of the file itself.

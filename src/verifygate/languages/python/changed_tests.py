@@ -146,6 +146,16 @@ class TestChanges:
                 place = f"{path}:{function.node.lineno}"
                 yield f"The suite does not collect the new test {function.unit} ({place}), so it did not run."
 
+    def unloaded(self, collected: Collected) -> Iterator[str]:
+        """Edited test modules of which it has no test."""
+        seen = {path for item in collected.items for path in (item.file, item.defined_in)}
+        names = (*collected.skipped, *collected.errors, *collected.deselected)
+        seen |= {f"{collected.rootdir}/{name.partition('::')[0]}".lstrip("/") for name in names}
+        for path, then in self._before.items():
+            now = self.now(path) if then and path not in (*self._helpers, *seen) else None
+            if now and any(name.startswith("test") for name in now.by_name):
+                yield f"The suite does not collect {path}, so the changes to it did not run."
+
     def _added_functions(self) -> Iterator[tuple[str, Statement]]:
         """Those named as tests, in test modules. Of two with one name, the second is new."""
         for path, then in self._before.items():

@@ -22,7 +22,7 @@ class Python:
     def examine(self, request: Request, files: Sequence[FileChange]) -> Evidence:
         """Any file of the change may concern a project, not only those that it claimed."""
         change, evidence = request.change, Evidence()
-        repository = open_repository(change.root, change.paths, request.options, request.settings, request.roles)
+        repository = repository_of(request)
         for share in repository.shares(change.files):
             # A project's own new tests must be free to show that they kill a mutant, whoever else does.
             caught = () if share.files else (mutant.id for mutant in evidence.mutants if mutant.status.caught)
@@ -30,6 +30,11 @@ class Python:
             if request.lab.stopped:
                 break
         return evidence
+
+
+def repository_of(request: Request) -> Repository:
+    change, options = request.change, request.options
+    return open_repository(change.root, change.paths, options, request.settings, () if options.audit else change.files)
 
 
 def _examine(request: Request, repository: Repository, share: Share, caught: frozenset[str]) -> Evidence:

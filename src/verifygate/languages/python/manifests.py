@@ -1,6 +1,5 @@
 """What the files at the top of a Python project say of it."""
 
-import configparser
 import contextlib
 import posixpath
 import re
@@ -43,12 +42,6 @@ class Manifests:
         for key in keys:
             found = inner if isinstance(inner := found.get(key), dict) else {}
         return found
-
-    def ini(self, name: str, section: str, key: str) -> str:
-        parser = configparser.ConfigParser(interpolation=None, strict=False)
-        with contextlib.suppress(configparser.Error):
-            parser.read_string(self.text(name))
-        return parser.get(section, key, fallback="")
 
     @cached_property
     def _pyproject(self) -> dict[str, Any]:

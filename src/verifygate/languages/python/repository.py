@@ -12,12 +12,16 @@ from pathlib import PurePosixPath
 from verifygate.files import Read
 from verifygate.languages.paths import PROSE, TOOLING, Roles, in_test_folder, named_as_test
 from verifygate.languages.projects import folders_above, within
+from verifygate.languages.python.dependencies import Dependencies
 from verifygate.languages.python.manifests import HINTS, MANIFESTS, REQUIREMENTS, Manifests
+from verifygate.languages.python.recipes import Recipe, read_recipes
+from verifygate.languages.suffixes import is_code
 from verifygate.model.change import FileChange
 from verifygate.settings import Settings, matcher
 
 _FOR_ALL_BELOW = frozenset({"conftest.py", "uv.lock", "poetry.lock", "pdm.lock", *MANIFESTS})
-_IMPORT = re.compile(rb"^\s*(?:from|import)\s+(\w+)", re.M)
+_WORKFLOW = re.compile(r"\.gitlab-ci\.yml|\.github/workflows/[^/]+\.ya?ml")
+_CODE = re.compile(rb"^(?:def|import|from|pytest_plugins)\b", re.M)
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,19 @@ class Repository:
     """A project is known by its folder, which is empty at the root. With `as_one`, the outermost runs all tests."""
 
     def __init__(
-        self, paths: Sequence[str], read: Read, roles: Roles, settings: Settings, as_one: bool = False
+        self,
+        paths: Sequence[str],
+        read: Read,
+        roles: Roles,
+        settings: Settings,
+        as_one: bool = False,
+        changed: Iterable[FileChange] = (),
     ) -> None:
+        self._before = {file.path: file.old for file in changed}
+        self._recipes = cache(self._read_recipes)
         self._paths, self._known, self.read, self.roles = paths, frozenset(paths), read, roles
         self._excluded, self._as_one = matcher(settings.exclude), as_one
         self.manifests = cache(lambda folder: Manifests(folder, read))
-        self._imports = cache(self._read_imports)
-        self._requires = cache(self._read_requirements)
 
     @cached_property
     def tested(self) -> list[str]:
@@ -57,9 +67,25 @@ class Repository:
     def paths_of(self, folder: str) -> list[str]:
         return self._by_home.get(folder, [])
 
-    def members(self, folder: str) -> list[str]:
-        """The projects directly inside it, whose tests it leaves to them."""
-        return [inner for inner in self._folders if inner and self.home(inner) == folder]
+    def tested_members(self, folder: str) -> list[str]:
+        """The projects inside it that run their own tests."""
+        return [inner for inner in self.tested if inner != folder and within(inner, folder)]
+
+    def recipes_for(self, folder: str) -> list[Recipe]:
+        """Its own and those around it, that run in it or name a path in it."""
+
+        def is_for_it(recipe: Recipe) -> bool:
+            places = [posixpath.normpath(posixpath.join(recipe.cwd, target)) for target in recipe.targets]
+            homes = {self.home(posixpath.join(place, ".")) for place in places if not place.startswith(("/", ".."))}
+            return folder in (homes or {self.home(posixpath.join(recipe.cwd, "."))})
+
+        found = (recipe for above in folders_above(posixpath.join(folder, ".")) for recipe in self._recipes(above))
+        return list(filter(is_for_it, found))
+
+    def _read_recipes(self, folder: str) -> list[Recipe]:
+        """The parent's, so that a change cannot pick the tests that judge it."""
+        files = Manifests(folder, lambda path: self._before[path] if path in self._before else self.read(path))
+        return read_recipes(folder, files, () if folder else filter(_WORKFLOW.fullmatch, self._paths))
 
     def judge_of(self, path: str) -> str:
         """The project whose tests are first to answer for a file."""
@@ -67,7 +93,7 @@ class Repository:
         if home in self.tested:
             return home
         around = (folder for folder in folders_above(path) if folder in self.tested)
-        users = (folder for folder in self._users(home) if folder in self.tested)
+        users = (folder for folder in self._dependencies.users(home) if folder in self.tested)
         return next(around, next(users, home if home and self.roles.is_product(path) else (self.tested or [""])[0]))
 
     def shares(self, files: Sequence[FileChange]) -> list[Share]:
@@ -89,56 +115,31 @@ class Repository:
     def _concerned(self, file: FileChange) -> set[str]:
         if len(self._folders) == 1:
             return set(self.tested)
-        found: set[str] = set()
-        for path in {file.path, file.old_path}:
-            home, (folder, name) = self.home(path), posixpath.split(path)
-            found.add(home)
-            if name in _FOR_ALL_BELOW or REQUIREMENTS.fullmatch(name):
-                found.update(inner for inner in self._folders if within(inner, folder))
-            if self._excluded(path) or path.endswith(PROSE) or not self.roles.is_product(path):
-                continue
-            found.update(self._users(home) if home or path.endswith(".py") else ())
+        return {
+            folder for path in {file.path, file.old_path} for folder in self._reached(path) if folder in self.tested
+        }
+
+    def _reached(self, path: str) -> Iterator[str]:
+        home, (folder, name), uses = self.home(path), posixpath.split(path), self._dependencies
+        yield home
+        if name in _FOR_ALL_BELOW or REQUIREMENTS.fullmatch(name):
+            is_shared = home not in self.tested or name == "conftest.py"
+            below = (inner for inner in self._folders if within(inner, folder))
+            yield from (inner for inner in below if is_shared or self._is_a_member(inner, home))
+        if self._excluded(path) or path.endswith(PROSE):
+            return
+        if path.endswith(".py") and self.roles.is_test(path):
+            yield from () if self.roles.is_test_module(path) else uses.importers(path, home)
+        elif self.roles.is_product(path):
+            yield from uses.users(home) if home or path.endswith(".py") else ()
             if not path.endswith(".py"):
-                found.update(other for other in self.tested if other not in found and self._names(other, path))
-        return found.intersection(self.tested)
-
-    def _users(self, folder: str) -> list[str]:
-        """The projects that depend on it, through others too."""
-        found = [folder]
-        for used in found:
-            found += [other for other in self._folders if other not in found and self._uses(other, used)]
-        return found[1:]
-
-    def _uses(self, folder: str, other: str) -> bool:
-        if within(other, folder) and folder in self.tested:
-            return True
-        if (name := self.manifests(other).name) and name in self._requires(folder):
-            return True
-        return bool(self._imports(folder) & self._packages[other] - self._packages[folder])
-
-    def _names(self, folder: str, path: str) -> bool:
-        words = [word.encode(errors="replace") for word in path.split("/")[-2:]]
-        texts = (self.read(own) or b"" for own in self.paths_of(folder) if own.endswith(".py"))
-        return any(all(word in text for word in words) for text in texts)
-
-    def _read_imports(self, folder: str) -> set[str]:
-        texts = (self.read(path) or b"" for path in self.paths_of(folder) if path.endswith(".py"))
-        return {name.decode() for text in texts for name in _IMPORT.findall(text)}
-
-    def _read_requirements(self, folder: str) -> set[str]:
-        names = (posixpath.relpath(path, folder or ".") for path in self.paths_of(folder))
-        return self.manifests(folder).requires([name for name in names if REQUIREMENTS.fullmatch(name)])
+                naming = [other for other in self.tested if uses.names(other, path)]
+                yield from naming or (self.tested if home not in self.tested and not home and not is_code(path) else ())
 
     @cached_property
-    def _packages(self) -> dict[str, set[str]]:
-        """The names under which each project's own code is imported."""
-        found: dict[str, set[str]] = {folder: set() for folder in self._folders}
-        for folder, names in found.items():
-            for path in (path for path in self.paths_of(folder) if path.endswith(".py")):
-                inner = posixpath.relpath(path, folder or ".").removeprefix("src/")
-                if not (self.roles.is_test(path) or self.roles.aside_by_place(path, folder)):
-                    names.add(inner.partition("/")[0].removesuffix(".py"))
-        return found
+    def _dependencies(self) -> Dependencies:
+        paths = {folder: self.paths_of(folder) for folder in self._folders}
+        return Dependencies(paths, self.tested, self.read, self.roles)
 
     @cached_property
     def _by_home(self) -> dict[str, list[str]]:
@@ -199,7 +200,10 @@ class Repository:
         if any(_overlaps(pattern, posixpath.relpath(folder, outer or ".")) for pattern in testpaths):
             return False
         above = (posixpath.join(up, "conftest.py") for up in folders_above(folder) if within(f"{up}/", outer))
-        return bool(own.pytest_file) or self._known.isdisjoint(above)
+        has_fixtures = any(_CODE.search(self.read(path) or b"") for path in above if path in self._known)
+        bare = (one for one in self._recipes(outer) if (one.runner, one.cwd, one.targets) == ("pytest", outer, ()))
+        is_collected = not testpaths and not around.pytest_setting("norecursedirs") and any(bare)
+        return bool(own.pytest_file) or not (has_fixtures or is_collected)
 
 
 def _overlaps(pattern: str, folder: str) -> bool:

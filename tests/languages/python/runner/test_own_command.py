@@ -6,6 +6,7 @@ from layouts import member, repository_of
 from verifygate.errors import VerifygateError
 from verifygate.languages.python.runner.environments import environments, python_in
 from verifygate.languages.python.runner.own_command import Ways
+from verifygate.model.change import FileChange
 
 CASE = "import unittest\nclass Tests(unittest.TestCase):\n    def test_it(self): ..."
 FUNCTION = "def test_it(): ..."
@@ -39,7 +40,29 @@ def typed(files, installed="", named="", args=(), folder=""):
         ({**PACKAGE, "runtests.py": "import unittest"}, "", "runtests.py"),
         ({**PACKAGE, "runtests.py": "import pytest, unittest"}, "pytest", "pytest"),
         ({**PACKAGE, "Makefile": "test:\r\n\t$(PY) -m unittest -v tests.test_a && ls"}, "", "-m unittest tests.test_a"),
+        ({**PACKAGE, "Makefile": "test:\n\tcd tests && python -m unittest"}, "", "in tests: -m unittest"),
+        ({**PACKAGE, "Makefile": "test:\n\tpython -m unittest discover -s $(T)"}, "", "-m unittest discover"),
+        (
+            {**PACKAGE, "tests/test_b.py": "class TestMixin: ...\nclass B(TestMixin, Base): ..."},
+            "",
+            "-m unittest discover",
+        ),
+        (
+            {"tests/a/test_a.py": CASE, "tests/b/test_b.py": CASE},
+            "",
+            "PYTHONPATH=tests/a:tests/b -m unittest tests/a/test_a.py tests/b/test_b.py",
+        ),
         (SITE, "django", "manage.py test"),
+        ({**SITE, ".github/workflows/ci.yml": "- name: Run manage.py test suite"}, "django", "manage.py test"),
+        (
+            {
+                **SITE,
+                ".gitlab-ci.yml": "a:\n variables: {DJANGO_SETTINGS_MODULE: ci}\n script: [python manage.py test]",
+            },
+            "django",
+            "DJANGO_SETTINGS_MODULE=ci manage.py test",
+        ),
+        ({**PYTEST_SITE, "Makefile": "test:\n\tpytest --ds=ci"}, "pytest pytest_django", "pytest --ds ci"),
         (SITE, "django pytest pytest_django", "manage.py test"),
         ({f"src/{name}": text for name, text in SITE.items()} | {"setup.py": ""}, "", "in src: manage.py test"),
         ({**SITE, "pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = a"}, "pytest pytest_django", "pytest"),
@@ -47,7 +70,7 @@ def typed(files, installed="", named="", args=(), folder=""):
         (
             {**SITE, ".github/workflows/ci.yml": "- run: ./manage.py test --parallel 4 --keepdb --settings=ci -v 2"},
             "django",
-            "manage.py test --settings=ci",
+            "manage.py test --settings ci",
         ),
         (
             {
@@ -69,12 +92,23 @@ def test_should_find_the_projects_own_command_when_none_is_named(files, installe
         ({"tox.ini": "[testenv]\ncommands = pytest {toxinidir}/tests\n pytest benchmarks"}, "pytest tests"),
         ({"tox.ini": "[testenv]\ncommands = pytest tests/test_a.py"}, "pytest"),
         ({"Makefile": "test:\n\tpytest tests", "pytest.ini": "[pytest]\ntestpaths = tests"}, "pytest"),
+        ({"Makefile": "test:\n\tpytest\nquick:\n\tpytest tests -m 'not slow'"}, "pytest"),
+        ({"Makefile": "test:\n\tpytest -m 'not live' --ignore tests"}, "pytest -m not live --ignore tests"),
+        ({"Makefile": "live:\n\tpip install pytest && pytest -m live"}, "pytest"),
+        ({"plugin/pyproject.toml": "", "plugin/doctested.py": ""}, "pytest"),
         (member("plugin", "plugin"), "pytest --ignore=plugin"),
     ],
 )
 def test_should_leave_out_only_what_the_project_does_when_pytest_would_collect_more(more, command):
     files = dict.fromkeys(("tests/test_a.py", "tests/test_b.py", "benchmarks/test_speed.py"), FUNCTION)
     assert typed({**files, **more}, "pytest") == command
+
+
+def test_should_go_by_the_parents_recipes_when_the_change_edits_them():
+    files = {"tests/test_a.py": FUNCTION, "Makefile": "test:\n\tpytest --deselect tests/test_a.py"}
+    edited = FileChange("Makefile", "Makefile", b"test:\n\tpytest --ignore docs", files["Makefile"].encode())
+    ways = Ways(repository_of(files, changed=[edited]), "", SimpleNamespace(has=lambda name: True))
+    assert ways.choose("", ()).args == ("--ignore", "docs")
 
 
 def test_should_take_the_command_as_typed_when_one_is_named():

@@ -13,7 +13,9 @@ from verifygate.files import MAX_TEXT_BYTES, reader
 from verifygate.languages.paths import Roles
 from verifygate.languages.python.repository import Repository
 from verifygate.languages.python.runner.interpreter import Interpreter, find_interpreter
-from verifygate.languages.python.runner.own_command import Way, Ways
+from verifygate.languages.python.runner.own_command import Ways
+from verifygate.languages.python.runner.way import Way
+from verifygate.model.change import FileChange
 from verifygate.model.options import Isolation, Options
 from verifygate.settings import Settings
 
@@ -49,13 +51,13 @@ class PytestProject:
 
 
 def open_repository(
-    root: Path, paths: Sequence[str], options: Options, settings: Settings, roles: Roles | None = None
+    root: Path, paths: Sequence[str], options: Options, settings: Settings, changed: Sequence[FileChange] = ()
 ) -> Repository:
     """Arguments that name tests by their path choose among all the repository's, so one run takes them."""
     read = reader(root, MAX_TEXT_BYTES)
     named = [*_paths_in(settings.pytest_args, root), *_paths_in(options.pytest_args, Path.cwd())]
     as_one = any(map(os.path.exists, named))
-    return Repository(paths, read, roles or Roles(paths, read, settings), settings, as_one)
+    return Repository(paths, read, Roles(paths, read, settings, changed), settings, as_one, changed)
 
 
 def find_project(

@@ -83,7 +83,7 @@ class PytestRunner:
         if request.watch:
             run = self._watch(request)
             if run.collected or run.halted is Cause.COMMAND or request.route == self.routes[-1]:
-                raise_if_no_tests(self.setup.project, run, self.setup.changed)
+                raise_if_no_tests(self.setup.project, run, self.setup.changed, self._lab.tree.paths)
             self.learn(run)
             return self._with_proofs_uninstrumented(request, run)
         if request.edit is Parent.WITH_NEW_TESTS:
@@ -150,7 +150,7 @@ class PytestRunner:
             serves, start = worker.serve(mode, self._warm_up, request.describe, request.optional)
             collected = start.collected if request.describe else None
             if collected and request.watch:  # now, and not after a whole suite
-                raise_if_not_installed(self.setup.project, collected, self.setup.changed)
+                raise_if_not_installed(self.setup.project, collected, self.setup.changed, self._lab.tree.paths)
             if not serves:
                 why = (start.collected and start.collected.hazard) or "pytest could not be kept loaded"
                 return PytestRun(ending=Ending.UNAVAILABLE, explanation=why)
@@ -196,7 +196,7 @@ def run_plain(lab: Lab, project: PytestProject) -> dict[str, PytestResult]:
     with PytestRunner(lab, Setup(project)) as runner, Pool(runner) as pool:
         run = pool.submit(pool.run_to_the_end, RunRequest(ROUTES[-1], describe=True, explain=True)).result()
     assert isinstance(run, PytestRun)
-    raise_if_no_tests(project, run, ())
+    raise_if_no_tests(project, run, (), lab.tree.paths)
     for output in run.collected.errors.values() if run.collected else ():
         raise VerifygateError(f"pytest could not collect the tests:\n{output}", f"Make `{runner.command}` work first.")
     return {result.id: result for result in run.results}

@@ -8,30 +8,30 @@ from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import PytestRun
 from verifygate.probe.messages import Cause, Collected
 
-_NAME_THE_COMMAND = (
-    'Name the command that runs your tests, as in --test-command "python -m unittest discover -s tests".'
-)
+NAME_THE_COMMAND = 'Name the command that runs your tests, as in --test-command "python -m unittest discover -s tests".'
 
 
-def raise_if_not_installed(project: PytestProject, collected: Collected, changed: Sequence[str]) -> None:
-    """A module that is not found is the environment's lack, unless the paths `changed` say that the change took it."""
-    stems = {part.removesuffix(".py") for path in changed for part in path.split("/")}
+def raise_if_not_installed(
+    project: PytestProject, collected: Collected, changed: Sequence[str], paths: Sequence[str]
+) -> None:
+    """A module that is not found is the environment's lack, unless it is gone from the project's own `paths`."""
+    own = {part.removesuffix(".py") for path in changed for part in path.split("/")}.union(collected.packages)
     for name in re.findall(r"No module named '([\w.]+)'", "\n".join(collected.errors.values())):
-        top, _, inner = name.partition(".")
-        if top not in stems and not (inner and top in collected.packages):
+        place = re.compile(rf"(?:^|/){name.replace('.', '/')}(?:/|\.py$)")
+        if name.partition(".")[0] not in own or ("." in name and any(map(place.search, paths))):
             raise VerifygateError(f"The tests cannot be collected: there is no module named {name}.", _install(project))
 
 
-def raise_if_no_tests(project: PytestProject, run: PytestRun, changed: Sequence[str]) -> None:
+def raise_if_no_tests(project: PytestProject, run: PytestRun, changed: Sequence[str], paths: Sequence[str]) -> None:
     if run.collected is None or run.halted is Cause.COMMAND:
         raise _cannot_start(project, run)
-    raise_if_not_installed(project, run.collected, changed)
+    raise_if_not_installed(project, run.collected, changed, paths)
     if output := run.collected.errors.get(""):
         remedy = f"Make `{project.typed(['python', *project.words])}` work, or name the folder of its tests after `--`."
         raise VerifygateError(f"pytest could not collect any test:\n{output.strip()[-600:]}", remedy)
     if run.finished and not run.cases and not run.errors:
         if project.way.command:
-            raise VerifygateError(f"{_own(project)} found no tests.", _NAME_THE_COMMAND)
+            raise VerifygateError(f"{_own(project)} found no tests.", NAME_THE_COMMAND)
         said = [line for line in run.explanation.splitlines() if line.startswith("ERROR")]
         raise VerifygateError(
             " ".join(["pytest found no tests.", *said]),
@@ -59,9 +59,9 @@ def _cannot_start(project: PytestProject, run: PytestRun) -> VerifygateError:
         cause = f"{_python(project)} has pytest {run.explanation}; verifygate needs pytest 7 or newer."
         return VerifygateError(cause, "Upgrade pytest there, or name another interpreter with --python.")
     if run.halted is Cause.COMMAND:
-        return VerifygateError(f"{_own(project)} {run.explanation}.", _NAME_THE_COMMAND)
+        return VerifygateError(f"{_own(project)} {run.explanation}.", NAME_THE_COMMAND)
     if project.way.command:
         remedy = _install(project) if "No module named" in run.explanation else "Make it work by hand."
-        return VerifygateError(f"{_own(project)} could not start:\n{run.explanation}", f"{remedy} {_NAME_THE_COMMAND}")
+        return VerifygateError(f"{_own(project)} could not start:\n{run.explanation}", f"{remedy} {NAME_THE_COMMAND}")
     remedy = f"Make `python -m pytest` work. {_install(project)}"
     return VerifygateError(f"pytest could not start:\n{run.explanation}", remedy)
