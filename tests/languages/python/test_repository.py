@@ -138,3 +138,7 @@ def test_should_tell_members_apart_when_they_share_a_namespace():
 def test_should_judge_a_tool_when_it_is_a_project_with_tests():
     roles = repository_of({**member("tools/cli", "cli"), "tools/release.py": ""}).roles
     assert (roles.is_product("tools/cli/src/cli/new.py"), roles.is_product("tools/release.py")) == (True, False)
+
+
+def test_should_leave_a_member_alone_when_the_lock_file_is_the_root_projects_own():
+    assert set(shares({**ROOT, **member("legacy", "legacy")}, "uv.lock")) == {""}

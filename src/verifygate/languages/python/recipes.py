@@ -47,7 +47,7 @@ class Recipe:
 
     @property
     def words(self) -> tuple[str, ...]:
-        return (*(word for option in self.options for word in option), *self.targets)
+        return (*self.targets, *(word for option in self.options for word in option))
 
 
 def read_recipes(folder: str, files: Manifests, workflows: Iterable[str]) -> list[Recipe]:
@@ -125,11 +125,11 @@ def _in_a_line(file: str, cwd: str, line: str) -> Iterator[Recipe]:
         if command.startswith(("cd ", "pushd ")):
             cwd = posixpath.join(cwd, command.partition(" ")[2].strip("\"'"))
         elif (start := _START.match(command)) and start.lastgroup:
-            settings = tuple((name, value) for name, value in env.items() if name == SETTINGS_MODULE)
+            variables = tuple((name, value) for name, value in env.items() if name in (SETTINGS_MODULE, "PYTHONPATH"))
             folder = posixpath.normpath(posixpath.join(cwd, start["manage"] or ""))
             found = _arguments(start.lastgroup, command[start.end() :].partition(">")[0].removesuffix(" 2"))
-            if found and not _UNRESOLVED.search(f"{folder}{[*map(list, (*settings, *found[1]))]}"):
-                yield Recipe(file, "" if folder == "." else folder, start.lastgroup, *found, settings)
+            if found and not _UNRESOLVED.search(f"{folder}{[*map(list, (*variables, *found[1]))]}"):
+                yield Recipe(file, "" if folder == "." else folder, start.lastgroup, *found, variables)
 
 
 def _arguments(runner: str, text: str) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]] | None:

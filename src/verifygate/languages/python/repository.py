@@ -180,7 +180,7 @@ class Repository:
 
     def _is_a_member(self, folder: str, outer: str) -> bool:
         patterns = self.manifests(outer).table("tool", "uv", "workspace").get("members")
-        name = PurePosixPath("/", posixpath.relpath(folder, outer or "."))
+        name = PurePosixPath("/", posixpath.relpath(folder or ".", outer or "."))
         return isinstance(patterns, list) and any(name.match(f"/{pattern}") for pattern in patterns)
 
     def _could_be_a_project(self, folder: str) -> bool:

@@ -52,7 +52,13 @@ def typed(files, installed="", named="", args=(), folder=""):
             "",
             "PYTHONPATH=tests/a:tests/b -m unittest tests/a/test_a.py tests/b/test_b.py",
         ),
+        (
+            {**PACKAGE, "Makefile": "test:\n\tcd tests; PYTHONPATH=../lib python -m unittest discover -p '*.py'"},
+            "",
+            "in tests: PYTHONPATH=lib -m unittest discover -p *.py",
+        ),
         (SITE, "django", "manage.py test"),
+        ({**SITE, "orders/test_mixins.py": "class TestMixin:\n def test_it(self): ..."}, "django", "manage.py test"),
         ({**SITE, ".github/workflows/ci.yml": "- name: Run manage.py test suite"}, "django", "manage.py test"),
         (
             {

@@ -61,7 +61,8 @@ class Ways:
             )
         has_conftest = any(path.endswith("conftest.py") for path in self._paths)
         names_pytest = args or self._files.pytest_file or has_conftest or self._for_pytest
-        if (has_pytest and names_pytest) or (self._needs_pytest and not self._others) or not (own or self._modules):
+        is_own = self._others or (own and not has_pytest and not self._any_module(_IMPORTS_PYTEST))
+        if (has_pytest and names_pytest) or (self._needs_pytest and not is_own) or not (own or self._modules):
             return self._pytest(args)
         finds_all = all(map(_PYTESTS_MODULE.fullmatch, self._modules)) and not self._any_module(rb"def load_tests")
         if has_pytest and finds_all and not self._others:
@@ -76,7 +77,7 @@ class Ways:
             rivals = (one for one in self._others if one.runner == recipe.runner and one.file == recipe.file)
             if recipe.runner != "unittest" or len({one.words for one in rivals}) == 1 or not recipe.options:
                 command = Command((*_STARTS[recipe.runner], *recipe.words), self._below(recipe.cwd))
-                return Way(command, env=recipe.env, why=f"as {recipe.file} does", guessed=True)
+                return Way(command, env=self._variables(recipe), why=f"as {recipe.file} does", guessed=True)
         if self._manage:
             command = Command(_STARTS["manage"], posixpath.dirname(self._manage))
             return Way(command, why=f"the project has a {self._manage}", guessed=True)
@@ -101,7 +102,7 @@ class Ways:
     def _pytest(self, args: Sequence[str]) -> Way:
         """It leaves out other projects' tests, and what each of the project's own commands leaves out."""
         recipes, repository = self._for_pytest, self._repository
-        env = next((one.env for one in recipes if one.env), ()) if SETTINGS_MODULE not in os.environ else ()
+        env = next(filter(None, map(self._variables, recipes)), ())
         if any(map(self._is_a_path, args)):
             return Way(env=env)
         here = [one for one in recipes if one.cwd == self._folder]
@@ -125,6 +126,13 @@ class Ways:
         covered = {path for path in self._modules if any(within(path, name) for name in named)}
         holds_most = len(judged) / 2 < len(covered.intersection(judged))
         return sorted(named) if holds_most and len(covered) < len(self._modules) else []
+
+    def _variables(self, recipe: Recipe) -> tuple[tuple[str, str], ...]:
+        def moved(path: str) -> str:
+            return os.pathsep.join(self._below(posixpath.join(recipe.cwd, part)) or "." for part in path.split(":"))
+
+        found = ((name, moved(value) if name == "PYTHONPATH" else value) for name, value in recipe.env)
+        return tuple(entry for entry in found if entry[0] == "PYTHONPATH" or entry[0] not in os.environ)
 
     def _below(self, path: str) -> str:
         """A path of the repository, from the project's folder."""
