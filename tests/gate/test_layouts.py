@@ -83,6 +83,19 @@ def test_should_be_inconclusive_when_a_command_that_we_chose_passes_over_an_edit
     assert (run.exit, "does not collect test_b.py" in run.output) == (3, True), run.output
 
 
+def test_should_blame_no_test_when_it_fails_only_under_the_lent_pytest(repo):
+    tests = """
+        import sys, unittest
+
+        class Imports(unittest.TestCase):
+            def test_lean(self):
+                self.assertNotIn("pytest", sys.modules)
+    """
+    run = repo.change({}, {"test_a.py": tests}).check("--only", "ledger", "--test-command", "python -m unittest")
+    assert (run.exit, run.report["suite"]["failed"]) == (3, 0), run.output
+    assert "fails only as verifygate runs it" in run.output
+
+
 def test_should_use_the_sites_runner_and_order_when_it_is_tested_with_manage_py(repo):
     site = {
         "site/manage.py": """

@@ -89,7 +89,18 @@ class PytestRunner:
         if request.edit is Parent.WITH_NEW_TESTS:
             return self._on_the_parent(request)
         run = self._with_prerequisites(request)
+        if self.setup.project.way.command and request == RunRequest(self.routes[-1], explain=True):
+            return self._confirmed(run)
         return _of_a_mutant(request, request.edit, run) if isinstance(request.edit, Mutation) else run
+
+    def _confirmed(self, run: PytestRun) -> PytestRun:
+        """Even the last route takes a unittest suite over, so the command itself has the last word on a failure."""
+        seconds = 60 + 10 * (run.loading.wall + sum(result.took.wall for result in run.results))
+        failed = [*(error.test for error in run.errors), *(result.id for result in run.results if result.failed)]
+        if not (failed and self._worker.passes_by_itself(seconds)):
+            return run
+        why = f"{failed[0]} fails only as verifygate runs it, since `{self.command}` passes by itself"
+        return PytestRun(ending=Ending.FAULT, explanation=why)
 
     def _watch(self, request: RunRequest) -> PytestRun:
         """A file that does not work with our calls in it, as one compiled to machine code, is left without them."""

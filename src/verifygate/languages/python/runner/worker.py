@@ -147,6 +147,16 @@ class Worker:
         self._lab.raise_if_full([])
         return said, [path for path in dirty if path not in edits]
 
+    def passes_by_itself(self, seconds: float) -> bool:
+        """Whether the project's own command does, with no probe in its way."""
+        project, place = self._setup.project, self._workspace
+        limits = Limits(most_memory_mb(), wall_seconds=seconds)
+        try:
+            command, cwd = [place.python, *project.words], self._snapshot.root / project.cwd
+            return self._lab.run(command, cwd, place.env_for(project), limits, self._raise_if_unwanted).status == 0
+        finally:
+            self._snapshot.restore()
+
     def drop(self, mode: Mode) -> None:
         """The next job in this mode starts another server."""
         self._starts.pop(mode, None)
