@@ -142,3 +142,7 @@ def test_should_judge_a_tool_when_it_is_a_project_with_tests():
 
 def test_should_leave_a_member_alone_when_the_lock_file_is_the_root_projects_own():
     assert set(shares({**ROOT, **member("legacy", "legacy")}, "uv.lock")) == {""}
+
+
+def test_should_keep_an_excluded_project_out_of_the_roots_run_when_it_has_tests():
+    assert repository_of({**ROOT, **member("legacy", "legacy")}, exclude=("legacy/",)).tested_members("") == ["legacy"]

@@ -47,7 +47,7 @@ def _examine(request: Request, repository: Repository, share: Share, caught: fro
 
         return judge(request, project, share, caught, key)
     except VerifygateError as error:
-        roles, where = request.roles, f" of {share.folder}" if share.folder else ""
+        roles, where = request.roles, f" of {share.folder or 'the root project'}" * (repository.tested != [""])
         concerned = any(roles.is_test(file.path) or roles.is_product(file.path) for file in share.files)
         if isinstance(error, FullDisk):
             raise

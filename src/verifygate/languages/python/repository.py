@@ -68,8 +68,9 @@ class Repository:
         return self._by_home.get(folder, [])
 
     def tested_members(self, folder: str) -> list[str]:
-        """The projects inside it that run their own tests."""
-        return [inner for inner in self.tested if inner != folder and within(inner, folder)]
+        """The projects inside it that have tests of their own, excluded ones too."""
+        inside = (inner for inner in self._folders if inner != folder and within(inner, folder))
+        return [inner for inner in inside if any(map(self._is_a_test, self.paths_of(inner)))]
 
     def recipes_for(self, folder: str) -> list[Recipe]:
         """Its own and those around it, that run in it or name a path in it."""
@@ -150,10 +151,10 @@ class Repository:
         return found
 
     def _tests(self, folder: str) -> list[str]:
-        return [path for path in self.paths_of(folder) if self._is_a_test(path)]
+        return [path for path in self.paths_of(folder) if self._is_a_test(path) and not self._excluded(path)]
 
     def _is_a_test(self, path: str) -> bool:
-        if not path.endswith(".py") or self._excluded(path):
+        if not path.endswith(".py"):
             return False
         if path.endswith(("conftest.py", "__init__.py")):
             return len(self._folders) == 1 and named_as_test(path)
