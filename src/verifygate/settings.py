@@ -11,7 +11,7 @@ import msgspec
 
 from verifygate.errors import VerifygateError
 from verifygate.files import MAX_TEXT_BYTES, Read, decode_text, parse_toml, reader
-from verifygate.model.items import ITEMS
+from verifygate.model.items import ITEMS, WAIVER_KINDS
 
 _HARDENING_WORDS = (
     *("auth", "authn", "authz", "oauth", "authenticate", "authentication", "authorize", "authorization", "login"),
@@ -39,6 +39,13 @@ class Settings:
     branch_target: int = 80
     negative_target: int = 50
     test_command: str = ""
+    self_waive: tuple[str, ...] | None = None
+
+    @property
+    def self_granted(self) -> tuple[str, ...]:
+        """The kinds of waiver that count without an approver's signature."""
+        unsaid = () if self.approvers else WAIVER_KINDS
+        return unsaid if self.self_waive is None else self.self_waive
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -102,10 +109,16 @@ def _suggestion(word: str, known: Iterable[str], what: str) -> str:
 
 
 def _validated(settings: Settings, where: str) -> Settings:
-    advisory = tuple(item.strip().lower().replace("_", "-") for item in settings.advisory)
-    for item in advisory:
-        if item not in ITEMS:
-            raise VerifygateError(f"`advisory` in {where} names no item: `{item}`.", _suggestion(item, ITEMS, "items"))
+    def names(key: str, given: Iterable[str], known: tuple[str, ...], what: str) -> tuple[str, ...]:
+        cleaned = tuple(name.strip().lower().replace("_", "-") for name in given)
+        for name in (name for name in cleaned if name not in known):
+            raise VerifygateError(
+                f"`{key}` in {where} names no {what}: `{name}`.", _suggestion(name, known, f"{what}s")
+            )
+        return cleaned
+
+    advisory = names("advisory", settings.advisory, ITEMS, "item")
+    kinds = settings.self_waive and names("self-waive", settings.self_waive, WAIVER_KINDS, "kind")
     for key, share in (("branch-target", settings.branch_target), ("negative-target", settings.negative_target)):
         if not 0 <= share <= 100:
             raise VerifygateError(f"`{key}` in {where} is {share}.", "Give a percentage from 0 to 100.")
@@ -117,4 +130,4 @@ def _validated(settings: Settings, where: str) -> Settings:
         ) from error
     if settings.memory_mb < 64:
         raise VerifygateError(f"`memory-mb` in {where} is {settings.memory_mb}.", "Give at least 64.")
-    return replace(settings, advisory=advisory)
+    return replace(settings, advisory=advisory, self_waive=kinds)

@@ -49,7 +49,8 @@ def read_change(git: Git, base_name: str | None) -> Change:
     log = git.run("log", "-z", "--no-merges", "--encoding=UTF-8", "--format=%B", f"{base}..{head}", "--")
     messages = tuple(message.strip() for message in log.decode(errors="replace").split("\0") if message.strip())
     change = Change(git.root, name, base, head, _branch(git), messages, files, working_paths(git, untracked))
-    return replace(change, submodules=tuple(_submodules(git, entries)), sparse=bool(flags.absent), absent=absent)
+    submodules = tuple(_submodules(git, entries))
+    return replace(change, submodules=submodules, sparse=bool(flags.absent), absent=absent, lender=git.lender)
 
 
 def whole_files(git: Git, names: Sequence[str]) -> Change:

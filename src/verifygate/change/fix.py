@@ -16,6 +16,12 @@ _HOUSEKEEPING = re.compile(
     r"(?:\W*$|\s+(?:in|for|on|of|after|errors?|warnings?|issues?|failures?)\b)",
     re.I,
 )
+# These are also things that a program does: "fix formatting of amounts".
+_OF_THE_PRODUCT = re.compile(
+    r"\b(?:formatting|style|whitespace|comments?|annotations?|docstrings?)\s+(?:of|in|for|on|after)\s+"
+    r"(?!(?:the )?(?:readme|docs?|changelog|tests?|code|sources?|\S+\.\w+|\S+/\S*)(?:\W|$))",
+    re.I,
+)
 _BRANCH = re.compile(r"(?:^|/)(?:fix|bugfix|hotfix|bug)(?:[/_-]|$)", re.I)
 _LEADS = re.compile(r"(?:\W*[\w./-]+[\]:]\s*|[A-Z]+-\d+\s+)?\W*")
 
@@ -23,13 +29,17 @@ _LEADS = re.compile(r"(?:\W*[\w./-]+[\]:]\s*|[A-Z]+-\d+\s+)?\W*")
 def is_fix(change: Change, pr_text: str) -> bool:
     """Subjects count, not bodies: "Fixes #12" also closes feature requests."""
     titles = [text.strip().partition("\n")[0] for text in (*change.messages, pr_text)]
-    branch = bool(_BRANCH.search(change.branch)) and not _HOUSEKEEPING.search(re.sub(r"[/_-]", " ", change.branch))
+    branch = bool(_BRANCH.search(change.branch)) and not _is_housekeeping(re.sub(r"[/_-]", " ", change.branch))
     return branch or any(map(_announces_fix, titles))
+
+
+def _is_housekeeping(title: str) -> bool:
+    return bool(_HOUSEKEEPING.search(title)) and not _OF_THE_PRODUCT.search(title)
 
 
 def _announces_fix(title: str) -> bool:
     kind = _KIND.match(title)
-    if (kind and kind[1].lower() in _OTHER_KINDS) or _HOUSEKEEPING.search(title) or title.startswith("Revert "):
+    if (kind and kind[1].lower() in _OTHER_KINDS) or _is_housekeeping(title) or title.startswith("Revert "):
         return False
     if kind and kind[1].lower() == "bug":
         return True

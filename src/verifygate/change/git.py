@@ -24,7 +24,10 @@ OWN_INDEX = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.sparseCheckout=fa
 
 @dataclass(frozen=True)
 class Git:
+    """A scratch clone has no environment of its own, and uses what is installed for its `lender`."""
+
     root: Path
+    lender: Path | None = None
 
     @classmethod
     def find(cls, folder: Path) -> "Git":

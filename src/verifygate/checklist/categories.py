@@ -1,6 +1,7 @@
 """The categories of test that a mode requires, and those that the change has."""
 
 from verifygate.checklist.figures import code_rows
+from verifygate.checklist.hardening import hardened_part
 from verifygate.model.evidence import Evidence, Outcome, RowKind
 from verifygate.model.items import deferred
 from verifygate.model.options import Mode, Step
@@ -40,7 +41,7 @@ def present(evidence: Evidence) -> list[Category]:
 def required(evidence: Evidence, rules: Rules) -> list[Category]:
     """Only those for which the change gives an occasion. Code that is waived gives none."""
     rows = [row for row in code_rows(evidence) if not row.reason]
-    occasions = {*evidence.quality.occasions, Category.BEHAVIOUR} if rows else set()
+    occasions = {*hardened_part(evidence, rules).quality.occasions, Category.BEHAVIOUR} if rows else set()
     occasions |= {Category.FAILURE} if any(row.kind is RowKind.ERROR for row in rows) else set()
     occasions |= {Category.REGRESSION} if rules.fix and Step.RED_GREEN in rules.steps and rows else set()
     return [

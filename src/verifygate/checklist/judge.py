@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from verifygate.checklist import categories, judged, measured
 from verifygate.checklist.figures import figures
+from verifygate.checklist.hardening import hardened_part, with_spared
 from verifygate.checklist.listing import listed_tests
 from verifygate.checklist.measured import Decision
 from verifygate.checklist.needs import needs
 from verifygate.checklist.red_green import false_tests
-from verifygate.checklist.risk import by_risk
+from verifygate.checklist.risk import ranked
 from verifygate.ledger.apply_waivers import apply_waivers
 from verifygate.ledger.waivers import Waiver
 from verifygate.model.evidence import Evidence, Finding, Outcome, reds
@@ -41,11 +42,11 @@ def judge(evidence: Evidence, waivers: Sequence[Waiver], rules: Rules) -> Report
     found = evidence.findings + _of_the_fix(evidence, rules)
     if Step.CHECKLIST in rules.steps:
         found += tuple(needs(apply_waivers(evidence, waivers), rules))
-    evidence = apply_waivers(replace(evidence, findings=found), waivers)
-    judgements = judged.judge(evidence, rules)
+    evidence = ranked(with_spared(apply_waivers(replace(evidence, findings=found), waivers), rules))
+    judgements, hardened = judged.judge(evidence, rules), judged.judge(hardened_part(evidence, rules), rules)
     items = (
         *(_item(name, evidence, rules) for name in _ITEMS),
-        *(_judged_item(name, judgements[name], evidence, rules) for name in JUDGED),
+        *(_judged_item(name, judgements[name], hardened[name], evidence, rules) for name in JUDGED),
     )
     blocking = {item.status for item in items if item.blocking}
     verdict = Verdict.PASS
@@ -62,7 +63,7 @@ def judge(evidence: Evidence, waivers: Sequence[Waiver], rules: Rules) -> Report
         base="",
         head="",
         suite=evidence.suite,
-        ledger=by_risk(evidence),
+        ledger=evidence.rows,
         mutants=evidence.mutants,
         red_green=evidence.replays,
         checklist=items,
@@ -80,6 +81,7 @@ def judge(evidence: Evidence, waivers: Sequence[Waiver], rules: Rules) -> Report
         proposals=evidence.quality.proposals,
         added_waivers=evidence.quality.waivers,
         cache=evidence.cache,
+        hardened=rules.hardened,
     )
 
 
@@ -98,7 +100,7 @@ def _of_the_fix(evidence: Evidence, rules: Rules) -> tuple[Finding, ...]:
         subject=path,
         path=path,
         line=min((row.line for row in evidence.rows if row.path == path), default=1),
-        message="This is a fix, and no new or changed test fails without it.",
+        message="This is a fix, and it has no regression test: no new or changed test fails without it.",
         remedy=_NEEDS_A_NAME
         if lacks_a_name
         else "Add a test that reproduces the bug. If this is no fix, pass --no-fix.",
@@ -114,13 +116,19 @@ def _item(name: str, evidence: Evidence, rules: Rules) -> Item:
         return Item(name, ItemStatus.SKIPPED, "not asked for", blocking)
     status, said, action = decide(evidence, rules)
     gap = next((gap for gap in evidence.gaps if gap.item == name), None)
-    if gap and status is not ItemStatus.FAIL:
+    is_old_debt = name == "suite" and status is ItemStatus.FAIL and not (evidence.suite.newly_failed or rules.strict)
+    if gap and (is_old_debt or status is not ItemStatus.FAIL):
         return Item(name, ItemStatus.INCONCLUSIVE, gap.message, blocking, gap.remedy)
-    return Item(name, status, said, blocking, action)
+    return Item(name, status, said, blocking and not is_old_debt, action)
 
 
-def _judged_item(name: str, judgement: judged.Judgement, evidence: Evidence, rules: Rules) -> Item:
-    strict = rules.strict or rules.mode is not Mode.CHANGE_SET
+def _judged_item(
+    name: str, judgement: judged.Judgement, hardened: judged.Judgement, evidence: Evidence, rules: Rules
+) -> Item:
+    """`hardened` is the judgement of only those lines on which the mode falls."""
+    lies_elsewhere = hardened.status in _HOLDS and judgement.status not in _HOLDS
+    strict = rules.strict or (rules.mode is not Mode.CHANGE_SET and not lies_elsewhere)
+    strict |= name == "exemptions" and not rules.may_exempt
     blocking = (strict or judgement.measured) and name not in rules.advisory
     # Whatever was asked for, a proof that ran is judged, and so is the OpenAPI file that was compared.
     has_proof = any(PROOF_ITEMS.get(proof.kind) == name for proof in evidence.proofs)

@@ -10,6 +10,7 @@ from verifygate.checklist.measured import count
 from verifygate.model.evidence import Evidence, Finding, MutantStatus, Row, RowKind, RowStatus
 from verifygate.model.items import RULES
 from verifygate.model.proof import ITEMS as PROOF_ITEMS
+from verifygate.model.quality import Category
 from verifygate.model.report import ItemStatus, Rules
 
 
@@ -72,7 +73,13 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
     arms_and_errors = [row for row in evidence.rows if row.kind in (RowKind.BRANCH, RowKind.ERROR)]
     no_tests = "no test is new or changed"
     return {
-        "categories": item("categories", ", ".join(categories.present(evidence)), "no code changed", wanted),
+        "categories": item(
+            "categories",
+            ", ".join(categories.present(evidence)),
+            "no code changed",
+            wanted,
+            list(_findings(evidence.findings, ["no-red"] if Category.REGRESSION in wanted else [])),
+        ),
         "negative-path": item(
             "negative-path",
             "{} of {} tests take a failure path".format(*negative.after),
@@ -144,6 +151,7 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
         "api-surface": item(
             "api-surface", f"no break in {count(len(quality.apis), 'file')}", "no public API changed", quality.apis
         ),
+        "exemptions": item("exemptions", "", "the change exempts nothing from the gate"),
     }
 
 

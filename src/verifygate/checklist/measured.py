@@ -7,6 +7,7 @@ from verifygate.model.report import ItemStatus, Rules
 
 # An item's status, its evidence, and what to do if it does not hold.
 Decision = tuple[ItemStatus, str, str]
+_GREEN = "Make the suite green."
 
 
 def count(number: int, noun: str) -> str:
@@ -16,8 +17,14 @@ def count(number: int, noun: str) -> str:
 def suite(evidence: Evidence, rules: Rules) -> Decision:
     ran = evidence.suite
     counts = f"{ran.passed} passed, {ran.failed} failed, {ran.skipped} skipped"
+    if ran.already_failing:
+        counts += f"; {len(ran.already_failing)} failing on the parent too"
+    if ran.newly_failed:
+        return ItemStatus.FAIL, counts, "Mend what this change makes fail." if ran.already_failing else _GREEN
+    if ran.failed and not ran.passed:
+        return ItemStatus.INCONCLUSIVE, counts, "No test passes, here or on the parent: provide what they need."
     if ran.failed:
-        return ItemStatus.FAIL, counts, "Make the suite green."
+        return ItemStatus.FAIL, counts, _GREEN
     if ran.passed:
         return ItemStatus.PASS, counts, ""
     if ran.skipped:
@@ -105,7 +112,7 @@ def _explained(evidence: Evidence, names: tuple[str, ...], action: str) -> Decis
 
 
 def tamper(evidence: Evidence, rules: Rules) -> Decision:
-    action = "Restore each weakened test, setting or baseline, or waive it as explained."
+    action = "Restore what was weakened, or do as each finding says."
     if decided := _explained(evidence, RULES["tamper"], action):
         return decided
     if evidence.quality.test_files:

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 from verifygate.checklist import categories
 from verifygate.checklist.figures import code_rows, figures, is_met
+from verifygate.checklist.hardening import hardened_first
 from verifygate.model.evidence import Evidence, Finding, Row, RowKind
 from verifygate.model.ids import digest, make_id
 from verifygate.model.items import RULES, deferred
-from verifygate.model.quality import Trigger
+from verifygate.model.quality import Category, Trigger
 from verifygate.model.report import Rules
 
 # For each triggered item: what is lacking, and what would supply it.
@@ -72,7 +74,7 @@ def needs(evidence: Evidence, rules: Rules) -> Iterator[Finding]:
             digest(said),
         )
 
-    rows = [row for row in code_rows(evidence) if not row.reason]
+    rows = hardened_first([row for row in code_rows(evidence) if not row.reason], rules)
     errors = [row for row in rows if row.kind is RowKind.ERROR]
     negative = figures(evidence, rules)[2]
     if errors and (not negative.after[1] or not is_met(negative)):
@@ -82,10 +84,15 @@ def needs(evidence: Evidence, rules: Rules) -> Iterator[Finding]:
 
     present = categories.present(evidence)
     for category in categories.required(evidence, rules):
-        if category not in present:
+        if category not in present and category is not Category.REGRESSION:  # `no-red` says that one
             message = f"The {rules.mode} mode requires {category} tests, and none runs the changed code."
-            remedy = f"Add {categories.HOW[category]}, or mark one `{category}`."
-            yield _about("category-missing", f"{category} tests", rows, message, remedy)
+            remedy = f"Add {categories.HOW[category]}."
+            finding = _about("category-missing", f"{category} tests", rows, message, remedy)
+            yield (
+                replace(finding, path=errors[0].path, line=errors[0].line)
+                if category is Category.FAILURE and errors
+                else finding
+            )
 
 
 def _about(rule: str, subject: str, rows: list[Row], message: str, remedy: str) -> Finding:

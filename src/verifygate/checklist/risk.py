@@ -1,7 +1,7 @@
-"""The order in which missing rows are listed: the riskiest first."""
+"""The order in which what is untested is listed: the riskiest first."""
 
 import re
-from collections.abc import Iterable
+from dataclasses import replace
 
 from verifygate.model.evidence import Evidence, Row, RowKind
 
@@ -9,21 +9,22 @@ RISKS = ("state transition", "outside boundary", "concurrency", "error handling"
 _STATE = re.compile(r"(?:\b|_)(state|status|transition|phase|lifecycle)(?:\b|_)", re.IGNORECASE)
 
 
-def by_risk(evidence: Evidence) -> tuple[Row, ...]:
-    """Missing rows first, by risk; the others after them, as they were."""
+def ranked(evidence: Evidence) -> Evidence:
+    """Each row and mutant with its place in `RISKS`. Missing rows come first, by that; the others stay as they were."""
     quality = evidence.quality
     stateful, outside = set(quality.stateful), set(quality.outside)
     concurrent = {(trigger.path, trigger.unit) for trigger in quality.triggers if trigger.item == "concurrency"}
+    on_error_paths = {name for row in evidence.rows if row.kind is RowKind.ERROR for name in row.mutants}
 
-    def rank(row: Row) -> int:
-        unit = row.path, row.unit
-        tests: Iterable[bool] = (
-            unit in stateful or bool(_STATE.search(f"{row.unit} {row.label}")),
-            row.kind in (RowKind.BOUNDARY, RowKind.CLAIM) or unit in outside,
-            unit in concurrent,
-            row.kind is RowKind.ERROR,
-            True,
-        )
-        return list(tests).index(True) if row.status == "missing" else len(RISKS)
+    def risk(unit: tuple[str, str], text: str, crosses: bool, fails: bool) -> int:
+        is_state = unit in stateful or bool(_STATE.search(f"{unit[1]} {text}"))
+        return [is_state, crosses or unit in outside, unit in concurrent, fails, True].index(True)
 
-    return tuple(sorted(evidence.rows, key=rank))
+    def of_row(row: Row) -> int:
+        crosses = row.kind in (RowKind.BOUNDARY, RowKind.CLAIM)
+        return risk((row.path, row.unit), row.label, crosses, row.kind is RowKind.ERROR)
+
+    rows = (replace(row, risk=of_row(row)) for row in evidence.rows)
+    mutants = (replace(m, risk=risk((m.path, m.unit), "", False, m.id in on_error_paths)) for m in evidence.mutants)
+    in_order = sorted(rows, key=lambda row: row.risk if row.status == "missing" else len(RISKS))
+    return replace(evidence, rows=tuple(in_order), mutants=tuple(mutants))

@@ -71,12 +71,8 @@ def how_options(command: _F) -> _F:
     return command
 
 
-def run_gate(options: Options, amend: "Amend | None" = None) -> "Report":
-    """A CI timeout or a closed terminal ends it as Ctrl-C does: with a report, and with nothing left running."""
-    from dataclasses import replace
-
-    from verifygate.cli.screen import ProgressBar
-    from verifygate.gate.check import run_check
+def end_on_signals() -> None:
+    """A CI timeout or a closed terminal ends a run as Ctrl-C does: with a report, and with nothing left running."""
     from verifygate.lab.session import stop_every_lab
 
     endings = [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hasattr(signal, "SIGHUP") else [])]
@@ -91,6 +87,15 @@ def run_gate(options: Options, amend: "Amend | None" = None) -> "Report":
     for ending in endings:
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, interrupt)
+
+
+def run_gate(options: Options, amend: "Amend | None" = None) -> "Report":
+    from dataclasses import replace
+
+    from verifygate.cli.screen import ProgressBar
+    from verifygate.gate.check import run_check
+
+    end_on_signals()
     meter = ProgressBar()
     try:
         return replace(run_check(options, meter, amend), command=shlex.join(["verifygate", *sys.argv[1:]]))

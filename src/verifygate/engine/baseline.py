@@ -68,9 +68,14 @@ class Baseline:
         return frozenset(error.test for error in self.run.errors)
 
     @cached_property
+    def discredited(self) -> frozenset[str]:
+        """Tests whose failure under an edit would show nothing."""
+        return self.failing | self.doubts.flaky | {name for name, one in self.results.items() if one.reads_source}
+
+    @cached_property
     def passing(self) -> tuple[str, ...]:
         passed = (name for name, result in self.results.items() if result.outcome is Outcome.PASSED)
-        return tuple(name for name in passed if name not in self.doubts.flaky)
+        return tuple(name for name in passed if name not in self.discredited)
 
     @cached_property
     def leave_state(self) -> frozenset[str]:
@@ -79,7 +84,15 @@ class Baseline:
         return frozenset(test for at, _ in self.run.trail for test in tests[max(0, at + 1 - stride) : at + 1])
 
     def is_sound(self, test: str) -> bool:
-        return test in self.results and test not in self.failing and test not in self.doubts.flaky
+        return test in self.results and test not in self.discredited
+
+    def why_no_credit(self, tests: Collection[str]) -> str:
+        """For code that these tests run. Empty if one of them counts."""
+        if not tests or not self.discredited.issuperset(tests):
+            return ""
+        first = min(tests)
+        fault = "fails" if first in self.failing else "is flaky" if first in self.doubts.flaky else "reads the source"
+        return f"no sound test runs it: {first} {fault}"
 
     def is_green(self, run: RunResult) -> bool:
         """Whether a later run ended with nothing wrong that is not wrong here too."""
@@ -88,19 +101,20 @@ class Baseline:
     def request(self, route: Route, tests: Iterable[str] | None) -> RunRequest:
         """For these tests, or with None for every sound test in the suite's own order."""
         if tests is None:
-            return RunRequest(route, skip=self.failing | self.doubts.flaky | self.broken)
+            return RunRequest(route, skip=self.discredited | self.broken)
         known = tuple(test for test in tests if test in self.cases)
         return RunRequest(route, known, self.broken, tuple(sorted({self.cases[test].file for test in known})))
 
-    def suite(self, command: str) -> Suite:
+    def suite(self, command: str, old_debt: Collection[str] = ()) -> Suite:
         def count(outcome: Outcome) -> int:
             return sum(1 + result.namesakes for result in self.results.values() if result.outcome is outcome)
 
         failed = ((self.cases[name], result) for name, result in self.results.items() if result.failed)
         failures = (*self.run.errors, *(Failure(c.id, c.defined_in, c.line, result.output) for c, result in failed))
-        return Suite(
-            command, count(Outcome.PASSED), len(failures), count(Outcome.SKIPPED) + self.run.skipped_files, failures
-        )
+        failures = tuple(replace(failure, old=failure.test in old_debt) for failure in failures)
+        old = tuple(failure.test for failure in failures if failure.old)
+        skipped = count(Outcome.SKIPPED) + self.run.skipped_files
+        return Suite(command, count(Outcome.PASSED), len(failures), skipped, failures, old)
 
 
 def run_baseline(pool: Pool) -> Baseline:

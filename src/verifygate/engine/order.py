@@ -21,7 +21,7 @@ _RUNS_TO_BE_SURE = 3
 
 @dataclass(frozen=True)
 class Dependence:
-    """`test` either `needs` `other` to run before it, or is broken by it. `other` is None if it was not found.
+    """`test` either `needs` `other` to run before it, or is broken by it. `other` is None if it is not known.
 
     It showed under `seed`. It is `inherited` if the parent has it too.
     """
@@ -186,13 +186,17 @@ class OrderCheck:
 
     def _investigate(self, order: Order, name: str, seed: int, run: RunResult, before: Sequence[str]) -> Order:
         baseline, usual = self._baseline, self._baseline.run.tests
-        if needs := self._fails([name], None):
+        needs = self._fails([name], None)
+        whole, how = ([name], None) if needs else ([*self._neighbours(name, before), name], seed)
+        if self._parent_fails(whole, how):  # asked first: bisecting is slow, and nobody is asked to mend this
+            return replace(order, dependences=(*order.dependences, Dependence(name, None, needs, seed, True)))
+        if needs:
             helpers = self._neighbours(name, usual[: usual.index(name)])
             other = find_culprit(helpers, lambda some: not self._fails([*some, name], None))
         else:
             other = find_culprit(self._neighbours(name, before), lambda some: self._fails([*some, name], seed))
         found = Dependence(name, other, needs, seed)
-        tests, how = found.failing_order, None if needs else seed
+        tests = found.failing_order
         if not (needs or other) or not all(self._fails(tests, how) for _ in range(_RUNS_TO_BE_SURE)):
             crowded = run.crowded and not (needs or other)
             return replace(order, doubts=order.doubts | blame_chance_or_company(self._pool, baseline, {name}, crowded))

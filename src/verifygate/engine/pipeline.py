@@ -17,16 +17,19 @@ from verifygate.engine.baseline import Baseline, Doubts, fails_plainly, run_base
 from verifygate.engine.controls import Controls
 from verifygate.engine.mutant_verdict import OUT_OF_TIME, Judge, MutantVerdict
 from verifygate.engine.mutation_run import Elsewhere, MutationRun, Target
+from verifygate.engine.old_debt import flaky_on_the_parent, old_debt
 from verifygate.engine.order import Dependence, Order, OrderCheck
 from verifygate.engine.pool import Pool, Purpose
 from verifygate.engine.red_green import ChangedTest
 from verifygate.engine.runner import Route, RunResult
+from verifygate.engine.test_selection import Reach, Selector
 from verifygate.lab.progress import Progress
 from verifygate.model.evidence import Evidence, Finding, Gap, Mutant, MutantStatus, Replay, Suite, combine
 from verifygate.model.ids import make_id
 from verifygate.model.options import Options, Step
 
 _ITEMS = {Step.LEDGER: "ledger", Step.MUTATION: "mutation", Step.RED_GREEN: "red-green", Step.ORDER: "isolation"}
+_TESTS_NAMED = 3
 _SPENT_ON = {
     Purpose.BASELINE: "the suite",
     Purpose.SHUFFLE: "the shuffled suite",
@@ -39,7 +42,10 @@ _SPENT_ON = {
 
 @dataclass(frozen=True)
 class Plan:
-    """`seed` is the shuffle's. A project that `has_changes` of its own has its order checked."""
+    """`seed` is the shuffle's. A project that `has_changes` of its own has its order checked.
+
+    `edited` are the change's files.
+    """
 
     options: Options
     fix: bool = False
@@ -48,6 +54,7 @@ class Plan:
     seed: int = 1
     has_changes: bool = True
     parent_differs: bool = True
+    edited: frozenset[str] = frozenset()
 
 
 class Adapter(ABC):
@@ -99,6 +106,8 @@ class Pipeline:
         self._order: Order | None = None
         self._replays: list[Replay] = []
         self._to_blame: set[str] = set()
+        self._old_debt: frozenset[str] = frozenset()
+        self._reach: dict[str, Reach] = {}
         self._not_run = "the run was interrupted"
 
     @property
@@ -124,15 +133,18 @@ class Pipeline:
         controls = Controls(pool, baseline, plan.memory_mb)
         self._changed = changed = self._adapter.changed_tests(baseline)
         vetted = pool.submit(self._vet_changed_tests, baseline, controls)
+        debt = None if plan.options.audit else pool.submit(old_debt, pool, baseline, self._edited(baseline))
         check = OrderCheck(pool, baseline, controls, changed, plan.seed) if orders and baseline.passing else None
         replays: Future[list[Replay]] | None = None
         if Step.RED_GREEN in self._steps:
             how = {"fix": plan.fix, "parent_differs": plan.parent_differs}
             replays = pool.submit(red_green.replay, pool, baseline, changed, **how)
         targets = self._adapter.targets(baseline) if Step.MUTATION in self._steps else ()
+        self._reach = {target.mutant.id: target.reach for target in targets}
         doubts = self._doubt(vetted.result())
         self._start_mutants(baseline, controls, targets, doubts)
         self._replays = replays.result() if replays else []
+        self._old_debt = debt.result() if debt else frozenset()
         if check:
             self._order = pool.submit(check.judge, early.result() if early else None, doubts).result()
             doubts = self._doubt(self._order.doubts)
@@ -144,11 +156,20 @@ class Pipeline:
             doubts = self._finish_mutants(doubts)
         self.baseline = baseline = replace(baseline, doubts=doubts)
         self._pending -= {"mutation", "ledger"}
-        shown = {test: pool.submit(fails_plainly, pool, baseline, test) for test in doubts.flaky & changed.keys()}
+        shown = {test: pool.submit(self._is_to_blame, baseline, test) for test in doubts.flaky & changed.keys()}
         self._to_blame = {test for test, answer in shown.items() if answer.result()}
         self._pending.discard("isolation")
         self._replays = self._with_kills(red_green.without_flaky_reds(self._replays, doubts.flaky))
         return baseline
+
+    def _edited(self, baseline: Baseline) -> set[str]:
+        """Files and tests. A test has not been edited if only a fixture or a helper in another file has."""
+        files, changed = self._plan.edited, self._changed
+        return {*files, *(name for name in changed if changed[name].new or baseline.cases[name].defined_in in files)}
+
+    def _is_to_blame(self, baseline: Baseline, flaky: str) -> bool:
+        is_old = not self._changed[flaky].new and flaky_on_the_parent(self._pool, baseline, flaky)
+        return not is_old and fails_plainly(self._pool, baseline, flaky)
 
     def _doubt(self, more: Doubts) -> Doubts:
         """Kept at once, so that an interrupt loses none."""
@@ -216,14 +237,19 @@ class Pipeline:
                 row,
                 tests=tuple(sorted(passing.intersection(row.tests))),
                 mutants=tuple(name for name in row.mutants if name in kept),
+                note=row.note or baseline.why_no_credit(row.tests),
             )
             for row in own.rows
+        )
+        selector = Selector(baseline, self._changed)
+        mutants = tuple(
+            self._explained(one, selector) if one.status.escaped else replace(one, hint="") for one in mutants
         )
         replays = red_green.without_flaky_reds(self._replays, baseline.doubts.flaky)
         unanswered = red_green.undecided(replays) if self._plan.fix else ()
         dependences = found.dependences if found else ()
         gathered = Evidence(
-            suite=baseline.suite(command),
+            suite=baseline.suite(command, self._old_debt),
             mutants=mutants,
             replays=tuple(replays),
             findings=(*self._flaky(baseline), *(self._dependent(baseline, one) for one in dependences)),
@@ -232,6 +258,10 @@ class Pipeline:
             notes=(*baseline.notes, *(found.notes if found else ()), *self._notes()),
         )
         return combine(gathered, replace(own, rows=rows))
+
+    def _explained(self, mutant: Mutant, selector: Selector) -> Mutant:
+        ran = selector.ordered(mutant, self._reach[mutant.id].tests)
+        return replace(mutant, tests=ran[:_TESTS_NAMED], ran=len(ran))
 
     def _judged_mutants(self) -> Iterator[Mutant]:
         verdicts, otherwise = self.verdicts, MutantVerdict(MutantStatus.NOT_RUN, note=self._not_run)
@@ -266,7 +296,7 @@ class Pipeline:
         message = f"{found.test} {how} (shuffle seed {found.seed})."
         message += " The parent has this dependence too." if found.inherited else ""
         remedy = "Have each test set up and undo its own state."
-        if command := self._pool.runner.command_for(found.failing_order):
+        if (found.needs or found.other) and (command := self._pool.runner.command_for(found.failing_order)):
             remedy += f" To see it fail: {command}"
         finding = self._finding(baseline, "order-dependent", found.test, message, remedy, found)
         return replace(finding, advisory=found.inherited)

@@ -13,6 +13,7 @@ from verifygate.engine.runner import Bounds, CaseResult, Parent, RunRequest, Sec
 from verifygate.model.evidence import Gap, Outcome, Replay, reds
 
 _LEAST_MEMORY_MB = 2048
+_READS_SOURCE = CaseResult("", Outcome.SKIPPED, output="It reads the changed source, so a failure shows nothing.")
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,9 @@ class ChangedTest:
 def replay(
     pool: Pool, baseline: Baseline, changed: Mapping[str, ChangedTest], *, fix: bool, parent_differs: bool = True
 ) -> list[Replay]:
-    names = [name for name in baseline.results if name in changed]
-    found = dict(baseline.results)
+    listed = [name for name in baseline.results if name in changed]
+    readers = {name: _READS_SOURCE for name in listed if baseline.results[name].reads_source}
+    names, found = [name for name in listed if name not in readers], {**baseline.results, **readers}
     if names and parent_differs:
         trial = parent_request(baseline, names)
         found = _outcomes(pool, trial)
@@ -43,9 +45,9 @@ def replay(
             line=changed[name].line,
             new=changed[name].new,
             head_output=baseline.results[name].output if name in baseline.failing else "",
-            parent_output=found[name].output if found[name].failed else "",
+            parent_output=found[name].output if found[name].failed or name in readers else "",
         )
-        for name in names
+        for name in listed
     ]
 
 

@@ -121,6 +121,7 @@ class CaseResult:
     It `hung` if a time limit ended it, and was `late` if that was the wall clock's.
     A `measured` outcome has been checked without instrumentation already.
     One that is not `observed` passes only unwatched, so it may run anything. `namesakes` share its id and outcome.
+    One that `reads_source` looks at the text of changed code, so any edit may fail it.
     """
 
     id: str
@@ -134,6 +135,7 @@ class CaseResult:
     measured: bool = False
     observed: bool = True
     namesakes: int = 0
+    reads_source: bool = False
 
     @property
     def failed(self) -> bool:

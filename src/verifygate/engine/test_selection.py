@@ -66,14 +66,14 @@ class Selector:
 
     def tests(self, mutant: Mutant, reach: Reach) -> tuple[str, ...]:
         if reach.anywhere:
-            return self._ordered(mutant, reach.tests) or self._ordered(mutant, self._positions)
-        tests = self._ordered(mutant, reach.tests if reach.differing is None else reach.differing)
+            return self.ordered(mutant, reach.tests) or self.ordered(mutant, self._positions)
+        tests = self.ordered(mutant, reach.tests if reach.differing is None else reach.differing)
         if len(tests) >= _WITNESSES:
             return tests
         # A few run anyway, to show that the mutant was in force even if one of them proves flaky.
-        return tuple(dict.fromkeys((*tests, *self._ordered(mutant, reach.tests))))[:_WITNESSES]
+        return tuple(dict.fromkeys((*tests, *self.ordered(mutant, reach.tests))))[:_WITNESSES]
 
-    def _ordered(self, mutant: Mutant, tests: Iterable[str]) -> tuple[str, ...]:
+    def ordered(self, mutant: Mutant, tests: Iterable[str]) -> tuple[str, ...]:
         """After the likeliest few, the suite's own order: it sets each shared fixture up once."""
         ranked = self._likeliest_first(mutant, filter(self._baseline.is_sound, tests))
         rest = sorted(ranked[_BY_LIKELIHOOD:], key=lambda test: (self._is_slow(test), self._positions[test]))

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from verifygate import __version__
 from verifygate.change.git import Git
@@ -18,7 +18,8 @@ from verifygate.model.evidence import Failure, Outcome
 from verifygate.model.report import Report
 from verifygate.reports.json_report import render_json
 from verifygate.reports.markdown import render_markdown
-from verifygate.reports.problems import clip, problems
+from verifygate.reports.problems import problems
+from verifygate.reports.wording import clip
 from verifygate.settings import read_settings
 
 CHECK = "check"
@@ -84,7 +85,7 @@ def record_run(git: Git, report: Report, before: Surroundings, run: int, repeat:
         surroundings=before,
         figures=figures(render_markdown(report)),
         mutants=dict(Counter(str(mutant.status) for mutant in report.mutants)),
-        failures=tuple(Failure(f.test, f.path, f.line, _ends(f.output)) for f in report.suite.failures[:MOST_KEPT]),
+        failures=tuple(replace(f, output=_ends(f.output)) for f in report.suite.failures[:MOST_KEPT]),
         red_on_parent={replay.test: _ends(replay.parent_output) for replay in reds[:MOST_KEPT]},
         blocking=tuple(f"{p.path}:{p.line} {p.title}: {clip(p.message, 500)}" for p in blocking[:MOST_KEPT]),
         notes=(*(gap.message for gap in report.gaps), *report.notes),

@@ -12,7 +12,7 @@ from verifygate.checklist.judge import judge
 from verifygate.errors import VerifygateError
 from verifygate.files import MAX_TEXT_BYTES, reader
 from verifygate.gate.approval import sift_waivers
-from verifygate.gate.modes import choose_mode, stage_environment
+from verifygate.gate.modes import choose_mode, hardened_lines, stage_environment
 from verifygate.gate.remarks import remarks
 from verifygate.gate.repository_evidence import enrich, read_specs
 from verifygate.lab.checkout import working_tree
@@ -40,36 +40,49 @@ _INTERRUPTED = Evidence(
 
 def run_check(options: Options, progress: Progress | None = None, amend: Amend | None = None) -> Report:
     """Judge the repository around the current folder. KeyboardInterrupt ends it early, with what is known."""
+    return run_check_in(None, options, progress, amend)
+
+
+def run_check_in(
+    git: Git | None,
+    options: Options,
+    progress: Progress | None = None,
+    amend: Amend | None = None,
+    settings: Settings | None = None,
+) -> Report:
+    """`settings` take the place of the parent's."""
     started = time.monotonic()
     try:
-        report = _check(options, progress or Progress(), amend)
+        report = _check(git or Git.find(Path.cwd()), options, progress or Progress(), amend, settings)
     except KeyboardInterrupt:
         rules = Rules(options.mode or Mode.CHANGE_SET, bool(options.fix), tuple(Step))
         report = _as_interrupted(judge(_INTERRUPTED, (), rules))
     return replace(report, seconds=round(time.monotonic() - started, 2))
 
 
-def _check(options: Options, progress: Progress, amend: Amend | None) -> Report:
-    git = Git.find(Path.cwd())
+def _check(git: Git, options: Options, progress: Progress, amend: Amend | None, given: Settings | None) -> Report:
     current = read_settings(git.root)
     waivers: Sequence[Waiver] = load_waivers(git.root)
     change = whole_files(git, options.audit) if options.audit else read_change(git, options.base)
-    settings = current if options.audit else parents_settings(change, current)
+    parents = current if options.audit else parents_settings(change, current)
+    settings = given or parents
     fix = is_fix(change, options.pr_text) if options.fix is None else options.fix
+    hardened = () if options.mode else hardened_lines(change, settings)
     with Lab.open(working_tree(git, change), options, progress) as lab:
-        request = Request(change, options, settings, choose_mode(change, options, settings), fix, lab)
+        request = Request(change, options, settings, choose_mode(options, hardened), fix, lab, hardened)
         claims = read_specs(request)
         lab.environment.update(stage_environment(change, options, lab.environment))
         evidence = combine(_examine(request), remarks(request))
         interrupted, tree = lab.stopped, lab.judged.digest
         if not interrupted:
-            evidence = enrich(request, current, claims, evidence)
+            evidence = enrich(request, given or current, claims, evidence)
             evidence, waivers = amend(request, evidence, waivers) if amend else (evidence, waivers)
-        if settings.approvers:  # the parent's, so that a change cannot appoint its own
-            waivers, unsigned = sift_waivers(git, change.base, waivers, settings.approvers)
-            evidence = combine(evidence, Evidence(findings=unsigned))
+        loosenings = {finding.id for finding in evidence.findings if finding.rule == "gate-loosened"}
+        waivers, refused = sift_waivers(git, change.base, waivers, settings, loosenings)
+        evidence = combine(evidence, Evidence(findings=refused))
     rules = Rules(request.mode, fix, tuple(sorted(options.steps)), options.strict, options.stage, settings.advisory)
     rules = replace(rules, branch_target=settings.branch_target, negative_target=settings.negative_target)
+    rules = replace(rules, hardened=hardened, may_exempt="wont-test" in settings.self_granted)
     report = replace(
         judge(evidence, waivers, rules), base=change.base, head=change.head, base_name=change.base_name, tree=tree
     )

@@ -65,7 +65,7 @@ def _joined(parts: list[Evidence]) -> Evidence:
     }
     return replace(
         first,
-        suite=max((part.suite for part in parts), key=lambda suite: suite.failed),
+        suite=max((part.suite for part in parts), key=lambda suite: (suite.newly_failed, suite.failed)),
         rows=tuple(replace(row, tests=tuple(sorted(tests[row.id]))) for row in first.rows),
         mutants=tuple(mutant for name, mutant in mutants.items() if name in kept),
         replays=tuple(_with_every_shards_kills(replay, parts) for replay in first.replays),

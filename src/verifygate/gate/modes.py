@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from itertools import groupby
 
 from verifygate.files import reader
 from verifygate.languages.paths import MIGRATION, Roles
@@ -11,29 +13,44 @@ from verifygate.languages.suffixes import language_of
 from verifygate.model.change import Change, FileChange
 from verifygate.model.items import deferred
 from verifygate.model.options import Mode, Options
+from verifygate.model.report import Hardened
 from verifygate.settings import Settings, matcher
 
 _DEFINITION = re.compile(r"(\s*)(?:\w+(?:\(\w+\))? )*?(?:def|class|fn|function|func(?: \([^)]*\))?) +(\w+)")
+_AT_ONCE = re.compile(
+    r"(?i)\b(?:await|async|yield|go func|chan|select)\b|lock|mutex|semaphore|thread|spawn|task|pool|executor|atomic"
+)
+# These words name a way of running, so the code must show it too.
+_SHOWN_BY = {
+    "streaming": re.compile(r"\b(?:yield|async for|for await|chan)\b|\.(?:pipe|write|flush|read|send)\("),
+    "concurrency": _AT_ONCE,
+    "concurrent": _AT_ONCE,
+}
 
 
-def choose_mode(change: Change, options: Options, settings: Settings) -> Mode:
-    if options.mode:
-        return options.mode
-    wanted = [f" {_words(word)} " for word in settings.hardening_words]
+@dataclass
+class _Definition:
+    indent: int
+    name: str
+    line: int
+    text: list[str] = field(default_factory=list)
+
+
+def choose_mode(options: Options, hardened: Sequence[Hardened]) -> Mode:
+    return options.mode or (Mode.HARDENING if hardened else Mode.CHANGE_SET)
+
+
+def hardened_lines(change: Change, settings: Settings) -> tuple[Hardened, ...]:
+    """Changed code in a file, class or function whose name has one of the settings' words."""
     excluded, roles = matcher(settings.exclude), Roles(change.paths, reader(change.root), settings, change.files)
+    found: list[Hardened] = []
     for file in change.files:
         is_code = file.path.endswith((".py", ".sql")) or language_of(file)
-        if (
-            is_code
-            and file.hunks
-            and file.new is not None
-            and not excluded(file.path)
-            and _is_shipped(roles, file.path)
-        ):
-            names = f" {' / '.join(map(_words, (file.path, *_changed_definitions(file))))} "
-            if any(word in names for word in wanted):
-                return Mode.HARDENING
-    return Mode.CHANGE_SET
+        if is_code and file.hunks and file.new is not None and not excluded(file.path):
+            changed = file.changed_lines | {max(1, hunk.new.start - 1) for hunk in file.hunks if not hunk.new}
+            if any(_places(file, changed, settings.hardening_words)) and _is_shipped(roles, file.path):
+                found += _places(file, _with_behaviour(file, changed), settings.hardening_words)
+    return tuple(found)
 
 
 def _words(name: str) -> str:
@@ -45,20 +62,41 @@ def _is_shipped(roles: Roles, path: str) -> bool:
     return not roles.is_test(path) and roles.why_not_judged(path) in ("", MIGRATION)
 
 
-def _changed_definitions(file: FileChange) -> Iterator[str]:
-    """The functions and classes around each changed line, by indentation, which serves every language."""
-    changed = file.changed_lines | {hunk.new.start - 1 for hunk in file.hunks if not hunk.new}
-    around: list[tuple[int, str]] = []
+def _with_behaviour(file: FileChange, changed: frozenset[int]) -> frozenset[int]:
+    """In Python, not those of a docstring, an import, a type hint or a reformat."""
+    if not file.path.endswith(".py"):
+        return changed
+    from verifygate.languages.python.source.changed_code import lines_with_behaviour
+
+    lines = lines_with_behaviour(file)
+    return changed if lines is None else lines
+
+
+def _places(file: FileChange, changed: Set[int], words: Sequence[str]) -> Iterator[Hardened]:
+    """One for each innermost definition. They are found by indentation, which serves every language."""
+    around = [_Definition(-1, file.path, 0)]
+    touched: dict[int, tuple[list[_Definition], list[int]]] = {}
     for number, line in enumerate((file.new or b"").decode(errors="replace").split("\n"), 1):
         code = line.strip()
-        if code and not code.startswith((")", "#", "//")):
+        if code and not code.startswith(("#", "//")):
             indent = len(line) - len(line.lstrip())
-            while around and around[-1][0] >= indent:
+            while around[-1].indent >= indent and not code.startswith(")"):
                 around.pop()
             if definition := _DEFINITION.match(line[:300]):
-                around.append((indent, definition[2]))
+                around.append(_Definition(indent, definition[2], number))
+            around[-1].text.append(code)
             if number in changed:
-                yield from (name for _, name in around)
+                touched.setdefault(around[-1].line, (list(around), []))[1].append(number)
+    for definitions, lines in touched.values():
+        names, text = f" {' / '.join(_words(one.name) for one in definitions)} ", "\n".join(definitions[-1].text)
+        named = (word for word in words if f" {_words(word)} " in names)
+        if word := next((word for word in named if word not in _SHOWN_BY or _SHOWN_BY[word].search(text)), ""):
+            runs = [lines] if definitions[-1].line else _runs(lines)
+            yield from (Hardened(file.path, definitions[-1].line or run[0], run[-1], word) for run in runs)
+
+
+def _runs(lines: list[int]) -> list[list[int]]:
+    return [[line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0])]
 
 
 def stage_environment(change: Change, options: Options, environment: Mapping[str, str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from verifygate.languages.python.rules.proving import proofs_in
 from verifygate.languages.python.runner.project import find_project, open_repository
 from verifygate.languages.python.runner.pytest_runner import run_plain
 from verifygate.ledger import pins, proposals
+from verifygate.ledger.waivers import SAY_WHY, is_a_reason
 from verifygate.model.options import Options
 from verifygate.model.proof import Proof
 from verifygate.proofs import baselines
@@ -19,6 +20,8 @@ from verifygate.settings import read_settings
 
 def pin(options: Options, reason: str) -> tuple[list[str], ExitCode]:
     """What to tell the user, and the exit status."""
+    if reason and not is_a_reason(reason):
+        raise VerifygateError(f'"{reason}" is no reason.', SAY_WHY)
     git = Git.find(Path.cwd())
     root = git.root
     settings = read_settings(root)

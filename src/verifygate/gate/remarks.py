@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from verifygate.lab.network import describe_denial
 from verifygate.languages.base import Request
 from verifygate.languages.generated import is_newly_marked
-from verifygate.languages.paths import GENERATED, PROSE
+from verifygate.languages.paths import PROSE
 from verifygate.languages.suffixes import is_code
 from verifygate.model.change import MAX_FILE_BYTES
 from verifygate.model.evidence import Evidence, Gap
@@ -64,10 +64,6 @@ def _notes(request: Request) -> Iterator[str]:
     for file in change.files:
         if is_code(file.path) and is_newly_marked(file):
             yield f"{file.path} is marked as generated only by this change, so it is judged this once."
-    added = [file.path for file in change.files if file.old is None and is_code(file.path) and not file.marked]
-    if taken := [path for path in added if request.roles.why_not_judged(path) == GENERATED]:
-        more = f" and {len(taken) - 3} more" if taken[3:] else ""
-        yield f"New, and taken for generated code that needs no tests: {', '.join(taken[:3])}{more}."
     if not change.files and not change.absent:
         yield f"Nothing differs from {change.base_name}."
     if options.no_network:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from verifygate.files import decode_text, read_text
 from verifygate.gate import golden
+from verifygate.gate.exempted_files import exempted_files
 from verifygate.languages.base import Request
 from verifygate.ledger import claims, loosening, openapi, proposals
 from verifygate.model.change import FileChange
@@ -43,6 +44,7 @@ def enrich(request: Request, current: Settings, claimed: list[claims.Claim], evi
         more.append(
             Evidence(findings=(*golden.drift(files, request.settings.golden), *_loosened(request, current, evidence)))
         )
+        more.append(Evidence(findings=tuple(exempted_files(request))))
         if "openapi" not in deferred(request.options.stage):
             more += map(_compare_openapi, filter(openapi.is_openapi, files))
     if steps & {Step.PROOFS, Step.CHECKLIST}:
@@ -71,7 +73,8 @@ def _loosened(request: Request, current: Settings, evidence: Evidence) -> Iterat
     for finding in loosening.of_settings(request.settings, current, files):
         yield replace(finding, advisory=setting_up and finding.subject.endswith(": advisory"))
     yield from loosening.of_coverage(files)
-    yield from loosening.of_baselines(files, lives)
+    for finding in loosening.of_baselines(files, lives):
+        yield finding if "explained" in request.settings.self_granted else replace(finding, reason="")
 
 
 def _compare_openapi(file: FileChange) -> Evidence:

@@ -15,7 +15,7 @@ from verifygate.model.options import Options
 def working_tree(git: Git, change: Change | None = None) -> Tree:
     products, paths = build_products(git), change.paths if change else working_paths(git)
     read = {file.path: file.new for file in (change.files if change else ()) if file.regular and file.new is not None}
-    return Tree(git.root, paths, products.paths, repository_files(git), products.too_large, read)
+    return Tree(git.root, paths, products.paths, repository_files(git), products.too_large, read, git.lender)
 
 
 def open_lab(git: Git, options: Options | None = None, progress: Progress | None = None) -> AbstractContextManager[Lab]:

@@ -35,6 +35,7 @@ class Tree:
     """`paths` are what git sees, `products` ignored files that tests may need, and `extra` files to add to them.
 
     The files in `read` have been read already, and a snapshot has that content whatever has become of them since.
+    `lender` is the checkout that the project was installed from, where that is not `root`.
     """
 
     root: Path
@@ -43,6 +44,7 @@ class Tree:
     extra: Mapping[str, bytes] = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
     read: Mapping[str, bytes] = field(default_factory=dict)
+    lender: Path | None = None
 
     @cached_property
     def digests(self) -> dict[str, str]:

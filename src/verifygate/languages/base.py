@@ -11,12 +11,13 @@ from verifygate.languages.paths import Roles
 from verifygate.model.change import Change, FileChange
 from verifygate.model.evidence import Evidence
 from verifygate.model.options import Mode, Options
+from verifygate.model.report import Hardened
 from verifygate.settings import Settings
 
 
 @dataclass(frozen=True)
 class Request:
-    """`settings` are the parent's. `mode` and `fix` are decided already."""
+    """`settings` are the parent's. `mode` and `fix` are decided already, the first perhaps by the `hardened` lines."""
 
     change: Change
     options: Options
@@ -24,6 +25,7 @@ class Request:
     mode: Mode
     fix: bool
     lab: Lab
+    hardened: tuple[Hardened, ...] = ()
 
     @cached_property
     def roles(self) -> Roles:

@@ -11,13 +11,14 @@ from pathlib import PurePosixPath
 
 from verifygate.files import Read
 from verifygate.languages.generated import is_generated, looks_generated
+from verifygate.languages.imported import imports, module_word
 from verifygate.languages.suffixes import is_code
 from verifygate.model.change import FileChange
 from verifygate.settings import Settings, matcher
 
 PYTEST_SETTINGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 PROSE = (".md", ".rst")
-TOOLING, MIGRATION, GENERATED = "build or CI tooling", "a migration", "generated code"
+TOOLING, MIGRATION, GENERATED, THIRD_PARTY = "build or CI tooling", "a migration", "generated code", "third-party code"
 
 _TEST_NAMES = (
     r"(?:test_.*|.*_test|tests|conftest)\.py",
@@ -37,9 +38,7 @@ _SIGN_OF_TESTS = re.compile(rb"def test|class \w*Test|TestCase|pytest|unittest|^
 _SOURCE_FOLDERS = {"src", "lib", "libexec", "bin", "app", "apps", "pkg", "internal", "cmd", "packages", "crates"}
 # These words mean the same at any depth.
 _ANYWHERE = {
-    **dict.fromkeys(
-        ("vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules"), "third-party code"
-    ),
+    **dict.fromkeys(("vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules"), THIRD_PARTY),
     **dict.fromkeys(_DATA_FOLDERS, "test data"),
 }
 # These are also good names for a part of the product (`src/docs/`), so they count only outside its source.
@@ -92,7 +91,10 @@ def serves_tests(path: str) -> bool:
 
 
 class Roles:
-    """For the tree of these `paths`. The setting `include` makes a file the product's, whatever else is true."""
+    """For the tree of these `paths`. The setting `include` makes a file the product's, whatever else is true.
+
+    So does the product's importing a `changed` Python file, unless that is generated or the project has vendored it.
+    """
 
     def __init__(
         self, paths: Iterable[str], read: Read, settings: Settings | None = None, changed: Iterable[FileChange] = ()
@@ -101,12 +103,16 @@ class Roles:
         self._changed = {path: file for file in changed if file.regular for path in (file.old_path, file.path)}
         self.is_included = matcher(settings.include if settings else ())
         self._holds_tests: dict[str, bool] = {}
+        self._imported: dict[str, bool] = {}
 
     def is_product(self, path: str) -> bool:
         return not self.is_test(path) and not self.why_not_judged(path)
 
     def is_test(self, path: str) -> bool:
         """Tests, and their fixtures, helpers and data."""
+        return self._is_placed_as_a_test(path) and not (path in self._changed and self._is_imported(path))
+
+    def _is_placed_as_a_test(self, path: str) -> bool:
         if self.is_included(path):
             return False
         if is_code(path) and not path.endswith(".py"):
@@ -128,7 +134,48 @@ class Roles:
 
     def why_not_judged(self, path: str) -> str:
         """For a file that is no test: empty if it is the product's."""
+        why = self._why_placed_aside(path)
+        is_others = why == GENERATED or (why == THIRD_PARTY and self._was_vendored(path))
+        return "" if why and not is_others and path in self._changed and self._is_imported(path) else why
+
+    def _why_placed_aside(self, path: str) -> str:
         return "" if self.is_included(path) else self._aside_anywhere(path) or self.aside_by_place(path)
+
+    def _was_vendored(self, path: str) -> bool:
+        """Whether its folder of third-party code is older than the change, or comes with a licence."""
+        folders = path.split("/")
+        depth = next(at for at, name in enumerate(folders) if _ANYWHERE.get(name.lower()) == THIRD_PARTY)
+        top = "/".join(folders[: depth + 1]) + "/"
+        inside = [other for other in self._paths if other.startswith(top)]
+        is_old = any(
+            other not in self._changed
+            or (self._changed[other].old_path.startswith(top) and self._changed[other].old is not None)
+            for other in inside
+        )
+        return is_old or any(re.search("(?i)licen[cs]e|copying", other.rpartition("/")[2]) for other in inside)
+
+    def _is_imported(self, path: str) -> bool:
+        """By the product, at first or second hand. Tests change so often that only changed files are asked of them."""
+        if path not in self._imported:
+            self._imported[path] = False
+            if path.endswith(".py") and not path.endswith("conftest.py"):
+                is_suite = self.is_test_module(path) or (
+                    path.endswith("__init__.py") and self._is_placed_as_a_test(path)
+                )
+                self._imported[path] = any(self._importers(path, self._changed if is_suite else self._paths, is_suite))
+        return self._imported[path]
+
+    def _importers(self, path: str, among: Iterable[str], eagerly: bool) -> Iterator[str]:
+        """A package may run its own tests from a function, so those count only where it imports them `eagerly`."""
+        word = module_word(path)
+        for other in (other for other in sorted(among) if other.endswith(".py") and other != path):
+            is_test = self._is_placed_as_a_test(other)
+            if is_test and (other not in self._changed or self.is_test_module(other)):
+                continue
+            content = self._read(other) or b""
+            is_importer = word in content and imports(other, content, path, self._paths, eagerly)
+            if is_importer and (not (is_test or self._why_placed_aside(other)) or self._is_imported(other)):
+                yield other
 
     def aside_by_place(self, path: str, project: str = "") -> str:
         """Why a file stands beside the product rather than in it, going by its folders below `project`."""
@@ -168,7 +215,7 @@ class Roles:
     def _is_tested(self, script: str) -> bool:
         stem = re.escape(PurePosixPath(script).stem)
         named = re.compile(rf"\b{stem}\.py\b|^\s*(?:from|import)\s.*\b{stem}\b".encode(errors="replace"), re.M)
-        tests = (path for path in self._paths if path.endswith(".py") and self.is_test(path))
+        tests = (path for path in self._paths if path.endswith(".py") and self._is_placed_as_a_test(path))
         return any(named.search(self._read(test) or b"") for test in tests)
 
     @cached_property

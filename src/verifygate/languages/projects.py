@@ -46,7 +46,7 @@ class Projects:
 
     def __init__(self, copy: Path, change: Change, roles: paths.Roles) -> None:
         """`root` is the checkout, where ignored packages are installed. Files are read from its `copy`."""
-        self.root, self._copy, self._roles = change.root, copy, roles
+        self.root, self._copy, self._roles = change.installed_for, copy, roles
         self.paths = frozenset(change.paths)
         self._node_runners: dict[str, str | None] = {}
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 from verifygate.ledger.status import settle
-from verifygate.ledger.waivers import Waiver, WaiverKind
+from verifygate.ledger.waivers import Waiver, WaiverKind, waiver_for
 from verifygate.model.evidence import Evidence, Finding, Mutant, MutantStatus, Row, RowStatus
 from verifygate.model.ids import make_id
+
+_ALIKE = 0.8
 
 
 def apply_waivers(evidence: Evidence, waivers: Sequence[Waiver]) -> Evidence:
@@ -15,7 +18,7 @@ def apply_waivers(evidence: Evidence, waivers: Sequence[Waiver]) -> Evidence:
 
     def valid(subject: Row | Mutant | Finding) -> Waiver | None:
         waiver = by_id.get(subject.id)
-        return waiver if waiver and waiver.digest == subject.digest else None
+        return waiver if waiver and waiver.excuses(subject) else None
 
     mutants = tuple(_excused_mutant(mutant, valid(mutant)) for mutant in evidence.mutants)
     rows = tuple(_excused_row(row, valid(row)) for row in settle(evidence.rows, mutants))
@@ -46,7 +49,7 @@ def _excused_row(row: Row, waiver: Waiver | None) -> Row:
 
 
 def _lapsed(evidence: Evidence, waivers: Sequence[Waiver]) -> tuple[Finding, ...]:
-    """An edit may change the id too, so a waiver also lapses when its unit is open again and its id is gone."""
+    """An edit may change the id too, so a waiver also lapses when its id is gone and its like is open in its unit."""
     subjects: list[Row | Mutant | Finding] = [*evidence.rows, *evidence.mutants, *evidence.findings]
     known = {subject.id for subject in subjects}
     still_open: list[Row | Mutant | Finding] = [
@@ -55,11 +58,22 @@ def _lapsed(evidence: Evidence, waivers: Sequence[Waiver]) -> tuple[Finding, ...
         *(finding for finding in evidence.findings if not finding.reason),
     ]
     by_id = {subject.id: subject for subject in still_open}
-    by_unit = {(s.id[0], s.path, s.unit): s for s in reversed(still_open) if not isinstance(s, Finding)}
+    added = {waiver.id for waiver in evidence.quality.waivers}
+    by_unit: dict[tuple[str, str, str], list[Row | Mutant]] = {}
+    for one in (one for one in still_open if not isinstance(one, Finding)):
+        by_unit.setdefault((one.id[0], one.path, one.unit), []).append(one)
+
+    def heir(waiver: Waiver) -> Row | Mutant | None:
+        """The base's waiver for a line that this change leaves alone has none."""
+        for one in by_unit.get((waiver.id[0], waiver.path, waiver.unit), ()):
+            text = waiver_for(one, WaiverKind.WONT_TEST, "").subject
+            if waiver.id in added or SequenceMatcher(None, text[:400], waiver.subject[:400]).ratio() >= _ALIKE:
+                return one
+        return None
+
     lapsed = []
     for waiver in waivers:
-        subject = by_id.get(waiver.id) if waiver.id in known else by_unit.get((waiver.id[0], waiver.path, waiver.unit))
-        if subject:
+        if subject := by_id.get(waiver.id) if waiver.id in known else heir(waiver):
             lapsed.append(
                 Finding(
                     id=make_id("f", "waiver-lapsed", waiver.id),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from verifygate.files import decode_text
-from verifygate.ledger.waivers import EXPLAIN, FOLDER, parse_waiver
+from verifygate.ledger.waivers import EXPLAIN, FOLDER, is_a_reason, parse_waiver
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Finding
 from verifygate.model.ids import digest, make_id
@@ -22,7 +22,9 @@ _FAIL_UNDER = re.compile(rb"^[^#\n]*fail[-_]under[ =:\"']+(\d+(?:\.\d+)?)", re.M
 
 
 def _finding(subject: str, path: str, line: int, message: str, reason: str = "") -> Finding:
-    remedy = f"Undo that, or say why the bar may drop: {EXPLAIN}."
+    remedy = (
+        f"Undo that. Or say why the bar may drop, in a commit that an approver signs or that lands first: {EXPLAIN}."
+    )
     identity = make_id("f", "gate-loosened", subject)
     return Finding(identity, "gate-loosened", subject, path, line, message, remedy, digest(message), reason=reason)
 
@@ -53,8 +55,13 @@ def _differences(old: Settings, new: Settings) -> Iterator[tuple[str, str]]:
     for name in _LOOSER_WHEN_LOWER:
         if getattr(new, name) < getattr(old, name):
             yield name, f"drops from {getattr(old, name)} to {getattr(new, name)}".lower()
-    if old.approvers and (only_in(new, old, "approvers") or not new.approvers):
+    has_policy = bool(old.approvers) or old.self_waive is not None
+    if has_policy and (only_in(new, old, "approvers") or (old.approvers and not new.approvers)):
         yield "approvers", f"becomes {', '.join(new.approvers) or 'empty'}"
+    if granted := [
+        kind for kind in new.self_granted if kind not in old.self_granted and new.self_waive != old.self_waive
+    ]:
+        yield "self_waive", f"now lets a change grant itself {', '.join(granted)}"
     if old.test_name_pattern not in ("", new.test_name_pattern):
         yield "test_name_pattern", "changes"
     if old.test_command not in ("", new.test_command):
@@ -99,7 +106,8 @@ def of_baselines(files: Sequence[FileChange], lives: Callable[[Pin], bool]) -> I
             yield _finding(subject, path, 1, "Its baseline was removed while the proof lives on.")
         elif heir and (heir.above(pin) or pin.counters.keys() - heir.counters.keys()):
             message = f"Its baseline was loosened ({heir.rises(pin) or 'it is now measured at other sizes'})."
-            yield _finding(subject, path, 1, message, heir.reason.strip() if heir.reason != pin.reason else "")
+            is_explained = heir.reason != pin.reason and is_a_reason(heir.reason)
+            yield _finding(subject, path, 1, message, heir.reason.strip() if is_explained else "")
 
 
 def added_waivers(files: Sequence[FileChange]) -> Iterator[AddedWaiver]:

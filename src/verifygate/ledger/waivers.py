@@ -1,6 +1,7 @@
 """Recorded reasons: one small TOML file each under `ledgers/waivers/`, so that branches never conflict."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -12,6 +13,14 @@ from verifygate.model.evidence import Finding, Mutant, Row
 FOLDER = "ledgers/waivers"
 EXPLAIN = "`verifygate waive ID --as explained --reason TEXT`"
 VERSION = 1
+SAY_WHY = "Say why, in a few words that a reviewer can check."
+_FILLER = re.compile(
+    r"a|any|asdf|bar|baz|because|dummy|fine|fixme|foo|here|ignore|ipsum|is|it|just|lorem|na|need(ed)?|no(ne|t)?|ok"
+    r"|placeholder|reason|see|skip|so(me)?|tbd|test(ing)?|text|the|this|todo|waive[dr]?|whatever|wip|wont"
+    r"|(?P<sign>[a-z0-9])(?P=sign)*"
+)
+# A word, or one sign of a script that is written without spaces.
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_]+")
 
 
 class WaiverKind(StrEnum):
@@ -23,7 +32,7 @@ class WaiverKind(StrEnum):
 
 @dataclass(frozen=True)
 class Waiver:
-    """`digest` is of the code that the reason was given for. `path`, `unit` and `subject` tell a reader which."""
+    """It holds while its subject keeps its `digest` or its `own_digest`. `path`, `unit` and `subject` say which."""
 
     id: str
     kind: WaiverKind
@@ -33,6 +42,20 @@ class Waiver:
     unit: str = ""
     subject: str = ""
     file: str = ""
+    own_digest: str = ""
+
+    def excuses(self, subject: Row | Mutant | Finding) -> bool:
+        return self.digest == subject.digest or (bool(self.own_digest) and self.own_digest == _own_digest(subject))
+
+
+def _own_digest(subject: Row | Mutant | Finding) -> str:
+    return "" if isinstance(subject, Row) else subject.own_digest
+
+
+def is_a_reason(text: str) -> bool:
+    """Two different words, of which one is more than a letter or a placeholder."""
+    words = set(_WORD.findall(re.sub("['\u2019]", "", text.lower())))
+    return len(words) > 1 and not all(map(_FILLER.fullmatch, words))
 
 
 def parse_waiver(text: str, file: str) -> Waiver:
@@ -43,7 +66,8 @@ def parse_waiver(text: str, file: str) -> Waiver:
         raise VerifygateError(
             f"{file} has format version {version}; this release reads {VERSION}.", "Upgrade verifygate."
         )
-    values = {key: table.get(key, "") for key in ("id", "as", "reason", "digest", "path", "unit", "subject")}
+    keys = ("id", "as", "reason", "digest", "own_digest", "path", "unit", "subject")
+    values = {key: table.get(key, "") for key in keys}
     for key, value in values.items():
         if not isinstance(value, str) or (key in ("id", "as", "reason") and not value.strip()):
             raise VerifygateError(f"{file} needs `{key}`, as text.", again)
@@ -53,7 +77,8 @@ def parse_waiver(text: str, file: str) -> Waiver:
     if kind not in set(WaiverKind):
         raise VerifygateError(f"{file} has `as = {kind!r}`.", f"Use one of: {', '.join(WaiverKind)}.")
     cleaned = {
-        key: value.strip().lower() if key in ("id", "digest") else value.strip() for key, value in values.items()
+        key: value.strip().lower() if key in ("id", "digest", "own_digest") else value.strip()
+        for key, value in values.items()
     }
     return Waiver(kind=WaiverKind(kind), file=file, **cleaned)
 
@@ -69,6 +94,7 @@ def save_waiver(root: Path, waiver: Waiver) -> Path:
     entries: Iterable[tuple[str, str]] = (
         *(("id", waiver.id), ("as", waiver.kind.value), ("reason", waiver.reason)),
         *(("path", waiver.path), ("unit", waiver.unit), ("subject", waiver.subject), ("digest", waiver.digest)),
+        ("own_digest", waiver.own_digest),
     )
     # TOML 1.0, which tomllib reads, has neither the \e escape nor lone surrogates.
     table = {key: value.replace("\x1b", "?").encode(errors="replace").decode() for key, value in entries if value}
@@ -87,4 +113,11 @@ def waiver_for(subject: Row | Mutant | Finding, kind: WaiverKind, reason: str) -
         unit, what = subject.unit, subject.label
     else:
         unit, what = subject.unit, f"{subject.original.strip()}  ->  {subject.mutated.strip()}"
-    return Waiver(subject.id, kind, reason, subject.digest, subject.path, unit, what)
+    return Waiver(subject.id, kind, reason, subject.digest, subject.path, unit, what, own_digest=_own_digest(subject))
+
+
+def waivers_for(subjects: Sequence[Row | Mutant | Finding], kind: WaiverKind, reason: str) -> list[Waiver]:
+    """A row that tests run needs no waiver once its mutants are equivalent."""
+    if kind is WaiverKind.EQUIVALENT and any(isinstance(subject, Mutant) for subject in subjects):
+        subjects = [subject for subject in subjects if not (isinstance(subject, Row) and subject.tests)]
+    return [waiver_for(subject, kind, reason) for subject in subjects]

@@ -64,6 +64,12 @@ class Change:
     submodules: tuple[Submodule, ...] = ()
     sparse: bool = False
     absent: tuple[str, ...] = ()
+    lender: Path | None = None
+
+    @property
+    def installed_for(self) -> Path:
+        """The checkout whose environments and packages the tests use."""
+        return self.lender or self.root
 
     @property
     def with_submodules(self) -> tuple[FileChange, ...]:

@@ -66,7 +66,7 @@ class Row:
 
     `label` says which (`if total >= 100: false arm`). `digest` is of the code that a waiver would
     excuse. `tests` are the passing tests that ran it, and `mutants` the ids of its mutants.
-    `reason` is a waiver's; `note` explains the status.
+    `reason` is a waiver's; `note` explains the status. The lower its `risk`, the sooner it is listed.
     """
 
     id: str
@@ -82,11 +82,16 @@ class Row:
     mutants: tuple[str, ...] = ()
     note: str = ""
     reason: str = ""
+    risk: int = 0
 
 
 @dataclass(frozen=True)
 class Mutant:
-    """`mutated` replaces `original`, the whole text of the lines `line` to `end_line`."""
+    """`mutated` replaces `original`, the whole text of the lines `line` to `end_line`.
+
+    `digest` is of the function around it, and `own_digest` of its statement and the conditions that lead there.
+    A survivor names a few of the `tests` that `ran` it, and has a `hint` at the test that would tell the two apart.
+    """
 
     id: str
     path: str
@@ -101,6 +106,11 @@ class Mutant:
     killed_by: str | None = None
     note: str = ""
     reason: str = ""
+    own_digest: str = ""
+    tests: tuple[str, ...] = ()
+    ran: int = 0
+    hint: str = ""
+    risk: int = 0
 
 
 @dataclass(frozen=True)
@@ -125,7 +135,11 @@ def reds(replays: Sequence[Replay]) -> list[Replay]:
 
 @dataclass(frozen=True)
 class Finding:
-    """A rule that something broke. `advisory` ones are shown and fail no item; `reason` is a waiver's."""
+    """A rule that something broke. `advisory` ones are shown and fail no item; `reason` is a waiver's.
+
+    One that is `spared` lies outside the code that chose the hardening mode, and so does not block.
+    `digest` is of the code that it is about, and `own_digest`, if it has one, of the fault alone.
+    """
 
     id: str
     rule: str
@@ -137,16 +151,19 @@ class Finding:
     digest: str = ""
     advisory: bool = False
     reason: str = ""
+    spared: bool = False
+    own_digest: str = ""
 
 
 @dataclass(frozen=True)
 class Failure:
-    """A test, or a file of tests, that fails with the change as it stands."""
+    """A test, or a file of tests, that fails with the change as it stands. It is `old` if it did so on the parent."""
 
     test: str
     path: str
     line: int
     output: str
+    old: bool = False
 
 
 @dataclass(frozen=True)
@@ -156,6 +173,11 @@ class Suite:
     failed: int = 0
     skipped: int = 0
     failures: tuple[Failure, ...] = ()
+    already_failing: tuple[str, ...] = ()
+
+    @property
+    def newly_failed(self) -> int:
+        return self.failed - len(self.already_failing)
 
 
 @dataclass(frozen=True)

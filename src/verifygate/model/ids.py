@@ -10,7 +10,7 @@ def digest(*parts: object) -> str:
 
 
 def make_id(prefix: str, *parts: object) -> str:
-    """`prefix` is `r` for a row, `m` for a mutant and `f` for a finding."""
+    """`prefix` is `r` for a row, `m` for a mutant, `f` for a finding and `g` for a gap of several."""
     return f"{prefix}-{digest(*parts)[:8]}"
 
 

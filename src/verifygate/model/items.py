@@ -6,15 +6,16 @@ MEASURED = ("suite", "ledger", "mutation", "red-green", "isolation", "tamper", "
 JUDGED = (
     *("categories", "negative-path", "boundary-inputs", "error-contracts", "idempotency", "integration"),
     *("failure-injection", "partial-completion", "test-names", "internal-mocks", "test-quality", "coverage"),
-    *("performance", "leaks", "concurrency", "refactor-proposal", "api-surface"),
+    *("performance", "leaks", "concurrency", "refactor-proposal", "api-surface", "exemptions"),
 )
 ITEMS = (*MEASURED, *JUDGED)
+WAIVER_KINDS = ("wont-test", "needs-infra", "equivalent", "explained")
 
 # The rules whose open findings fail each item.
 RULES = {
     "red-green": ("green-on-parent", "no-red"),
     "isolation": ("order-dependent", "flaky"),
-    "tamper": ("test-weakened", "gate-loosened"),
+    "tamper": ("test-weakened", "gate-loosened", "outcome-rewritten", "waiver-unsigned", "waiver-without-reason"),
     "golden-drift": ("golden-drift",),
     "categories": ("category-missing",),
     "negative-path": ("few-failure-tests",),
@@ -25,11 +26,12 @@ RULES = {
     "failure-injection": ("retry-untested",),
     "test-names": ("vague-name",),
     "internal-mocks": ("internal-mock", "asserts-only-mocks"),
-    "test-quality": ("no-assertion", "tests-private", "snapshot-only", "duplicate-test"),
+    "test-quality": ("no-assertion", "tests-private", "snapshot-only", "duplicate-test", "reads-source"),
     "performance": ("performance-unproved",),
     "leaks": ("leak-unchecked",),
     "concurrency": ("concurrency-unproved",),
     "api-surface": ("api-break",),
+    "exemptions": ("exemption-added",),
 }
 ITEM_OF_RULE = {rule: item for item, rules in RULES.items() for rule in rules}
 

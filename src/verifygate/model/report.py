@@ -39,8 +39,24 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Hardened:
+    """Changed lines, from the start of their definition, that chose the hardening mode by this `word`."""
+
+    path: str
+    line: int
+    end_line: int
+    word: str
+
+    def holds(self, path: str, line: int) -> bool:
+        return path == self.path and self.line <= line <= self.end_line
+
+
+@dataclass(frozen=True)
 class Rules:
-    """How evidence is to be judged."""
+    """How evidence is to be judged. A mode that was asked for has nothing `hardened`, and falls on the whole change.
+
+    Unless a change `may_exempt` its own code, an exemption blocks.
+    """
 
     mode: Mode
     fix: bool
@@ -50,6 +66,8 @@ class Rules:
     advisory: tuple[str, ...] = ()
     branch_target: int = 80
     negative_target: int = 50
+    hardened: tuple[Hardened, ...] = ()
+    may_exempt: bool = True
 
 
 @dataclass(frozen=True)
@@ -99,6 +117,7 @@ class Report:
     added_waivers: tuple[AddedWaiver, ...] = ()
     shard: Shard | None = None
     cache: tuple[CacheUse, ...] = ()
+    hardened: tuple[Hardened, ...] = ()
 
     @property
     def exit_code(self) -> ExitCode:

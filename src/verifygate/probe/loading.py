@@ -27,6 +27,8 @@ _FileIO = io.FileIO  # bound now: tests may fake the file system
 transforms: dict[str, Callable[[bytes, str], CodeType | None]] = {}
 # By real path: the instrumented code that was last loaded, and its source.
 instrumented: dict[str, tuple[CodeType, bytes]] = {}
+# By real path: the source of each file that is to be instrumented.
+planned: dict[str, bytes] = {}
 loaded: set[str] = set()
 foreign: set[str] = set()
 _bytecode = [""]
@@ -181,6 +183,7 @@ def start_instrumenting(places: Layout) -> None:
 
     for path, plan in read_literal(os.path.join(places.home, "watching")).items():
         transforms[places.absolute(path)] = transform_for(places.absolute(path), plan)
+        planned[places.absolute(path)] = plan["source"]
 
 
 def _run_script_instrumented(event: str, args: tuple[Any, ...]) -> None:

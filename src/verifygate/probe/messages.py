@@ -144,7 +144,8 @@ class Reached:
     `unseen` are changed files that ran without instrumentation, and `hidden` those that may do so from now on.
     `reads` are the snapshot's data files and changed sources that were opened. `openers` pair each changed data file
     with the project's files that opened it, or with `A_LIBRARY`. `inspected` are the functions, as `path:name`,
-    whose defaults were read.
+    whose defaults were read. Each of the `peeks` is a changed source, a file whose code read it, and the line that its
+    import had come to, or else 0. Code of the project's own has run some text if it `executes`.
     """
 
     hits: frozenset[int] = frozenset()
@@ -155,6 +156,8 @@ class Reached:
     reads: frozenset[str] = frozenset()
     openers: frozenset[tuple[str, str]] = frozenset()
     inspected: frozenset[str] = frozenset()
+    peeks: frozenset[tuple[str, str, int]] = frozenset()
+    executes: bool = False
 
 
 @dataclass(frozen=True)

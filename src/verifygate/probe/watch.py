@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from . import hits, loading
+from . import hits, loading, peeks
 from .messages import Reached
 from .observers import Observer
 from .openers import openers
@@ -48,6 +48,9 @@ class Coverage:
         self._openers: set[tuple[str, str]] = set()
         self._plugins = {"pluggy", "pytest", "_pytest"}
         self._hidden: set[str] = set()
+        self._peeks: set[tuple[str, str, int]] = set()
+        self._fixture_peeks: dict[str, set[tuple[str, str, int]]] = defaultdict(set)
+        self._executed_text: set[bool] = set()
         self._inspected: set[str] = set()
         self._unseen: set[str] = set()
         self._elsewhere: set[int] = set()
@@ -71,6 +74,7 @@ class Coverage:
             found = usual(object)
             if (real := absolute(inspect.getsourcefile(inspect.unwrap(object)))) in loading.transforms:
                 self._note("hidden", self._places.relative(real))
+                self._peeked(real)
             return found
 
         return getsourcelines
@@ -104,12 +108,14 @@ class Coverage:
             return
         self._read_log()
         earlier, read = set(hits.seen), set(self._reads)
+        peeked = set(self._peeks)
         hits.seen.clear()
         self._reads.clear()
         yield
         self._read_log()
         self._fixtures[name] |= hits.seen
         self._fixture_reads[name] |= self._reads & self._places.changed
+        self._fixture_peeks[name] |= set() if self._executed_text else self._peeks - peeked
         hits.seen.update(earlier)
         self._reads |= read
 
@@ -120,11 +126,13 @@ class Coverage:
         for name in fixtures & self._fixtures.keys():
             seen |= self._fixtures[name]
             self._reads |= self._fixture_reads[name]
+            self._peeks |= self._fixture_peeks[name]
         if self._unseen:  # a module stays, where a script does not
             modules = {self._places.relative(file) for _, file in loading.module_files() if self._places.holds(file)}
             self._hidden |= self._unseen & modules
         if self._started_pythons > self._booted_pythons:
             self._unseen.update(self._places.relative(real) for real in loading.transforms)
+        executes = bool(self._executed_text or self._started_pythons)
         self._started_pythons = self._booted_pythons = 0
         reached = Reached(
             hits=frozenset(seen),
@@ -135,10 +143,14 @@ class Coverage:
             reads=frozenset(self._reads),
             openers=frozenset(self._openers),
             inspected=frozenset(self._inspected),
+            peeks=frozenset(self._peeks),
+            executes=executes,
         )
         for found in (self._elsewhere, self._lasting, self._unseen, self._hidden, self._reads, self._inspected):
             found.clear()
         self._openers.clear()
+        self._peeks.clear()
+        self._executed_text.clear()
         return reached
 
     def _read_log(self) -> None:
@@ -174,6 +186,8 @@ class Coverage:
             "openers": self._openers,
             "unseen": self._unseen,
             "hidden": self._hidden,
+            "peeks": self._peeks,
+            "executed": self._executed_text,
         }
         found[kind].add(value)
 
@@ -194,10 +208,18 @@ class Coverage:
             name, is_data = self._places.relative(path), not path.endswith((".py", ".pyc"))
             if is_data or (path in loading.transforms and name not in loading.loaded):
                 self._note("reads", name)
+            if path in loading.transforms:
+                self._peeked(path)
             for opener in openers(self._places, self._plugins) if is_data and name in self._places.changed else ():
                 self._note("openers", (name, opener))
         elif path and not path.startswith((*self._places.own, *_SYSTEM)) and not path.endswith(".pyc"):
             self.outside.add(path)
+
+    def _peeked(self, real: str, only_bytecode: bool = False) -> None:
+        frame = peeks.asker(self._places)
+        if frame and (peeks.reads_bytecode(frame) or not only_bytecode):
+            source, own = self._places.relative(real), self._places.relative(frame.f_code.co_filename)
+            self._note("peeks", (source, own, dict(peeks.lines_in_file(frame, self._places)).get(own, 0)))
 
     def _executed(self, event: str, args: tuple[Any, ...]) -> None:
         """A changed file that was compiled past our loader raises no signal, so any of its lines may have run."""
@@ -206,12 +228,29 @@ class Coverage:
             real = absolute(code.co_filename)
             if real in loading.transforms and code is not loading.instrumented.get(real, (None,))[0]:
                 self._note("unseen", self._places.relative(real))
+            if self._peeks and self._is_made_of_a_peek(code):
+                self._note("executed", True)
+
+    def _is_made_of_a_peek(self, code: Any) -> bool:
+        """Whether text that was read is now run, under whatever name."""
+        is_imported = sys._getframe(3).f_code.co_filename.startswith("<frozen importlib")
+        if is_imported and not absolute(code.co_filename).startswith(self._places.own[1]):
+            return False
+        texts = (loading.planned[self._places.absolute(source)] for source, _, _ in self._peeks)
+        names = [name.encode() for name in code.co_names if not name.startswith("__")]
+        return bool(names) and any(all(name in text for name in names) for text in texts)
 
     def _looked_at(self, event: str, args: tuple[Any, ...]) -> None:
-        if args[1] in ("__defaults__", "__kwdefaults__"):
+        if args[1] == "__code__" and (file := self._file_of(args[0])) in loading.transforms:
+            self._peeked(file, only_bytecode=True)
+        elif args[1] in ("__defaults__", "__kwdefaults__"):
             code = args[0].__code__
             if (real := absolute(code.co_filename)) in loading.transforms:
                 self._inspected.add(f"{self._places.relative(real)}:{code.co_name}")
+
+    def _file_of(self, function: Any) -> str:
+        """Not by its `__code__`, which would be audited again."""
+        return str(getattr(function, "__globals__", {}).get("__file__"))
 
     def _connected(self, event: str, args: tuple[Any, ...]) -> None:
         address = args[1]
@@ -220,6 +259,9 @@ class Coverage:
 
     def _spawned(self, event: str, args: tuple[Any, ...]) -> None:
         command = args[_SPAWNS[event]]
+        for word in peeks.files_handed_to_a_reader(command):
+            if (real := absolute(word)) in loading.transforms:
+                self._peeked(real)
         words = command[:2] if isinstance(command, (list, tuple)) else [command]
         if "python" in os.path.basename(str(words[0] if words else "")).lower():
             self._started_pythons = 1

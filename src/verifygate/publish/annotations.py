@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from verifygate.model.report import Report
-from verifygate.reports.problems import Problem, clip, problems, spread, visible
+from verifygate.reports.problems import Problem, problems, spread
+from verifygate.reports.wording import clip, visible
 
 MOST_OF_A_LEVEL = 10
 

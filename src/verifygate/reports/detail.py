@@ -3,9 +3,11 @@
 import shlex
 from collections.abc import Iterable
 
-from verifygate.model.evidence import Failure, Finding, Mutant, Replay, Row
+from verifygate.model.evidence import Finding, Mutant, Replay, Row
 from verifygate.model.report import Report
-from verifygate.reports.terminal import Line, describe, open_mutants, open_rows
+from verifygate.reports.grouping import Untested, untested
+from verifygate.reports.problems import what_is_wrong, what_to_add
+from verifygate.reports.terminal import Entry, Line, describe
 
 _MOST_TESTS = 12
 
@@ -25,7 +27,9 @@ def _gate(report: Report, step: str) -> str:
     return shlex.join(["verifygate", "check", report.base[:12], *(["--only", step] if step else []), "--no-cache"])
 
 
-def render_detail(report: Report, subject: Row | Mutant | Finding | Replay) -> list[Line]:
+def render_detail(report: Report, subject: Untested | Row | Mutant | Finding | Replay) -> list[Line]:
+    if isinstance(subject, Untested):
+        return _gap(subject)
     place = _field("Where", f"{subject.path}:{subject.line}", "cyan")
     if isinstance(subject, Replay):
         today = _field("Today", f"{subject.head}\n{subject.head_output}")
@@ -52,6 +56,17 @@ def render_detail(report: Report, subject: Row | Mutant | Finding | Replay) -> l
     return lines + _field("Waived", subject.reason)
 
 
+def _gap(gap: Untested) -> list[Line]:
+    return [
+        *_field("Id", gap.id),
+        *_field("Where", f"{gap.lead.path}:{gap.lead.line}", "cyan"),
+        *_field("Gap", what_is_wrong(gap)),
+        *_field("Run by", "\n".join(gap.lead.tests[:_MOST_TESTS])),
+        *_field("Remedy", what_to_add(gap)),
+        *(line for member in gap.members for line in describe(member)),
+    ]
+
+
 def _row(report: Report, row: Row) -> list[Line]:
     more = [f"and {len(row.tests) - _MOST_TESTS} more"] if len(row.tests) > _MOST_TESTS else []
     own = [f"{mutant.id} {mutant.status}" for mutant in report.mutants if mutant.id in row.mutants]
@@ -66,12 +81,15 @@ def _row(report: Report, row: Row) -> list[Line]:
 
 
 def _mutant(report: Report, mutant: Mutant) -> list[Line]:
+    others = mutant.ran - len(mutant.tests)
     return [
         *_field("Mutant", f"{mutant.operator}, in {mutant.unit}"),
         *_field("Status", ": ".join(filter(None, (mutant.status, mutant.note)))),
         *_field("Killed by", mutant.killed_by or ""),
         *_field("Code", mutant.original, "red"),
         *_field("Becomes", mutant.mutated or "(nothing)", "green"),
+        *_field("Run by", "\n".join(mutant.tests) + f"\nand {others} more" * (others > 0)),
+        *_field("Remedy", mutant.hint and f"Add {mutant.hint}."),
         *_field("Reproduce", f"verifygate show {mutant.id} --run"),
     ]
 
@@ -80,9 +98,7 @@ def render_listing(report: Report) -> list[Line]:
     """Everything that is open, and the changed lines that were not mutated."""
     findings = [finding for finding in report.findings if not finding.reason]
     unknown = [mutant for mutant in report.mutants if mutant.status.unknown]
-    mutants = sorted(open_mutants(report), key=lambda mutant: (mutant.path, mutant.line))
-    entries: list[Failure | Row | Mutant | Finding] = [*report.suite.failures, *open_rows(report)]
-    entries += [*mutants, *unknown, *findings]
+    entries: list[Entry] = [*report.suite.failures, *untested(report), *unknown, *findings]
     lines = [line for entry in entries for line in describe(entry)] or [[("Nothing is open.", "green")]]
     skipped = [lines for lines in report.unmutated if lines.reason != "blank or comment"]
     if skipped:

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 from verifygate.model.evidence import RowStatus
 from verifygate.model.report import Item, ItemStatus, Report, Verdict
-from verifygate.reports.problems import Problem, clip, problems, visible
+from verifygate.reports.problems import Problem, problems
+from verifygate.reports.wording import clip, visible
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -55,7 +56,9 @@ def _cases(report: Report, still_open: Mapping[str, Problem]) -> Iterator[_Case]
 def render_junit(report: Report) -> str:
     root = ElementTree.Element("testsuites", name="verifygate", time=f"{report.seconds:.3f}")
     suites: dict[str, ElementTree.Element] = {}
-    for case in _cases(report, {problem.id: problem for problem in problems(report)}):
+    for case in _cases(
+        report, {name: problem for problem in problems(report) for name in problem.members or [problem.id]}
+    ):
         if case.suite not in suites:
             suites[case.suite] = ElementTree.SubElement(root, "testsuite", name=f"verifygate.{case.suite}")
         place = {"file": visible(case.path), "line": str(case.line)} if case.path else {}

@@ -3,27 +3,31 @@
 from verifygate.model.evidence import RowStatus
 from verifygate.model.report import ItemStatus, Report
 from verifygate.reports import paste_in
+from verifygate.reports.grouping import untested
 from verifygate.reports.markup import code, folded, prose, table, text
-from verifygate.reports.problems import is_open
+from verifygate.reports.problems import what_is_wrong, what_to_add, who_ran
+from verifygate.reports.wording import cause_of, excuses, exemptions, why_hardening
 
 _OPEN = (ItemStatus.FAIL, ItemStatus.INCONCLUSIVE)
+_MOST_AT_THE_TOP = 5
 
 
 def render_markdown(report: Report) -> str:
     verdict = "interrupted" if report.interrupted else report.verdict
+    excused = excuses(report)
     parts = [
-        f"## verifygate: {verdict}{', done' if report.done else ''}",
+        f"## verifygate: {verdict}{f', with {excused}' if excused else ', done' if report.done else ''}",
         _next(report),
         paste_in.figures(report),
         paste_in.summary(report),
         paste_in.waivers(report),
+        _untested(report),
         _findings(report),
-        _survivors(report),
         *paste_in.proofs(report),
         _ledger(report),
         paste_in.tests(report),
         _checklist(report),
-        "\n".join(f"- Note: {prose(note)}" for note in report.notes),
+        "\n".join(f"- Note: {prose(note)}" for note in (*why_hardening(report), *report.notes)),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -35,7 +39,11 @@ def _next(report: Report) -> str:
         + prose(item.action)
         for item in pending
     ]
-    lines += [f"- {code(failure.test)} fails." for failure in report.suite.failures[:5]]
+    for failure in sorted(report.suite.failures, key=lambda failure: failure.old)[:_MOST_AT_THE_TOP]:
+        lines.append(f"- {code(failure.test)} fails{', as on the parent' * failure.old}. {code(cause_of(failure))}")
+    lines += [f"- {code(f'{f.path}:{f.line}')} {prose(f.message)}" for f in exemptions(report)[:_MOST_AT_THE_TOP]]
+    if report.added_waivers:
+        lines.append("- Review the waivers below: they stand in place of evidence.")
     unjudged = "Nothing blocks. Some items were not judged in this run."
     return "\n".join(lines) or ("Every item holds. Nothing is left to do." if report.done else unjudged)
 
@@ -54,19 +62,17 @@ def _findings(report: Report) -> str:
     return folded("Findings", len(rows), table(("Rule", "Where", "Why it matters", "What to do", "Id"), rows))
 
 
-def _survivors(report: Report) -> str:
-    escaped = sorted((m for m in report.mutants if m.status.escaped or m.reason), key=lambda m: not is_open(m))
+def _untested(report: Report) -> str:
     rows = [
         (
-            code(f"{m.path}:{m.line}"),
-            code(m.original),
-            code(m.mutated),
-            text(f"{m.status}. {m.reason or m.note}"),
-            code(m.id),
+            code(f"{gap.lead.path}:{gap.lead.line}"),
+            prose(what_is_wrong(gap)) + f" And {len(gap.members) - 1} more there." * (len(gap.members) > 1),
+            f"{prose(what_to_add(gap))} {prose(who_ran(gap))}",
+            code(gap.id),
         )
-        for m in escaped
+        for gap in untested(report)
     ]
-    return folded("Mutants that no test notices", len(rows), table(("Where", "Is", "Could be", "Note", "Id"), rows))
+    return folded("Untested", len(rows), table(("Where", "Gap", "What to do", "Id"), rows))
 
 
 def _ledger(report: Report) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from verifygate.reports.problems import clip, visible
+from verifygate.reports.wording import clip, visible
 
 _LONG = 12
 _MOST_ROWS = 300

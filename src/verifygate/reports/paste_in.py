@@ -6,6 +6,7 @@ from verifygate.model.evidence import MutantStatus, Outcome, RowKind, RowStatus
 from verifygate.model.proof import Proof
 from verifygate.model.report import ItemStatus, Report
 from verifygate.reports.markup import block, code, folded, prose, table, text
+from verifygate.reports.wording import repinned
 
 _HOLDS = (ItemStatus.PASS, ItemStatus.WAIVED)
 _SAFETY = ("performance", "leaks", "concurrency", "idempotency")
@@ -32,6 +33,7 @@ def summary(report: Report) -> str:
     red = sum(replay.parent is Outcome.FAILED and replay.head is Outcome.PASSED for replay in report.red_green)
     suite, steps = report.suite, sum(row.kind is RowKind.BOUNDARY for row in report.ledger)
     lacking = [f.subject.split()[0] for f in report.findings if f.rule == "category-missing" and not f.reason]
+    lacking += ["regression" for finding in report.findings if finding.rule == "no-red" and not finding.reason]
     lines = {
         "Categories": (", ".join(report.categories) or "none") + (f"; missing {', '.join(lacking)}" if lacking else ""),
         "Production-safety": ", ".join(f"{name} {items[name].status}" for name in _SAFETY if name in items),
@@ -55,9 +57,7 @@ def summary(report: Report) -> str:
 def waivers(report: Report) -> str:
     """Never folded: a reviewer must see each reason that the change gives itself."""
     rows = [(code(w.id), text(w.kind), code(w.subject), text(w.reason)) for w in report.added_waivers]
-    known = {waiver.id for waiver in report.added_waivers}
-    repinned = (f for f in report.findings if f.rule == "gate-loosened" and f.reason and f.id not in known)
-    rows += [(code(f.id), "baseline", f"{code(f.subject)} {text(f.message)}", text(f.reason)) for f in repinned]
+    rows += [(code(f.id), "baseline", f"{code(f.subject)} {text(f.message)}", text(f.reason)) for f in repinned(report)]
     return f"### Waivers that this change adds\n\n{table(('Id', 'As', 'For', 'Reason'), rows)}" if rows else ""
 
 

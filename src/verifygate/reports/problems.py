@@ -1,16 +1,24 @@
-"""What is still open in a report, each at its line, the most important first."""
+"""What is still open in a report, one entry a gap, each at its line, the most important first."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from verifygate.model.evidence import Finding, Mutant, MutantStatus, RowStatus
+from verifygate.model.evidence import Failure, Finding, Mutant, Row, RowKind, family
 from verifygate.model.items import ITEM_OF_RULE
+from verifygate.model.proof import Proof
 from verifygate.model.report import ItemStatus, Report
+from verifygate.reports.grouping import Untested, untested
+from verifygate.reports.wording import both_sides, wording
+
+_ITEM_OF_KIND = {RowKind.CLAIM: "claims", RowKind.BOUNDARY: "partial-completion"}
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`id` is what `show` and `waive` take, or a test's id. `path` is empty where no file is to blame."""
+    """`id` is what `show` and `waive` take, or a test's id. `path` is empty where no file is to blame.
+
+    `members` are the ids of its rows and mutants, or of its finding.
+    """
 
     id: str
     rule: str
@@ -20,86 +28,100 @@ class Problem:
     end_line: int
     message: str
     blocks: bool
+    members: tuple[str, ...] = ()
 
 
-def visible(text: str) -> str:
-    """Control characters, direction overrides and broken surrogates, spelt out. No format can carry them safely."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() or c in "\n\t\xa0" else ascii(c)[1:-1] for c in text)
+def _blocking(report: Report) -> set[str]:
+    return {item.id for item in report.checklist if item.blocking and item.status is ItemStatus.FAIL}
+
+
+def finding_blocks(report: Report, finding: Finding) -> bool:
+    is_open = not (finding.reason or finding.advisory or finding.spared)
+    return is_open and ITEM_OF_RULE.get(finding.rule) in _blocking(report)
+
+
+def failure_blocks(report: Report, failure: Failure) -> bool:
+    return "suite" in _blocking(report) and not (failure.old and report.suite.newly_failed)
+
+
+def what_is_wrong(gap: Untested) -> str:
+    lead = gap.lead
+    if isinstance(lead, Row):
+        said = lead.label if lead.kind is RowKind.CLAIM else f"`{lead.label}`"
+        said += f" in {lead.unit}" if lead.unit and lead.unit not in lead.label else ""
+        return f"{said} ({lead.note})" if lead.note else said
+    before, after = both_sides(lead)
+    return f"No test fails when `{before}` becomes `{after}`." if gap.is_reached else f"No test runs `{before}`."
+
+
+def who_ran(gap: Untested) -> str:
+    """Empty where no test runs it."""
+    lead = gap.lead
+    if not (gap.is_reached and lead.tests):
+        return ""
+    others = (lead.ran if isinstance(lead, Mutant) else len(lead.tests)) - 1
+    return f"Run by `{family(lead.tests[0])}`" + (f" and {others} more." if others > 0 else ".")
+
+
+def what_to_add(gap: Untested) -> str:
+    lead = gap.lead
+    if isinstance(lead, Mutant) and gap.is_reached:
+        return f"Add {lead.hint or 'a case for which the two give different results'}."
+    if isinstance(lead, Mutant) or lead.kind in (RowKind.FUNCTION, RowKind.SYMBOL):
+        return (
+            f"Add a test that reaches this part of `{lead.unit}`, and checks the result."
+            if isinstance(lead, Mutant)
+            else f"Add a test that uses `{lead.unit}`, and checks the result."
+        )
+    if lead.kind in _ITEM_OF_KIND:
+        return ""
+    condition, _, arm = lead.label.removeprefix("if ").rpartition(": ")
+    if arm in ("true", "false"):
+        return f"Add a case in which `{condition}` is {arm}."
+    if lead.label.startswith("raise "):
+        return f"Add a case that expects this `{lead.label.removeprefix('raise ')}`."
+    return f"Add a case in which `{lead.unit}` takes this path."
+
+
+def _of_gap(gap: Untested, blocking: set[str]) -> Problem:
+    lead = gap.lead
+    items = {_ITEM_OF_KIND.get(row.kind, "ledger") for row in gap.rows} | ({"mutation"} if gap.mutants else set())
+    title = (
+        f"Untested {lead.kind}" if isinstance(lead, Row) else "Surviving mutant" if gap.is_reached else "Untested code"
+    )
+    rule = "surviving-mutant" if isinstance(lead, Mutant) and gap.is_reached else "missing-test"
+    said = " ".join(filter(None, (f"{what_is_wrong(gap).removesuffix('.')}.", who_ran(gap), what_to_add(gap))))
+    members = tuple(member.id for member in gap.members)
+    return Problem(gap.id, rule, title, lead.path, lead.line, gap.end_line, said, bool(items & blocking), members)
+
+
+def _of_failure(report: Report, failure: Failure) -> Problem:
+    said = f"{failure.test} fails{', as on the parent' * failure.old}.\n{failure.output[-600:]}".rstrip()
+    title, blocks = "Already failing" if failure.old else "Failing test", failure_blocks(report, failure)
+    return Problem(failure.test, "test-fails", title, failure.path, failure.line, failure.line, said, blocks)
+
+
+def _of_proof(proof: Proof, blocks: bool) -> Problem:
+    cause = proof.measurements.get("cause") or {}
+    line = cause.get("line") or 1
+    place = cause.get("path") or proof.test.partition("::")[0], line, line
+    return Problem(
+        proof.test, "proof-fails", f"Failed {proof.kind} proof", *place, f"{proof.test}: {proof.message}", blocks
     )
 
 
-def clip(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def is_open(mutant: Mutant) -> bool:
-    return mutant.status.escaped and not mutant.reason
-
-
-def edit_of(mutant: Mutant) -> tuple[int, int]:
-    """How many characters at the start, and at the end, the mutant leaves as they were."""
-    old, new = mutant.original, mutant.mutated
-    shortest = min(len(old), len(new))
-    head = next((at for at in range(shortest) if old[at] != new[at]), shortest)
-
-    def joined(text: str, at: int) -> bool:
-        pair = text[max(at - 1, 0) : at + 1]
-        return len(pair) == 2 and (pair.replace("_", "a").isalnum() or set(pair) <= set("<>=!+-*/&|"))
-
-    # Whole words and operators read better than the letters that happen to differ.
-    while head and (joined(old, head) or joined(new, head)):
-        head -= 1
-    tail = next((at for at in range(shortest - head) if old[-1 - at] != new[-1 - at]), shortest - head)
-    while tail and (joined(old, len(old) - tail) or joined(new, len(new) - tail)):
-        tail -= 1
-    return head, tail
-
-
-def wording(finding: Finding) -> tuple[str, str]:
-    """Its message and remedy, for a place that has no column for its subject or its id."""
-    name = finding.subject.rpartition("::")[2]
-    named = "" if name in finding.message or name == finding.path else f"`{name}`: "
-    return named + finding.message, finding.remedy.replace("waive ID ", f"waive {finding.id} ")
-
-
-def _one_line(text: str) -> str:
-    return clip(" ".join(text.split()), 120)
+def _of_finding(report: Report, finding: Finding) -> Problem:
+    said, place = " ".join(wording(finding)).strip(), (finding.path, finding.line, finding.line)
+    title = finding.rule.replace("-", " ").capitalize()
+    return Problem(finding.id, finding.rule, title, *place, said, finding_blocks(report, finding), (finding.id,))
 
 
 def _all(report: Report) -> Iterator[Problem]:
-    blocking = {item.id for item in report.checklist if item.blocking and item.status is ItemStatus.FAIL}
-    for failure in report.suite.failures:
-        said = f"{failure.test} fails.\n{failure.output[-600:]}".rstrip()
-        place = failure.path, failure.line, failure.line
-        yield Problem(failure.test, "test-fails", "Failing test", *place, said, "suite" in blocking)
-    for proof in report.proofs:
-        if proof.status == "fail":
-            cause = proof.measurements.get("cause") or {}
-            line = cause.get("line") or 1
-            place = cause.get("path") or proof.test.partition("::")[0], line, line
-            said = f"{proof.test}: {proof.message}"
-            yield Problem(proof.test, "proof-fails", f"Failed {proof.kind} proof", *place, said, bool(blocking))
-    for finding in report.findings:
-        if not finding.reason:
-            said, place = " ".join(wording(finding)).strip(), (finding.path, finding.line, finding.line)
-            title = finding.rule.replace("-", " ").capitalize()
-            blocks = not finding.advisory and ITEM_OF_RULE.get(finding.rule) in blocking
-            yield Problem(finding.id, finding.rule, title, *place, said, blocks)
-    for row in report.ledger:
-        if row.status is RowStatus.MISSING:
-            said = row.label if row.kind == "claim" else f"`{row.label}`"
-            said += f" in {row.unit}" if row.unit and row.unit not in row.label else ""
-            said = f"{said} ({row.note})" if row.note else said
-            blocks = ("claims" if row.kind == "claim" else "ledger") in blocking
-            yield Problem(row.id, "missing-test", f"Untested {row.kind}", row.path, row.line, row.line, said, blocks)
-    for mutant in sorted(filter(is_open, report.mutants), key=lambda m: m.status is MutantStatus.NO_COVERAGE):
-        title = "Surviving mutant" if mutant.status is MutantStatus.SURVIVED else "Mutant that no test reaches"
-        said = f"No test fails when `{_one_line(mutant.original)}` becomes `{_one_line(mutant.mutated)}`."
-        place = mutant.path, mutant.line, mutant.end_line
-        yield Problem(mutant.id, "surviving-mutant", title, *place, said, "mutation" in blocking)
+    blocking = _blocking(report)
+    yield from (_of_failure(report, failure) for failure in report.suite.failures)
+    yield from (_of_proof(proof, bool(blocking)) for proof in report.proofs if proof.status == "fail")
+    yield from (_of_finding(report, finding) for finding in report.findings if not finding.reason)
+    yield from (_of_gap(gap, blocking) for gap in untested(report))
 
 
 def spread(found: Sequence[Problem], place: Callable[[Problem], object]) -> list[Problem]:

@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 from verifygate import __version__
 from verifygate.model.report import ItemStatus, Report, Verdict
-from verifygate.reports.problems import Problem, clip, problems, visible
+from verifygate.reports.problems import Problem, problems
+from verifygate.reports.wording import clip, visible
 
 MAX_RESULTS = 25_000
 MAX_GZIPPED_BYTES = 10_000_000

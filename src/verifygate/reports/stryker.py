@@ -10,8 +10,8 @@ from verifygate import __version__
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Mutant, MutantStatus
 from verifygate.model.report import Report
-from verifygate.reports.problems import edit_of
 from verifygate.reports.sources import source_lines
+from verifygate.reports.wording import edit_of
 
 _STATUSES = {
     MutantStatus.KILLED: "Killed",

@@ -12,7 +12,7 @@ from verifygate.model.options import Options
 def command(reason: str, python: str | None, pytest_args: tuple[str, ...]) -> int:
     """Record the proofs' measurements under baselines/."""
     from verifygate.gate.pin import pin
-    from verifygate.reports.problems import visible
+    from verifygate.reports.wording import visible
 
     lines, status = pin(Options(pytest_args=pytest_args, python=python), reason.strip())
     click.echo(visible("\n".join(lines)))

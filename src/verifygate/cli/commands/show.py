@@ -15,7 +15,7 @@ from verifygate.errors import VerifygateError
 @test_command_option
 @click.pass_context
 def command(ctx: click.Context, /, name: str | None, run: bool, python: str | None, test_command: str) -> int:
-    """Show a row, mutant, finding or replayed test in full; without ID, all that is open.
+    """Show a gap, row, mutant, finding or replayed test in full; without ID, all that is open.
 
     `show cache` says what the last run took from the cache, and why not the rest.
     """

@@ -1,7 +1,7 @@
 """One pytest project's change, as the engine asks for it: its changed tests, its mutants and its rows."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -33,7 +33,10 @@ from verifygate.languages.python.runner.worker import Setup
 from verifygate.languages.python.source.added_symbols import added_symbols
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.ignored_code import quiet_reason
+from verifygate.languages.python.source_readers import with_source_readers
+from verifygate.languages.python.unlike_parent import why_unlike_the_parent
 from verifygate.languages.python.verdict_cache import VerdictCache, why_unrepeatable
+from verifygate.languages.unjudged import doubting_old_debt
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Gap, Mutant, Suite, combine
 from verifygate.model.options import Mode, Step
@@ -51,6 +54,7 @@ def judge(request: Request, project: PytestProject, share: Share, caught: frozen
     size = options.workers or min(lab.workers, 2 + statements // _STATEMENTS_FOR_EACH_WORKER)
     seed, parent_differs = int(request.change.base[:7], 16), bool(adapter.parents.edits[Parent.WITH_NEW_TESTS])
     plan = Plan(options, request.fix, settings.memory_mb, settings.thorough, seed, bool(share.files), parent_differs)
+    plan = replace(plan, edited=frozenset(file.path for file in request.change.files))
     with adapter.runner, Pool(adapter.runner, size, lab.budget) as pool:
         pipeline = Pipeline(pool, adapter, plan, lab.progress)
         evidence = pipeline.run()
@@ -76,7 +80,7 @@ class PythonAdapter(Adapter):
         changed = tuple(path for file in change.files for path in (file.path, file.old_path))
         # Another project's code is imported as this one has it installed.
         setup = Setup(project, self._plan.plan, tuple(code.file.path for code in self._reading.codes), changed)
-        self.runner = PytestRunner(request.lab, setup, self.parents)
+        self.runner = PytestRunner(request.lab, setup, self.parents, partial(with_source_readers, self._reader.new))
         if request.options.scheduler:
             from verifygate.languages.python.cluster import judge_remotely
 
@@ -105,7 +109,15 @@ class PythonAdapter(Adapter):
         if widen and not wide.is_installed():
             widen = False
             self._notes.append("This mode can use more operators: install verifygate's `cosmic-ray` extra.")
-        self._batches = [make_mutants(code, self._request.fix, widen) for code in self.codes]
+        self._batches = [
+            make_mutants(code, self._request.fix, self._hardened(code) if widen else ()) for code in self.codes
+        ]
+
+    def _hardened(self, code: ChangedCode) -> Container[int]:
+        """A mode that was asked for falls on every line."""
+        places = self._request.hardened
+        own = {line for one in places if one.path == code.file.path for line in range(one.line, one.end_line + 1)}
+        return own if places else range(len(code.source.lines) + 1)
 
     def changed_tests(self, baseline: Baseline) -> Mapping[str, ChangedTest]:
         if self._request.options.audit:
@@ -174,6 +186,9 @@ class PythonAdapter(Adapter):
             run = pool.submit(pool.run_to_the_end, plain, alone=edit is None).result()
             return {result.id: result for result in run.results if isinstance(result, PytestResult)}
 
+        if evidence.suite.already_failing:
+            why = why_unlike_the_parent(request, self._project.interpreter, coverage.provenance.outside)
+            evidence = doubting_old_debt(evidence, why)
         if self._steps & {Step.PROOFS, Step.CHECKLIST} and any(one.measured for one in coverage.results.values()):
             from verifygate.languages.python.rules.proving import with_proofs
 
@@ -181,7 +196,8 @@ class PythonAdapter(Adapter):
         if self._steps & {Step.LEDGER, Step.CHECKLIST}:
             from verifygate.languages.python.rules.gathering import Context, gather
 
-            context = Context(request, self._reader, self._reading.codes, coverage, self._parent_tests(), self._share)
+            codes, sites = self._reading.codes, self._project.interpreter.sites
+            context = Context(request, self._reader, codes, coverage, self._parent_tests(), self._share, sites)
             evidence = combine(evidence, gather(context, evidence))
         return evidence
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from verifygate.languages.python.mutators.fallback import NEVER_CAUGHT
 from verifygate.languages.python.mutators.mutants import Planned
 from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.source.changed_code import ChangedCode
@@ -126,6 +127,8 @@ class CoveragePlan:
                 index = next(at for at, test in enumerate(parent.ifs) if test is edit.node)
                 return self.signal(parent, f"{'dropped' if edit.operator == FORCE_TRUE else 'kept'} {index}")
             return self.signal(parent, "orelse" if edit.operator == FORCE_TRUE else "body")
+        if edit.operator == NEVER_CAUGHT:
+            return self.signal(edit.node, "body")
         if edit.operator == "operator" and isinstance(edit.node, ast.Compare):
             return self.signal(edit.node, "near") if isinstance(edit.node.ops[0], _ORDERING) else None
         if edit.operator in ("number", "string.wrap"):

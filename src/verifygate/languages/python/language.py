@@ -39,7 +39,9 @@ def repository_of(request: Request) -> Repository:
 
 def _examine(request: Request, repository: Repository, share: Share, caught: frozenset[str]) -> Evidence:
     try:
-        project = find_project(request.change.root, repository, share.folder, request.options, request.settings)
+        project = find_project(
+            request.change.installed_for, repository, share.folder, request.options, request.settings
+        )
         key = CacheKey(request, project, caught)
         if known := key.recall():
             return known

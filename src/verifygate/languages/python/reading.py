@@ -35,6 +35,7 @@ class Reader:
         self._change, self._roles = request.change, request.roles
         self.newer = _parser(interpreter, request.change.root)
         self.old, self.new = Codebase.both_sides(request.change, request.lab.master, request.settings, self.newer)
+        self.old.python = self.new.python = interpreter.version
 
     @property
     def test_files(self) -> list[FileChange]:

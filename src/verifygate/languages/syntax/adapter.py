@@ -27,11 +27,13 @@ from verifygate.languages.syntax.reach import SiteReach
 from verifygate.languages.syntax.rows import row_of
 from verifygate.languages.syntax.source import MAX_BYTES, MAX_DEPTH
 from verifygate.languages.syntax.tool import Tool, Unavailable
-from verifygate.languages.unjudged import cannot_judge
+from verifygate.languages.unjudged import cannot_judge, doubting_old_debt
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Gap, Mutant, Row, RowKind, Unmutated, combine
 from verifygate.model.ids import IdMaker, digest
 from verifygate.model.options import Step
+
+_NODE_LOCKS = ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
 
 
 def judge(request: Request, files: Sequence[FileChange], grammar: Grammar, start: Callable[[], Tool]) -> Evidence:
@@ -74,6 +76,7 @@ def _examine(request: Request, tool: Tool, files: list[Changed]) -> Evidence:
     adapter, lab = SyntaxAdapter(request, tool, files), request.lab
     sites = [site for outline in adapter.outlines.values() for site in outline.sites]
     plan = Plan(request.options, request.fix, request.settings.memory_mb, request.settings.thorough)
+    plan = replace(plan, edited=frozenset(file.path for file in request.change.files))
     with contextlib.ExitStack() as cleanup:
         runner = CommandRunner(tool, files, sites, cleanup)
         with Pool(runner, 1 if tool.compiles else lab.workers, lab.budget) as pool:
@@ -81,7 +84,8 @@ def _examine(request: Request, tool: Tool, files: list[Changed]) -> Evidence:
             evidence = pipeline.run()
     if pipeline.interrupted:
         lab.stop()
-    return evidence
+    lock = next((file.path for file in request.change.files if file.path.endswith(_NODE_LOCKS)), "")
+    return doubting_old_debt(evidence, lock and f"it ran there with the packages of today's {lock}")
 
 
 class SyntaxAdapter(Adapter):

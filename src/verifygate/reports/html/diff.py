@@ -9,8 +9,8 @@ from verifygate.model.evidence import Finding, Mutant, Row, RowStatus, Unmutated
 from verifygate.model.ids import digest
 from verifygate.model.report import Report
 from verifygate.reports.html.markup import Content, Markup, badge, fold, prose, tag
-from verifygate.reports.problems import clip, edit_of, is_open, wording
 from verifygate.reports.sources import source_lines
+from verifygate.reports.wording import clip, edit_of, is_open, wording
 
 CONTEXT = 3
 MOST_PLAIN_LINES = 400
@@ -71,7 +71,8 @@ def _mutant(mutant: Mutant) -> Markup:
     parts = [tag(name, clip(text, _WIDEST)) for name, text in (("del", gone), ("ins", come)) if text]
     edit = tag("code", before[-200:], parts, clip(after, 200), class_="edit", title=mutant.operator)
     killer = _aside("Killed by ", tag("code", mutant.killed_by)) if mutant.killed_by else None
-    return _entry(mutant.id, badge(mutant.status, "quiet" if mutant.reason else ""), edit, killer, _why(mutant))
+    hint = _aside(prose(f"Add {mutant.hint}.")) if mutant.hint and mutant.status == "survived" else None
+    return _entry(mutant.id, badge(mutant.status, "quiet" if mutant.reason else ""), edit, killer, hint, _why(mutant))
 
 
 def _finding(finding: Finding) -> Markup:

@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
-from verifygate.reports.problems import visible
+from verifygate.reports.wording import visible
 
 _TONES = {
     "good": ("pass", "passed", "tested", "killed", "timeout"),

@@ -11,6 +11,7 @@ from verifygate.reports.html.diff import anchor, render_diff
 from verifygate.reports.html.markup import Content, Markup, badge, fold, output, prose, table, tag, tone_of
 from verifygate.reports.html.proofs import render_proof
 from verifygate.reports.problems import Problem, problems, spread
+from verifygate.reports.wording import excuses, why_hardening
 
 MOST_LINKS = 6
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -21,9 +22,13 @@ _IDLE = (ItemStatus.NOT_APPLICABLE, ItemStatus.SKIPPED)
 def _headline(report: Report) -> str:
     if report.verdict is Verdict.FAIL:
         blocking = [item.id for item in report.checklist if item.blocking and item.status is ItemStatus.FAIL]
-        return f"Fail: blocked by {', '.join(blocking)}" if blocking else "Fail"
+        return (f"Fail: blocked by {', '.join(blocking)}" if blocking else "Fail") + (
+            excuses(report) and f", with {excuses(report)}"
+        )
     if report.verdict is Verdict.INCONCLUSIVE:
         return "Inconclusive: the run was interrupted" if report.interrupted else "Inconclusive: evidence is missing"
+    if excused := excuses(report):
+        return f"Pass, with {excused} to review"
     return "Pass: done" if report.done else "Pass: nothing blocks, but not every item holds"
 
 
@@ -48,7 +53,7 @@ def _tiles(report: Report) -> Iterator[Markup]:
 
 def _link(problem: Problem) -> Markup:
     place = f"{problem.path}:{problem.line}" if problem.path else problem.id
-    target = {"test-fails": "suite", "proof-fails": "proofs"}.get(problem.rule, anchor(problem.id))
+    target = {"test-fails": "suite", "proof-fails": "proofs"}.get(problem.rule, anchor((*problem.members, "")[0]))
     said = prose(problem.message.partition("\n")[0])
     return tag("li", tag("a", place, href=f"#{target}"), f" {problem.title}. ", said)
 
@@ -127,13 +132,22 @@ def _about(report: Report) -> list[Content]:
         "Made by": f"verifygate {__version__}, in {report.seconds:.1f} s",
     }
     listed = tag("dl", [[tag("dt", name), tag("dd", value)] for name, value in facts.items()])
-    return [listed, tag("ul", [tag("li", prose(note)) for note in report.notes]) if report.notes else None]
+    notes = [*why_hardening(report), *report.notes]
+    return [listed, tag("ul", [tag("li", prose(note)) for note in notes]) if notes else None]
 
 
 def render_html(report: Report, files: Sequence[FileChange]) -> str:
     diff = render_diff(report, files)
     only = tag("label", tag("input", type="checkbox", id="only"), " Show only lines with something open")
-    failures = [fold(tag("code", f.test), output(f.output), class_="card", open=True) for f in report.suite.failures]
+    failures = [
+        fold(
+            [tag("code", f.test), badge("as on the parent", "quiet") if f.old else None],
+            output(f.output),
+            class_="card",
+            open=not f.old,
+        )
+        for f in report.suite.failures
+    ]
     sections: list[tuple[str, str, Sequence[Content]]] = [
         ("next", "What to do next", _next(report)),
         ("suite", "Failing tests", failures),

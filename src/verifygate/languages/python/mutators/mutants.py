@@ -1,20 +1,23 @@
 """Turns the changed statements of one file into mutants."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from verifygate.languages.python.mutators.edit import Replacement
+from verifygate.languages.python.mutators.fallback import fallback_edits
+from verifygate.languages.python.mutators.hints import FOR_AN_UNDO, hint
 from verifygate.languages.python.mutators.own import condition_edits, statement_edits, text_edits
-from verifygate.languages.python.mutators.pointless import is_pointless, skipped_nodes
+from verifygate.languages.python.mutators.pointless import is_pointless, passed_over
 from verifygate.languages.python.mutators.table import table_edits
 from verifygate.languages.python.mutators.undo import UNDO, undone_hunks
 from verifygate.languages.python.mutators.wide import wide_edits
 from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source, parse_quietly
-from verifygate.languages.python.source.ignored_code import NO_MUTATE, quiet_reason, unmutable_lines
+from verifygate.languages.python.source.ignored_code import NO_MUTATE, is_for_the_log, quiet_reason, unmutable_lines
 from verifygate.languages.python.source.statements import FUNCTIONS, Statement, dotted, shape
 from verifygate.model.evidence import Mutant
 from verifygate.model.ids import IdMaker, digest
@@ -74,7 +77,8 @@ def _is_text(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def make_mutants(code: ChangedCode, fix: bool = False, wide: bool = False) -> Batch:
+def make_mutants(code: ChangedCode, fix: bool = False, wide: Container[int] = ()) -> Batch:
+    """Statements that begin on the lines in `wide` get more operators."""
     source, batch, ids = code.source, Batch(), IdMaker("m")
     hidden = unmutable_lines(source, source.statements)
     seen: set[tuple[int, int, str]] = set()
@@ -92,7 +96,11 @@ def make_mutants(code: ChangedCode, fix: bool = False, wide: bool = False) -> Ba
         where = (header(statement), _squeezed(edit.text)) if edit and statement else (_squeezed(original + text),)
         around = context(statement.function or statement) if statement else digest(original)
         name = ids(source.path, unit, operator, *where)
-        mutant = Mutant(name, source.path, first, last, operator, original, text, unit, around)
+        own = _own_digest(statement, header) if edit and statement else digest(*where)
+        advice = hint(source, statement, edit) if edit and statement else FOR_AN_UNDO
+        mutant = Mutant(
+            name, source.path, first, last, operator, original, text, unit, around, own_digest=own, hint=advice
+        )
         batch.planned.append(Planned(mutant, source, statement, edit))
 
     for first, last, texts in undone_hunks(code) if fix else ():
@@ -102,22 +110,40 @@ def make_mutants(code: ChangedCode, fix: bool = False, wide: bool = False) -> Ba
             add(
                 UNDO, first, last, text, home if home and _stays_inside(source, home, first, last, text) else None, None
             )
-    for statement in code.statements:
-        if quiet_reason(source, statement):
-            continue
-        changed = code.lines_of(statement)
-        batch.reasons.update(dict.fromkeys(changed & hidden, NO_MUTATE))
-        for edit in _edits(source, statement, changed - hidden, wide, batch.reasons):
+
+    def add_each(statement: Statement, edits: Iterable[Replacement]) -> Iterator[int]:
+        """Yields the lines that got a mutant."""
+        for edit in edits:
             first, last = source.line_at(edit.start), source.line_at(edit.end)
             lines = range(first, last + 1)
-            if changed.isdisjoint(lines) or not hidden.isdisjoint(lines):
+            if code.lines_of(statement).isdisjoint(lines) or not hidden.isdisjoint(lines):
                 continue
             end = source.offset(last) + len(source.lines[last - 1])
             text = source.text[source.offset(first) : edit.start] + edit.text + source.text[edit.end : end]
             if _is_sound(source, statement, edit, first, last, text):
                 add(edit.operator, first, last, text, statement, edit)
+                yield from lines
+
+    for statement in code.statements:
+        if quiet_reason(source, statement):
+            continue
+        changed = code.lines_of(statement)
+        reasons = dict.fromkeys(changed & hidden, NO_MUTATE)
+        edits = _edits(source, statement, changed - hidden, statement.first_line in wide, reasons)
+        if bare := changed - set(add_each(statement, edits)) - reasons.keys():
+            list(add_each(statement, fallback_edits(code, statement, bare)))
+        batch.reasons.update(reasons)
     batch.planned.sort(key=lambda planned: planned.mutant.line)
     return batch
+
+
+def _own_digest(statement: Statement, header: Callable[[Statement], str]) -> str:
+    """Of the statement, and of the conditions and loops that lead to it."""
+    chain = zip(statement.ancestors(), (statement, *statement.ancestors()), strict=False)
+    steps = (
+        (header(outer), inner.block) for outer, inner in chain if not isinstance(outer.node, (*FUNCTIONS, ast.ClassDef))
+    )
+    return digest(header(statement), *steps)
 
 
 def _squeezed(text: str) -> str:
@@ -127,12 +153,21 @@ def _squeezed(text: str) -> str:
 def _edits(
     source: Source, statement: Statement, lines: frozenset[int], wide: bool, reasons: dict[int, str]
 ) -> Iterator[Replacement]:
-    skipped: set[ast.AST] = set()
-    for root, reason in skipped_nodes(statement):
-        skipped.update(ast.walk(root))
-        reasons.update(dict.fromkeys(lines.intersection(_lines(root)), reason))
-    if not lines or statement.node in skipped:
+    skipped = passed_over(source, statement)
+    reasons.update(
+        {
+            line: why
+            for node, why in skipped.items()
+            if hasattr(node, "lineno")
+            for line in lines.intersection(_lines(node))
+        }
+    )
+    subject = getattr(statement.node, "test", statement.node)
+    if not lines or (statement.node in skipped and not any(effects(source, subject))):
         return
+    if isinstance(statement.node, ast.If) and is_for_the_log(source, statement):
+        yield Replacement("statement.deletion", subject, *source.span(subject), "False")
+        skipped = {**skipped, statement.node: ""}
     yield from statement_edits(source, statement)
     nodes = [statement.node, *statement.header_nodes()]
     formatted = {inner for node in nodes if isinstance(node, ast.JoinedStr) for inner in ast.walk(node)}
@@ -141,7 +176,8 @@ def _edits(
             continue
         if node in formatted and not _has_true_span(source, node):
             continue
-        yield from (edit for edit in condition_edits(source, node) if edit.node not in skipped)
+        forced = (edit for edit in condition_edits(source, node) if edit.node not in skipped)
+        yield from (edit for edit in forced if not is_pointless(source, statement, edit))
         yield from text_edits(source, node)
         for edit in (*table_edits(source, node), *(wide_edits(source, node) if wide else ())):
             if not is_pointless(source, statement, edit):

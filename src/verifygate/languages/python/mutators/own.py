@@ -58,7 +58,9 @@ def _deletion(statement: Statement) -> str:
     node = statement.node
     if isinstance(node, ast.Raise):
         return "raise.deletion"
-    if isinstance(node, ast.Assign):
+    if isinstance(node, ast.Assert):
+        deletable = True
+    elif isinstance(node, ast.Assign):
         deletable = not any(isinstance(target, ast.Name | ast.Tuple | ast.List) for target in node.targets)
     elif isinstance(node, ast.Delete):
         deletable = not all(isinstance(target, ast.Name) for target in node.targets)

@@ -5,43 +5,81 @@ import re
 from collections.abc import Iterator
 
 from verifygate.languages.python.mutators.edit import Replacement
-from verifygate.languages.python.mutators.own import is_last
+from verifygate.languages.python.mutators.messages import is_only_shown, is_prose, is_text
+from verifygate.languages.python.mutators.own import FORCE_TRUE, is_last
+from verifygate.languages.python.source.bindings import definition, is_stub, meaning, parameter_for, reachable, reads
+from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source
-from verifygate.languages.python.source.ignored_code import asks_the_platform, is_platform_flag
-from verifygate.languages.python.source.statements import FUNCTIONS, Statement, assigned_names, last_name
+from verifygate.languages.python.source.ignored_code import LOGGING, TYPING, is_for_the_log, is_partial
+from verifygate.languages.python.source.nodes import parameters
+from verifygate.languages.python.source.platforms import answer_here, is_platform_flag, platform_checks
+from verifygate.languages.python.source.statements import FUNCTIONS, Statement, is_public, last_name
+from verifygate.languages.python.source.type_aliases import is_cast
 
-# Words for people, and arguments whose effect depends on the machine rather than on the code.
-_INERT_KEYWORDS = frozenset(
-    {"help", "description", "epilog", "metavar", "usage", "doc", "help_text", "verbose_name"}
-    | {"stacklevel", "encoding", "maxsize"}
-)
-_MESSAGE_NAME = re.compile(r"(?:^|_)(?:msg|message)$", re.I)
-_WORDING = "wording of a message"
+# For a library's function: words for people, and arguments whose effect depends on the machine.
+_FOR_PEOPLE = frozenset({"help", "description", "epilog", "metavar", "usage", "doc", "help_text", "verbose_name"})
+_OF_THE_MACHINE = {"stacklevel": ".*", "encoding": ".*", "maxsize": r"(functools\.)?lru_cache"}
+_WORDING, _ASSERTION, _PLATFORM = "wording of a message", "assertion", "platform or version check"
+_UNREAD = "an argument that nothing reads"
 
 
-def skipped_nodes(statement: Statement) -> Iterator[tuple[ast.AST, str]]:
-    """Parts of a header in which nothing is mutated."""
+def passed_over(source: Source, statement: Statement) -> dict[ast.AST, str]:
+    """The nodes of a header that get no mutant and no row, each with the reason. An effect is never among them."""
+    if (key := ("passed over", statement)) not in source.memo:
+        found: dict[ast.AST, str] = {}
+        for root, reason in _roots(source, statement):
+            acting = effects(source, root) if reason in (LOGGING, _ASSERTION, _WORDING, _UNREAD) else ()
+            live = {node for effect in acting for node in ast.walk(effect)}
+            found = {**{node: reason for node in ast.walk(root) if node not in live}, **found}
+        source.memo[key] = found
+    known: dict[ast.AST, str] = source.memo[key]
+    return known
+
+
+def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]]:
     node = statement.node
-    if isinstance(node, ast.Assert):
-        yield node, "assertion"  # no passing run can tell a weaker one
-    if isinstance(node, ast.Assign) and _is_message(statement):
-        yield node.value, _WORDING
+    if is_for_the_log(source, statement):
+        yield getattr(node, "test", node), LOGGING
+    if isinstance(node, ast.Assert) and not _validates(statement):
+        yield node, _ASSERTION  # no passing run can tell a weaker one
     if isinstance(node, ast.Assign) and _is_automatic_member(statement):
         yield node, "an enum's automatic value"  # whatever else it were, it would be one more member
-    if is_platform_flag(node):
-        yield node, "platform or version check"
+    if is_platform_flag(source, node):
+        yield node, _PLATFORM
+    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value and _is_wording(source, node.value):
+        yield node if isinstance(node, ast.AugAssign) else node.value, _WORDING
+    if isinstance(node, ast.Assert) and node.msg:
+        yield node.msg, _WORDING
     for part in (node, *statement.header_nodes()):
-        if isinstance(part, ast.If | ast.IfExp) and asks_the_platform(part.test):
-            yield part.test, "platform or version check"
-        elif isinstance(part, ast.keyword) and part.arg in _INERT_KEYWORDS:
-            yield part, f"{part.arg}= argument"
+        if isinstance(part, ast.If | ast.IfExp):
+            is_decided = answer_here(source, part.test) is not None
+            yield from (
+                (check, _PLATFORM) for check in ([part.test] if is_decided else platform_checks(source, part.test))
+            )
         elif isinstance(part, ast.FormattedValue) and part.format_spec:
             yield part.format_spec, "format specification"
-        elif isinstance(part, ast.Call) and last_name(part) == "cast" and part.args:
-            yield part.args[0], "type annotation"
-        elif isinstance(part, ast.Call) and (last_name(part) == "warn" or getattr(node, "exc", None) is part):
-            # A test should match part of a message, not all of it. Dropping the whole message is still tried.
-            yield from ((argument, _WORDING) for argument in part.args if _is_text(argument))
+        elif isinstance(part, ast.Call):
+            for argument in (*part.args, *part.keywords):
+                value = argument.value if isinstance(argument, ast.keyword) else argument
+                # A test should match part of a message, not all of it. Dropping the whole message is still tried.
+                is_wording = _is_wording(source, value) or (getattr(node, "exc", None) is part and is_prose(value))
+                if reason := _why_idle(source, part, argument) or _WORDING * is_wording:
+                    yield argument, reason
+
+
+def _is_wording(source: Source, value: ast.AST) -> bool:
+    return is_text(value) and is_only_shown(source, value)
+
+
+def _validates(statement: Statement) -> bool:
+    """An `assert` on the value of a public function's argument refuses bad input, as a `raise` would."""
+    function, test = statement.function, statement.node.test
+    if function is None or not is_public(function, function.node.name):
+        return False
+    compared = (node for node in ast.walk(test) if isinstance(node, ast.Compare))
+    by_value = (node for node in compared if not isinstance(node.ops[0], ast.Is | ast.IsNot))
+    names = {arg.arg for arg in parameters(function.node)} - {"self", "cls"}
+    return any(reads(comparison, name) for comparison in by_value for name in names)
 
 
 def _is_automatic_member(statement: Statement) -> bool:
@@ -50,20 +88,38 @@ def _is_automatic_member(statement: Statement) -> bool:
     return "Enum" in bases and ast.unparse(statement.node.value) in ("auto()", "enum.auto()")
 
 
-def _is_text(node: ast.AST) -> bool:
-    parts = ast.walk(node)
-    return any(isinstance(part, ast.Constant) and isinstance(part.value, str) and " " in part.value for part in parts)
+def _why_idle(source: Source, call: ast.Call, argument: ast.AST) -> str:
+    """Why neither an argument's value nor its absence is worth a test."""
+    if is_cast(source, call) and argument is call.args[0]:
+        return TYPING
+    name = argument.arg or "" if isinstance(argument, ast.keyword) else ""
+    is_known = name in _FOR_PEOPLE or re.fullmatch(_OF_THE_MACHINE.get(name, "(?!)"), meaning(source, call.func))
+    if is_known and not (definition(source, call.func) or reachable(source, call)):
+        return f"{name}= argument"
+    return _UNREAD if _is_unread(source, call, argument) else ""
 
 
-def _is_message(statement: Statement) -> bool:
-    names = assigned_names(statement.node)
-    siblings = statement.parent.within(statement.block) if statement.parent else []
-    raised = bool(siblings) and isinstance(siblings[-1].node, ast.Raise)
-    return raised and any(map(_MESSAGE_NAME.search, names))
+def _is_unread(source: Source, call: ast.Call, argument: ast.AST) -> bool:
+    """By every implementation that the project has, of which there is one at least."""
+    targets = [target for target in reachable(source, call) if not is_stub(target[1])]
+    for target in targets:
+        name, function = parameter_for(target, call, argument), target[1]
+        is_wrapped = any(
+            last_name(mark) not in ("staticmethod", "classmethod", "override") for mark in function.decorator_list
+        )
+        if name is None or is_wrapped or any(reads(function, used) for used in (name, "locals", "vars")):
+            return False
+    return bool(targets)
 
 
 def is_pointless(source: Source, statement: Statement, edit: Replacement) -> bool:
     node = edit.node
+    if edit.operator == FORCE_TRUE:
+        return (
+            node is getattr(statement.node, "test", None)
+            and not statement.within("orelse")
+            and is_partial(source, statement)
+        )
     if edit.operator == "assignment":
         # None for False, or "" for None, is as falsy as before; True already becomes False.
         return _is_falsy_or_true(getattr(node, "value", None))
@@ -89,11 +145,8 @@ def _is_idle_argument(source: Source, call: ast.Call, edit: Replacement) -> bool
     then = [*call.args, *call.keywords]
     now = [ast.dump(part) for part in (*getattr(after, "args", ()), *getattr(after, "keywords", ()))]
     changed = next((part for at, part in enumerate(then) if now[at : at + 1] != [ast.dump(part)]), None)
-    if isinstance(changed, ast.keyword):
-        if changed.arg in _INERT_KEYWORDS:
-            return True
-        changed = changed.value
-    if last_name(call) == "cast" and (changed is call.args[0] or len(now) < len(then)):
+    if (changed and _why_idle(source, call, changed)) or (is_cast(source, call) and len(now) < len(then)):
         return True
+    changed = changed.value if isinstance(changed, ast.keyword) else changed
     # A literal None or False is most often the default, written out.
     return _is_falsy_or_true(changed) and not (getattr(changed, "value", None) is True and len(now) < len(then))

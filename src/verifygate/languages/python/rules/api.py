@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from verifygate.languages.python.rules.inherited import inherits
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import Function, in_scope, members, spelled
@@ -23,7 +24,9 @@ def is_public(name: str) -> bool:
     return not any(part.startswith("_") and not part.endswith("__") for part in name.split("."))
 
 
-def findings(old: Codebase, new: Codebase, files: Sequence[FileChange], folder: Path) -> Iterator[Finding]:
+def findings(
+    old: Codebase, new: Codebase, files: Sequence[FileChange], folder: Path, sites: Sequence[str] = ()
+) -> Iterator[Finding]:
     suspects = set()
     for file in files:
         before, after = old.module(file.old_path), new.module(file.path)
@@ -33,7 +36,7 @@ def findings(old: Codebase, new: Codebase, files: Sequence[FileChange], folder: 
                 suspects.add(before.name.partition(".")[0])
     for package in sorted(filter(is_public, suspects)):
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            yield from _breaks(package, old, new, Path(scratch))
+            yield from _breaks(package, old, new, Path(scratch), sites)
 
 
 def _surface(module: Source) -> set[str]:
@@ -86,7 +89,7 @@ def _new_demands(before: Source, after: Source) -> bool:
     return any(required(after.functions[name]) > required(before.functions[name]) for name in shared)
 
 
-def _breaks(package: str, old: Codebase, new: Codebase, scratch: Path) -> Iterator[Finding]:
+def _breaks(package: str, old: Codebase, new: Codebase, scratch: Path, sites: Sequence[str]) -> Iterator[Finding]:
     import griffe
 
     logging.getLogger("griffe").setLevel(logging.CRITICAL)
@@ -114,7 +117,7 @@ def _breaks(package: str, old: Codebase, new: Codebase, scratch: Path) -> Iterat
         holder = subject.parent if subject.is_alias or isinstance(subject.filepath, list) else subject
         if breakage.kind.name in _HARMLESS or holder is None or isinstance(holder.filepath, list):
             continue
-        if breakage.kind.name == "OBJECT_REMOVED" and _is_incidental(subject):
+        if breakage.kind.name == "OBJECT_REMOVED" and (_is_incidental(subject) or _is_inherited(subject, new, sites)):
             continue
         parameter = next(
             (v.name for v in (breakage.old_value, breakage.new_value) if isinstance(v, griffe.Parameter)), ""
@@ -126,6 +129,12 @@ def _breaks(package: str, old: Codebase, new: Codebase, scratch: Path) -> Iterat
         text = "; ".join(dict.fromkeys(said))
         message = f"{text}: callers of `{name}` may break."
         yield Finding(make_id("f", "api-break", name), "api-break", name, path, line, message, _REMEDY, digest(text))
+
+
+def _is_inherited(subject: Any, new: Codebase, sites: Sequence[str]) -> bool:
+    """griffe follows only the bases that the package itself has."""
+    home, owner = (new.define(subject.parent.path) if subject.parent.is_class else None) or (None, None)
+    return home is not None and isinstance(owner, ast.ClassDef) and inherits(new, home, owner, subject.name, sites)
 
 
 def _is_incidental(subject: Any) -> bool:

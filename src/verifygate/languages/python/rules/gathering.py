@@ -9,7 +9,7 @@ from verifygate.languages.base import Request
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.reading import Reader
 from verifygate.languages.python.repository import Share
-from verifygate.languages.python.rules import api
+from verifygate.languages.python.rules import api, exempting
 from verifygate.languages.python.rules.code_evidence import read_code
 from verifygate.languages.python.rules.inputs import Sighting
 from verifygate.languages.python.rules.observed import Ran
@@ -29,7 +29,7 @@ from verifygate.settings import matcher
 
 @dataclass(frozen=True)
 class Context:
-    """`parent_tests` is the parent's own collection of the files whose cases may differ."""
+    """`parent_tests` is the parent's own collection of the files whose cases may differ. Libraries are in `sites`."""
 
     request: Request
     reader: Reader
@@ -37,13 +37,23 @@ class Context:
     coverage: CoverageMap
     parent_tests: Collected
     share: Share
+    sites: Sequence[str] = ()
 
 
 def gather(context: Context, evidence: Evidence) -> Evidence:
     request, coverage, old, new = context.request, context.coverage, context.reader.old, context.reader.new
     files = _own_files(context)
     cases = {
-        name: Ran(name, case.defined_in, case.function, result.outcome, case.markers, case.fixtures, result.records)
+        name: Ran(
+            name,
+            case.defined_in,
+            case.function,
+            result.outcome,
+            case.markers,
+            case.fixtures,
+            result.records,
+            result.reads_source,
+        )
         for name, result in coverage.results.items()
         if (case := coverage.items.get(name))
     }
@@ -58,10 +68,16 @@ def gather(context: Context, evidence: Evidence) -> Evidence:
     if Step.CHECKLIST in request.options.steps:
         parts.append(review.quality(request.settings, code_evidence.quality.outside))
         parts.append(_tampering(context, review, files))
+        exemptions = [
+            *exempting.of_pragmas(context.codes),
+            *(f for c in context.codes for f in exempting.of_platforms(c)),
+        ]
+        exemptions += exempting.of_coverage_settings(context.reader.files)
+        parts.append(Evidence(findings=() if request.options.audit else tuple(exemptions)))
         if "api-surface" not in deferred(request.options.stage):
             product = [f for f in files if old.roles.is_product(f.old_path) and api.is_public(old.name_of(f.old_path))]
             private = [f for f in files if old.roles.is_product(f.old_path) and f not in product]
-            breaks = tuple(api.findings(old, new, [*product, *private], request.lab.folder))
+            breaks = tuple(api.findings(old, new, [*product, *private], request.lab.folder, context.sites))
             parts.append(Evidence(findings=breaks, quality=Quality(apis=tuple(f.path for f in product if f.old))))
     return reduce(combine, parts)
 

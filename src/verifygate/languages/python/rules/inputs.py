@@ -1,6 +1,7 @@
 """Which classes of value each changed public parameter has met, and which it has not."""
 
 import ast
+import builtins
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,9 @@ from dataclasses import dataclass
 
 from verifygate.languages.python.rules.api import is_public
 from verifygate.languages.python.rules.units import ChangedFunction
+from verifygate.languages.python.source.bindings import reads
 from verifygate.languages.python.source.nodes import Function, parameters
+from verifygate.languages.python.source.statements import shape
 from verifygate.model.quality import Input
 
 _ALWAYS = ("empty", "None", "largest", "malformed")
@@ -40,8 +43,11 @@ class Sighting:
 
 def inputs(unit: ChangedFunction, sightings: Sequence[Sighting]) -> Iterator[Input]:
     """Flags, callables and objects have no such classes, and are left out."""
-    if not is_public(unit.name) or (unit.reached and not sightings):
-        return  # where it ran only in another process, its arguments are unknown
+    is_protocol = unit.node.name.startswith("__") and unit.node.name not in ("__init__", "__new__", "__call__")
+    if not (is_public(unit.name) and is_public(unit.module.name)) or is_protocol:
+        return
+    if not sightings:
+        return  # no test runs it, which its row says; or only in another process, where its arguments are not seen
     for parameter in _changed_parameters(unit):
         seen = [sighting for sighting in sightings if sighting.parameter == parameter.arg]
         declared = _declared(parameter.annotation)
@@ -62,29 +68,68 @@ def inputs(unit: ChangedFunction, sightings: Sequence[Sighting]) -> Iterator[Inp
             if s.kind != "none"
         )
         met |= {"malformed"} if any(strange) else set()
-        needed = _NEEDED.get(kind, _ALWAYS)
+        needed = [name for name in _NEEDED.get(kind, _ALWAYS) if _can_be(name, unit, parameter, kind, declared)]
         have, lack = tuple(name for name in needed if name in met), tuple(name for name in needed if name not in met)
         yield Input(unit.path, unit.node.lineno, unit.name, parameter.arg, kind or "unknown", have, lack)
 
 
+def _can_be(name: str, unit: ChangedFunction, parameter: ast.arg, kind: str, declared: list[str] | None) -> bool:
+    """Whether a caller who keeps to the parameter's type can pass a value of this class."""
+    if name == "None":
+        annotation = ast.unparse(parameter.annotation) if parameter.annotation else ""
+        is_default = _defaults(unit.node)[parameter.arg] == ast.dump(ast.Constant(None))
+        is_asked = re.search(rf"\b{parameter.arg} is (not )?None\b", unit.module.lines_of(unit.node))
+        return bool(
+            is_default or is_asked or re.search(r"\| None$|^None \||Optional\[|, None\]$", annotation.strip("'"))
+        )
+    if name == "malformed" and declared is not None:  # then it means "refused", which takes code that refuses
+        return kind != "number" and any(isinstance(node, ast.Raise) for node in ast.walk(unit.node))
+    return True
+
+
 def _changed_parameters(unit: ChangedFunction) -> list[ast.arg]:
-    """In an old function: those that are new, have a new default, or are read on a changed line."""
+    """Those that the function reads; in an old one, that it uses in a new way or that have a new default."""
     own = [arg for arg in parameters(unit.node) if arg.arg not in ("self", "cls") and not arg.arg.startswith("_")]
     if unit.before is None:
-        return own
-    # Where a line reads one named entry of an old parameter, that entry is the input, and not the whole.
-    entries = {owner for node in unit.changed if (owner := _entry_of(node))}
-    names = (node for node in unit.changed if isinstance(node, ast.Name) and node not in entries)
-    read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
+        return [arg for arg in own if reads(unit.node, arg.arg)]
     before, after = _defaults(unit.before), _defaults(unit.node)
-    return [arg for arg in own if arg.arg in read or before.get(arg.arg) != after[arg.arg]]
+    fresh = {name for name, _ in _uses(unit.node) - _uses(unit.before)}
+    return [arg for arg in own if arg.arg in fresh or before.get(arg.arg, after[arg.arg]) != after[arg.arg]]
 
 
-def _entry_of(node: ast.AST) -> ast.expr | None:
+def _uses(function: Function) -> Counter[tuple[str, str]]:
+    """Each name, with what is done to it. One that is only handed on or stored is its receiver's input."""
+    found: Counter[tuple[str, str]] = Counter()
+    for node in (node for statement in function.body for node in ast.walk(statement)):
+        parts = list(ast.iter_child_nodes(node))
+        names = [part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)]
+        if names and (how := _use(node)):
+            literals = [shape(part) for part in parts if isinstance(part, ast.Constant | ast.operator | ast.cmpop)]
+            found.update((name, f"{how} {literals}") for name in names)
+    return found
+
+
+def _use(node: ast.AST) -> str:
     match node:
-        case ast.Subscript(owner, ast.Constant(str())) | ast.Call(ast.Attribute(owner, "get"), [ast.Constant(), *_]):
-            return owner
-    return None
+        case ast.Subscript(_, ast.Constant(str())) | ast.Attribute(_, "get"):
+            return ""  # that entry is the input, and not the whole
+        case ast.Compare(_, [ast.Is() | ast.IsNot()]) | ast.Call(ast.Name("isinstance")):
+            return ""  # the ledger asks for both ways
+        case ast.Call(ast.Name(name)):
+            return name if hasattr(builtins, name) and name.islower() else ""
+        case ast.Attribute(_, name):
+            return name
+        case (
+            ast.BinOp()
+            | ast.Compare()
+            | ast.Subscript()
+            | ast.Slice()
+            | ast.For()
+            | ast.comprehension()
+            | ast.AugAssign()
+        ):
+            return type(node).__name__
+    return ""
 
 
 def _defaults(function: Function) -> dict[str, str]:

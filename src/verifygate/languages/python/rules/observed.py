@@ -18,6 +18,7 @@ class Ran:
     markers: Sequence[str] = ()
     fixtures: Sequence[str] = ()
     records: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    reads_source: bool = False
 
     @property
     def proofs(self) -> Sequence[Mapping[str, Any]]:

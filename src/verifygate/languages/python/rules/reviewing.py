@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
-from verifygate.languages.python.rules import tamper, test_categories, test_smells
+from verifygate.languages.python.rules import exempting, hooks, tamper, test_categories, test_smells
 from verifygate.languages.python.rules.observed import Ran
 from verifygate.languages.python.rules.pairing import pair_tests
 from verifygate.languages.python.rules.test_functions import WrittenTest
@@ -78,6 +78,7 @@ class Review:
         old, new = self._old.roles, self._new.roles
         touched = sum(old.is_test(file.old_path) or new.is_test_module(file.path) for file in self._files)
         found = tuple(tamper.findings(self.pairing, self.helpers, retired, still_runs))
+        found += tuple(hooks.findings(self.helpers))
         return Evidence(findings=found, quality=Quality(test_files=touched))
 
     def quality(self, settings: Settings, outside: Collection[tuple[str, str]]) -> Evidence:
@@ -116,6 +117,8 @@ class Review:
             names = tuple(case.id for case in cases)
             listed.append(ListedTest(now.id, now.module.path, now.node.lineno, not was, names, categories(cases)))
             findings += test_smells.findings(now, was, settings, self._raised)
+            findings += () if was else exempting.of_skip(now, cases)
+            findings += [test_smells.reading_source(now)] if any(case.reads_source for case in cases) else ()
         findings += test_smells.duplicates([now for was, now in self._fresh if not was])
         present = categories([self._cases[name] for name in self._exercising])
         quality = Quality(tests=tuple(listed), present=present, expecting=tuple(sorted(self.expecting)))

@@ -12,20 +12,26 @@ from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.coverage_plan import CoveragePlan, arms
 from verifygate.languages.python.mutators.mutants import Planned, code_digest
 from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
+from verifygate.languages.python.mutators.pointless import passed_over
+from verifygate.languages.python.source.bindings import meaning
 from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.ignored_code import (
-    asks_the_platform,
+    EXCLUDED,
+    NO_COVER,
+    is_for_the_log,
     is_hidden_arm,
-    is_platform_flag,
+    is_partial,
     keyword_line,
     quiet_reason,
 )
+from verifygate.languages.python.source.platforms import is_platform_flag
 from verifygate.languages.python.source.statements import Statement, assigned_names, is_public, last_name, shape
 from verifygate.model.evidence import Mutant, Row, RowKind
 from verifygate.model.ids import IdMaker, digest
 
 _TEST_TYPES = {RowKind.ERROR: "Failure", RowKind.SYMBOL: "Contract"}
-_ENDLESS = frozenset({"count", "cycle", "repeat"})
+_ENDLESS = frozenset({"itertools.count", "itertools.cycle", "itertools.repeat"})
 _LABEL_WIDTH = 60
 
 
@@ -111,7 +117,7 @@ class _Drafter:
         node = statement.node
         is_class = isinstance(node, ast.ClassDef)
         in_private_module = re.search(r"(?:^|/)_(?!_init__)", self._source.path)
-        if is_platform_flag(node) or (in_private_module and not is_class):
+        if is_platform_flag(self._source, node) or (in_private_module and not is_class):
             return
         for name in [node.name] if is_class else assigned_names(node):
             if name.startswith("_") or name in self._code.known_names:
@@ -125,12 +131,14 @@ class _Drafter:
             yield DraftRow(draft.row, draft.signals, name if is_class else "")
 
     def _arm(self, statement: Statement, block: str) -> Iterator[DraftRow]:
-        node, members = statement.node, statement.within(block)
-        if is_hidden_arm(self._source, statement, block) or (isinstance(node, ast.If) and asks_the_platform(node.test)):
+        source, node, members = self._source, statement.node, statement.within(block)
+        if is_hidden_arm(source, statement, block) or is_for_the_log(source, statement):
             return
-        if block == "orelse" and _never_ends(node):
+        if getattr(node, "test", None) in passed_over(source, statement):
             return
-        if members and all(quiet_reason(self._source, member).startswith("# pragma") for member in members):
+        if block == "orelse" and (_never_ends(source, node) or (not members and is_partial(source, statement))):
+            return
+        if members and all(quiet_reason(source, member) in (NO_COVER, EXCLUDED) for member in members):
             return
         kind = RowKind.ERROR if isinstance(node, ast.ExceptHandler) else RowKind.BRANCH
         mutants = [one.mutant.id for one in self._mutants[statement]] + self._under(members)
@@ -149,7 +157,9 @@ class _Drafter:
         for _, position in arms(node):
             test = node.test if isinstance(node, ast.IfExp) else node.ifs[int(position.split()[1])]
             whole: Any = node if isinstance(node, ast.IfExp) else test
-            if lines.isdisjoint(range(whole.lineno, whole.end_lineno + 1)) or asks_the_platform(test):
+            if lines.isdisjoint(range(whole.lineno, whole.end_lineno + 1)) or test in passed_over(
+                self._source, statement
+            ):
                 continue
             own = {*ast.walk(test), *(ast.walk(getattr(node, position)) if isinstance(node, ast.IfExp) else ())}
             mutants = [one.mutant.id for one in self._mutants[statement] if one.edit and one.edit.node in own]
@@ -212,7 +222,7 @@ def _arm_name(node: ast.AST, block: str) -> str:
     return ""
 
 
-def _never_ends(node: ast.AST) -> bool:
+def _never_ends(source: Source, node: ast.AST) -> bool:
     if isinstance(node, ast.While):
         return isinstance(node.test, ast.Constant)
-    return isinstance(node, ast.For) and isinstance(node.iter, ast.Call) and last_name(node.iter) in _ENDLESS
+    return isinstance(node, ast.For) and isinstance(node.iter, ast.Call) and meaning(source, node.iter.func) in _ENDLESS

@@ -4,8 +4,10 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from verifygate.languages.python.rules.checks import Assertion, checks
+from verifygate.languages.python.rules.facts import Fact, facts, facts_of
 from verifygate.languages.python.rules.pairing import Pairing
 from verifygate.languages.python.rules.test_functions import WrittenTest
 from verifygate.languages.python.rules.test_smells import Smell, as_finding
@@ -46,6 +48,14 @@ def findings(
     homes = [*edited, *(helper for helper in helpers.added if helper.node.name in called)]
     had = {now: checks(was) for was, now in tests.pairs} if edited else {}
     elsewhere = {check for home in homes for check in checks(home) if check not in had.get(home, ())}
+    formers = {now: was for was, now in tests.pairs}
+    extended = [(was, now) for was, now in tests.kept if was.heading != now.heading and not now.skips]
+
+    @cache
+    def gained() -> frozenset[Fact]:
+        pairs = (*((formers.get(now), now) for now in homes), *extended)
+        return frozenset().union(*(facts_of(now) - (facts_of(was) if was else frozenset()) for was, now in pairs))
+
     for was, now in (*tests.kept, *tests.pairs, *helpers.pairs):
         untouched = was.module.lines_of(was.node) == now.module.lines_of(now.node)
         if untouched and was.heading == now.heading:
@@ -59,8 +69,8 @@ def findings(
                 f"{sentence}; it still runs here." if conditional else f"{sentence}."
             )
         for serious, sentence in (
-            *_compare_checks(was, now, elsewhere, retired, edited),
-            *_compare_cases(was, now, edited),
+            *_compare_checks(was, now, elsewhere, gained, retired, edited),
+            *(() if _is_still_checked(was, now, gained) else _compare_cases(was, now, edited)),
         ):
             (weaker if serious else review).append(sentence)
         if weaker:
@@ -70,11 +80,20 @@ def findings(
             yield as_finding(now, Smell(REVIEW, "", now.node.lineno, _listed(review), remedy), advisory=True)
     for was in tests.removed:
         twin = any(was.shape == now.shape for _, now in tests.kept if len(now.body) == len(was.body))
-        moved = all(check in elsewhere for check in checks(was)) or _absorbed(was, was.body, edited)
-        if not (twin or moved or _uses(was, was.nodes, retired())):
+        lost = [
+            check for check in checks(was) if not (check in elsewhere and not was.rows) and facts(was, check) - gained()
+        ]
+        if lost and not (twin or _absorbed(was, was.body, edited) or _uses(was, was.nodes, retired())):
             why = "It was deleted, or renamed out of pytest's sight, while the code that it tests lives on."
             finding = as_finding(was, Smell(RULE, "deleted", was.node.lineno, why, EXPLAIN))
-            yield replace(finding, message=f"{why} It checked `{checks(was)[0].text}`.")
+            yield replace(finding, message=f"{why} It checked `{lost[0].text}`.")
+
+
+def _is_still_checked(was: WrittenTest, now: WrittenTest, gained: Callable[[], frozenset[Fact]]) -> bool:
+    """Whether each row of its tables is, here or in another test."""
+    return was.heading == now.heading or (
+        len(facts_of(was)) >= len(was.rows) and facts_of(was) <= facts_of(now) | gained()
+    )
 
 
 def _listed(sentences: list[str]) -> str:
@@ -118,16 +137,26 @@ def _absorbed(was: WrittenTest, parts: Sequence[ast.AST], edited: Sequence[Writt
     return False
 
 
+def _written_out(check: Assertion) -> list[ast.AST]:
+    """With the values that reach it through the test's variables."""
+    try:
+        return [ast.parse(check.subject)]
+    except (SyntaxError, ValueError):
+        return []
+
+
 def _compare_checks(
     was: WrittenTest,
     now: WrittenTest,
     elsewhere: set[Assertion],
+    moved: Callable[[], frozenset[Fact]],
     retired: Callable[[], set[str]],
     edited: Sequence[WrittenTest],
 ) -> Iterator[tuple[bool, str]]:
     """Each difference, and whether it weakens the test."""
     lost = [check for check in dict.fromkeys(checks(was)) if check not in checks(now) and check not in elsewhere]
-    gained = [check for check in checks(now) if check not in checks(was)]
+    lost = [check for check in lost if facts(was, check) - facts_of(now) - moved()]
+    gained = [check for check in checks(now) if lost and check not in checks(was) and facts(now, check) - facts_of(was)]
     likenesses: list[Callable[[Assertion, Assertion], bool]] = [
         lambda old, new: old.text == new.text,
         lambda old, new: (old.subject, old.relation) == (new.subject, new.relation),
@@ -136,7 +165,7 @@ def _compare_checks(
         lambda old, new: new.strength >= old.strength,
     ]
     for old in list(lost):
-        if old.node and _absorbed(was, [old.node], edited):
+        if old.node and _absorbed(was, [old.node, *_written_out(old)], edited):
             lost.remove(old)
     for alike in likenesses:
         for old in list(lost):

@@ -1,5 +1,6 @@
 """Sorting tests into categories by what they do."""
 
+import ast
 import re
 from collections.abc import Collection
 
@@ -34,8 +35,11 @@ _BY_LIBRARY = {
 def categories(
     case: Ran, test: WrittenTest | None, *, fails: bool, crosses: bool, red: Collection[str]
 ) -> tuple[Category, ...]:
-    """`fails`: it ran an error row. `crosses`: it ran code that reaches another system. A marker overrides all."""
-    if marked := {_MARKERS[name] for name in case.markers if name in _MARKERS}:
+    """`fails`: it ran an error row. `crosses`: it ran code that reaches another system. A marker overrides those."""
+    marked = {_MARKERS[name] for name in case.markers if name in _MARKERS}
+    marked -= set() if case.id in red else {Category.REGRESSION}
+    marked -= set() if _has_many_examples(case, test) else {Category.FUZZ, Category.INVARIANT}
+    if marked:
         return tuple(category for category in Category if category in marked)
     found = {category for proof in case.proofs for category in _BY_PROOF.get(proof["kind"], ())}
     marks = test.heading if test else ""
@@ -53,3 +57,13 @@ def categories(
     if case.id in red:
         found.add(Category.REGRESSION)
     return tuple(category for category in Category if category in found)
+
+
+def _has_many_examples(case: Ran, test: WrittenTest | None) -> bool:
+    if "hypothesis" in case.markers or case.proofs or test is None:
+        return bool("hypothesis" in case.markers or case.proofs or "[" in case.id)
+    is_table = len(test.rows) > 1 or any(isinstance(row, ast.Starred) for row in test.rows)
+    loops = (node for node in test.nodes if isinstance(node, ast.For | ast.While | ast.comprehension))
+    repeats = any(len(getattr(getattr(loop, "iter", None), "elts", "many")) > 1 for loop in loops)
+    fuzzes = any(_BY_LIBRARY[Category.FUZZ].match(test.module.resolve(call.func)) for call in test.calls)
+    return is_table or repeats or fuzzes or ("[" in case.id and not test.rows) or "given(" in test.heading

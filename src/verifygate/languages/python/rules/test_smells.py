@@ -4,7 +4,7 @@ import ast
 import fnmatch
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from verifygate.languages.python.rules.checks import Assertion, checks, is_broad
 from verifygate.languages.python.rules.test_functions import WrittenTest, specimens
@@ -67,7 +67,19 @@ def findings(
 def as_finding(test: WrittenTest, smell: Smell, *, advisory: bool = False) -> Finding:
     identity = make_id("f", smell.rule, test.id)
     path, basis = test.module.path, digest(test.shape, smell.detail)
-    return Finding(identity, smell.rule, test.id, path, smell.line, smell.message, smell.remedy, basis, advisory)
+    finding = Finding(identity, smell.rule, test.id, path, smell.line, smell.message, smell.remedy, basis, advisory)
+    return replace(finding, own_digest=smell.detail and digest(smell.detail))
+
+
+def reading_source(test: WrittenTest) -> Finding:
+    why = "It reads the changed source, so it fails on any edit. It was credited with no kill and no red."
+    return as_finding(test, Smell("reads-source", "", test.node.lineno, why, f"Assert on what {_subject(test)} does."))
+
+
+def _subject(test: WrittenTest) -> str:
+    """The last call that it makes into the product, as it is written."""
+    calls = (call for call in reversed(test.calls) if test.project.is_product(test.module.resolve(call.func)))
+    return next((f"`{text}`" for call in calls if len(text := ast.unparse(call)) <= 60), "the code")
 
 
 def _name(test: WrittenTest, pattern: str) -> Iterator[Smell]:
@@ -77,7 +89,7 @@ def _name(test: WrittenTest, pattern: str) -> Iterator[Smell]:
     subject = "_".join(words) in called or (len(words) == 1 and words[0] in _ALSO_SUBJECTS)
     if _EMPTY_WORDS.issuperset(words) and not subject:
         why = f"`{name}` does not say what is checked, so its failure will not say what broke."
-        yield Smell("vague-name", name, test.node.lineno, why, "Name the behaviour: `test_should_refuse_when_empty`.")
+        yield Smell("vague-name", name, test.node.lineno, why, f"Rename it to say what {_subject(test)} should do.")
     elif pattern and not re.search(pattern, name):
         why = f"`{name}` does not follow the project's pattern, by which readers know what a failure means."
         yield Smell("vague-name", name, test.node.lineno, why, f"Rename it to match `{pattern}`.")
@@ -91,14 +103,14 @@ def _assertions(test: WrittenTest) -> Iterator[Smell]:
         other_job = "benchmark" in [arg.arg for arg in parameters(test.node)] or {"skip", "xfail"} & test.skips
         if not after and not other_job:
             why = "It asserts nothing, so it passes whatever the code returns."
-            yield Smell("no-assertion", "", line, why, "Assert on the outcome: `assert total([2, 3]) == 5`.")
+            yield Smell("no-assertion", "", line, why, f"Assert on what {_subject(test)} returns or changes.")
     elif all(_MOCK_METHODS.match(c.relation) or _MOCK_FACTS.search(c.subject) or _is_mock(c) for c in found):
         why = "It asserts only on mocks, so it checks how the code is wired and passes when the result is wrong."
-        remedy = "Also assert on what the caller gets or what is stored: `assert bill([1]).total == 1`."
+        remedy = f"Also assert on what {_subject(test)} returns or stores."
         yield Smell("asserts-only-mocks", "", found[0].line, why, remedy)
     elif all(_is_snapshot(test, check) for check in found):
         why = "It only compares with a snapshot, so a wrong result passes as soon as the snapshot is recorded again."
-        remedy = "Also assert the facts that matter by value: `assert receipt.total == 5`."
+        remedy = f"Also assert, by value, the facts that matter in `{found[0].subject[:60]}`."
         yield Smell("snapshot-only", "", found[0].line, why, remedy)
 
 
@@ -138,7 +150,7 @@ def _errors(test: WrittenTest, raised: Sequence[str]) -> Iterator[Smell]:
             check.expected.partition(" ") if check.expected[:1] != "(" else check.expected.partition(") ")
         )
         name = kind.rpartition(".")[2]
-        better = 'Give the type and the message: `pytest.raises(ValueError, match="^not enough in stock$")`.'
+        better = f"Expect the exact type and a part of its message: `{_better_raises(name, raised)}`."
         if is_broad(kind):
             why = f"It expects any `{kind}`, so a typo or an unrelated crash passes as well."
             yield Smell("vague-error", kind + check.subject, check.line, why, better)
@@ -150,6 +162,14 @@ def _errors(test: WrittenTest, raised: Sequence[str]) -> Iterator[Smell]:
         if not _is_examined(test, check):
             why = f"It expects `{kind}` without its message, so the same type raised for another reason passes."
             yield Smell("vague-error", kind + check.subject, check.line, why, better)
+
+
+def _better_raises(name: str, raised: Sequence[str]) -> str:
+    """From the changed `raise` that the test ran, where there is one."""
+    said = (re.match(r"raise ([\w.]+)(?:\(f?['\"]([\w ,]{3,40}))?", text) for text in raised)
+    found = next((one for one in said if one and (is_broad(name) or one[1].endswith(name))), None)
+    kind = found[1] if found else "..." if is_broad(name) else name
+    return f'pytest.raises({kind}, match="{found[2].strip() if found and found[2] else "..."}")'
 
 
 def _is_examined(test: WrittenTest, check: Assertion) -> bool:
@@ -208,7 +228,7 @@ def internal_mocks(test: WrittenTest, boundaries: Sequence[str]) -> Iterator[Sme
         if not any(fnmatch.fnmatchcase(home, p) or home.startswith(f"{p}.") for p in boundaries for home in homes):
             why = f"It replaces `{target}`, the project's own code, so it passes when the two no longer fit together."
             remedy = (
-                'Let it run, and mock only the outside world: `monkeypatch.setattr("time.time", ...)`. '
+                f"Let `{name or target}` run, and mock only what it calls outside the project. "
                 "If it is your adapter to that world, list it in the setting `boundaries`."
             )
             inside = test.node.lineno - len(test.node.decorator_list) <= call.lineno <= (test.node.end_lineno or 0)

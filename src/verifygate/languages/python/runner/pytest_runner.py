@@ -1,7 +1,7 @@
 """The engine's `Runner` for pytest: a request becomes a job for the probe, and its messages a result."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -35,11 +35,18 @@ class Parents:
 
 
 class PytestRunner:
-    """Each thread that calls `run` gets a worker of its own. Close it after the pool."""
+    """Each thread that calls `run` gets a worker of its own. Close it after the pool. `mark` amends a watched run."""
 
     abilities = Abilities()
 
-    def __init__(self, lab: Lab, setup: Setup, parents: Parents | None = None) -> None:
+    def __init__(
+        self,
+        lab: Lab,
+        setup: Setup,
+        parents: Parents | None = None,
+        mark: Callable[[PytestRun], PytestRun] = lambda run: run,
+    ) -> None:
+        self._mark = mark
         self.setup, self._lab, self._parents = setup, lab, parents or Parents()
         project = setup.project
         self.routes: Sequence[Route] = ROUTES if project.forks else ROUTES[-1:]
@@ -85,7 +92,7 @@ class PytestRunner:
             if run.collected or run.halted is Cause.COMMAND or request.route == self.routes[-1]:
                 raise_if_no_tests(self.setup.project, run, self.setup.changed, self._lab.tree.paths)
             self.learn(run)
-            return self._with_proofs_uninstrumented(request, run)
+            return self._mark(self._with_proofs_uninstrumented(request, run))
         if request.edit is Parent.WITH_NEW_TESTS:
             return self._on_the_parent(request)
         run = self._with_prerequisites(request)

@@ -56,7 +56,8 @@ class Workspace:
         self.snapshot = lab.snapshot({**compiled, **(overlay or {})})
         home, root, tree = self.snapshot.home, self.snapshot.root, lab.tree
         wanted = [path for path in tree.paths if path.endswith("__init__.py")] if sources is None else sources
-        installs = find_installs(tree.root, root, tree.paths, wanted, interpreter)
+        checkout = tree.lender or tree.root
+        installs = find_installs(checkout, root, tree.paths, wanted, interpreter)
         places = (interpreter.prefix, interpreter.base_prefix, *interpreter.sites, str(lab.folder))
         layout = {
             "root": str(root),
@@ -64,7 +65,7 @@ class Workspace:
             "run": str(lab.folder),
             "tmp": str(self.snapshot.tmp),
             "bytecode": str(lab.folder / "bytecode"),
-            "environment": [place for place in places if not tree.root.is_relative_to(place)],
+            "environment": [place for place in places if not checkout.is_relative_to(place)],
             "installed": [(outside, str(root / inside)) for outside, inside in installs.copies],
             "checkouts": list(installs.checkouts),
             "changed": [*changed, *(overlay or ())],

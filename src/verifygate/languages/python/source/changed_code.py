@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.file import Source, Unreadable, read_source
 from verifygate.languages.python.source.ignored_code import DOCSTRING, LOGGING, TYPING, quiet_reason
 from verifygate.languages.python.source.statements import (
     FUNCTIONS,
@@ -103,6 +103,20 @@ def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) ->
                 _compare_function(code, function, (code.old, same), renames)
         code.statements.sort(key=lambda statement: statement.first_line)
     return codes
+
+
+def lines_with_behaviour(file: FileChange) -> frozenset[int] | None:
+    """A file's changed lines that do something, and a line of each function that lost some. None if unreadable."""
+    try:
+        old, new = (None if side is None else read_source(file.path, side) for side in (file.old, file.new))
+    except Unreadable:
+        return None
+    if new is None or new.is_too_deep:
+        return None
+    code = compare([(file, old, new)])[0]
+    lines = {line for one in code.statements if not quiet_reason(new, one) for line in code.lines_of(one)}
+    shrunk = {one.unit for one in code.removed if old and not quiet_reason(old, one)}
+    return frozenset(lines | {one.node.lineno for one in code.functions if one.unit in shrunk})
 
 
 def _touched(ranges: Iterator[range]) -> frozenset[int]:

@@ -1,16 +1,21 @@
 """The project's Python files on one side of the change, parsed on demand, and what their names refer to."""
 
 import ast
+import posixpath
+import sys
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from verifygate.files import Read, reader
 from verifygate.languages.paths import Roles
+from verifygate.languages.python.source.exclusions import Exclusions, exclusions_of
 from verifygate.languages.python.source.file import Parser, Source, Unreadable, read_source
 from verifygate.languages.python.source.nodes import Function, members, spelled
 from verifygate.model.change import MAX_FILE_BYTES, Change, FileChange
 from verifygate.settings import Settings
+
+MOST_SEARCHED = 3000
 
 
 class Codebase:
@@ -28,6 +33,10 @@ class Codebase:
         self.read, self.roles, self._newer = read, Roles(paths, read, settings, changed), newer
         self._known = set(self.paths)
         self._modules: dict[str, Source | Unreadable | None] = {}
+        self.python = tuple(sys.version_info[:3])
+        self._mentions: dict[str, list[Source]] = {}
+        before = {file.path: file.old for file in changed}
+        self._exclusions = cache(lambda folder: exclusions_of(folder, lambda p: before[p] if p in before else read(p)))
 
     @classmethod
     def both_sides(
@@ -46,6 +55,21 @@ class Codebase:
 
     def __contains__(self, path: str) -> bool:
         return path in self._known
+
+    def exclusions(self, path: str) -> Exclusions:
+        """The parent's, so that a change cannot exempt itself."""
+        return self._exclusions(posixpath.dirname(path))
+
+    def mentioning(self, text: str) -> list[Source]:
+        """None of them in a project too large to search, which leaves to be tested what they might have excused."""
+        if text not in self._mentions:
+            paths = (path for path, content in self._contents.items() if text.encode() in content)
+            self._mentions[text] = list(filter(None, map(self.module, paths)))
+        return self._mentions[text]
+
+    @cached_property
+    def _contents(self) -> dict[str, bytes]:
+        return {path: self.read(path) or b"" for path in self.paths} if len(self.paths) <= MOST_SEARCHED else {}
 
     def name_of(self, path: str) -> str:
         """The name under which a file is imported: from below `src`, or from its outermost package."""
@@ -71,8 +95,8 @@ class Codebase:
             try:
                 if content is not None and len(content) > MAX_FILE_BYTES:
                     raise Unreadable(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
-                source = None if content is None else read_source(path, content, self._newer, self.name_of(path))
-                self._modules[path] = source
+                name = self.name_of(path)
+                self._modules[path] = None if content is None else read_source(path, content, self._newer, name, self)
             except Unreadable as error:
                 self._modules[path] = error
         return self._modules[path]

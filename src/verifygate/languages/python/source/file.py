@@ -8,11 +8,12 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from verifygate.files import decode_source
+from verifygate.languages.python.source.exclusions import Exclusions
 from verifygate.languages.python.source.nodes import Function, in_scope, members, span, spelled
 from verifygate.languages.python.source.statements import Statement, dotted, statements_of
 
@@ -34,11 +35,27 @@ class TooDeep(Unreadable):
         super().__init__(f"it is nested more than {MAX_DEPTH} deep")
 
 
+class Project(Protocol):
+    """What a file's neighbours say of it. `python` is the version that runs its tests."""
+
+    python: tuple[int, ...]
+
+    def exclusions(self, path: str) -> Exclusions: ...
+
+    def define(self, name: str) -> "tuple[Source, ast.AST] | None": ...
+
+    def callee(self, module: "Source", owner: str, call: ast.Call) -> "tuple[Source, str, Function] | None": ...
+
+    def method(self, module: "Source", owner: str, name: str) -> "tuple[Source, str, Function] | None": ...
+
+    def mentioning(self, text: str) -> "list[Source]": ...
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """`text` has `\\n` line ends and no byte-order mark. `native` says that our own interpreter parsed it.
 
-    `name` is the one under which it is imported.
+    `name` is the one under which it is imported. `memo` keeps answers about it that are dear to find.
     """
 
     path: str
@@ -48,6 +65,16 @@ class Source:
     tree: ast.Module
     native: bool
     name: str = ""
+    project: Project | None = None
+    memo: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    @cached_property
+    def exclusions(self) -> Exclusions:
+        return self.project.exclusions(self.path) if self.project else Exclusions()
 
     @cached_property
     def lines(self) -> list[str]:
@@ -169,16 +196,18 @@ def parse_quietly(text: str) -> ast.Module:
     return ast.parse(text)
 
 
-def read_source(path: str, content: bytes, newer: Parser | None = None, name: str = "") -> Source:
+def read_source(
+    path: str, content: bytes, newer: Parser | None = None, name: str = "", project: Project | None = None
+) -> Source:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     try:
         text, encoding = decode_source(content)
         try:
-            return Source(path, content, text, encoding, parse_quietly(text), True, name)
+            return Source(path, content, text, encoding, parse_quietly(text), True, name, project)
         except SyntaxError:
             if newer is None:
                 raise
-            return Source(path, content, text, encoding, newer(text), False, name)
+            return Source(path, content, text, encoding, newer(text), False, name, project)
     except SyntaxError as error:
         raise Unreadable(error.msg, error.lineno or 1) from error
     except ValueError as error:

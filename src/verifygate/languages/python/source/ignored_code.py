@@ -3,34 +3,27 @@
 import ast
 import re
 
+from verifygate.languages.python.source.bindings import is_stub, meaning
+from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.logs import is_log_call, makes_a_logger
+from verifygate.languages.python.source.platforms import runs_elsewhere
 from verifygate.languages.python.source.statements import FUNCTIONS, Statement, assigned_names, dotted, last_name
+from verifygate.languages.python.source.type_aliases import names_a_type
 
 DOCSTRING, LOGGING, TYPING, IMPORT = "docstring", "logging", "type annotation", "import"
-NO_COVER, NO_MUTATE = "# pragma: no cover", "# pragma: no mutate"
-
-_PRAGMA = re.compile(r"#.*?\bpragma[:\s]\s*(?:[\w -]+,\s*)*no\s*(cover|mutate)\b[:\s]*(block|start|end)?", re.I)
-_LOG_CALL = re.compile(
-    r"(?:^|[._])(?:log|logger|logging|getLogger|get_logger)\."
-    r"(?:debug|info|warning|warn|error|exception|critical|log|trace|isEnabledFor)$",
-    re.I,
-)
+NO_COVER, NO_MUTATE, NO_BRANCH = "# pragma: no cover", "# pragma: no mutate", "# pragma: no branch"
+EXCLUDED = "excluded by the project's coverage settings"
+ELSEWHERE = "runs only on another platform or Python"
+_PRAGMA = re.compile(r"#.*?\bpragma[:\s]\s*(?:[\w -]+,\s*)*no\s*(cover|mutate|branch)\b[:\s]*(block|start|end)?", re.I)
 _METADATA = frozenset(
     f"__{name}__"
     for name in ("version", "version_info", "all", "author", "email", "license", "copyright", "credits", "slots", "doc")
 )
-_TYPE_MAKERS = frozenset({"TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypeAliasType"})
-_TYPE_FORMS = frozenset(
-    {"Annotated", "Callable", "Dict", "Iterable", "List", "Literal", "Mapping", "Optional", "Sequence", "Set", "Tuple"}
-    | {"Type", "Union", "dict", "frozenset", "list", "set", "tuple", "type"}
-)
-_PLATFORM = re.compile(
-    r"^(?:sys\.(?:version_info|platform|implementation)|os\.name|platform\.\w+)|^_?(?:IS_)?WIN(?:DOWS)?$"
-)
 
 
 def pragma(source: Source, line: int) -> tuple[str, str]:
-    """`cover` or `mutate`, and mutmut's `block`, `start` or `end`; both empty without one."""
+    """`cover`, `mutate` or `branch`, and mutmut's `block`, `start` or `end`; both empty without one."""
     found = _PRAGMA.search(source.lines[line - 1]) if "#" in source.lines[line - 1] else None
     return (found[1].lower(), (found[2] or "").lower()) if found else ("", "")
 
@@ -62,36 +55,58 @@ def _header_and_closing_line(statement: Statement) -> range:
 
 def quiet_reason(source: Source, statement: Statement) -> str:
     """Empty for code that counts."""
-    inner = statement
-    for outer in statement.ancestors():
-        if reason := _hides(source, outer, inner):
-            return reason
-        inner = outer
-    return _hides(source, statement, None) or _inert(statement)
+    if (key := ("quiet", statement)) not in source.memo:
+        reason = _surroundings(source, statement) or _hides(source, statement, None) or _inert(source, statement)
+        chain = (statement, *statement.ancestors())
+        source.memo[key] = reason or (ELSEWHERE if any(runs_elsewhere(source, one) for one in chain) else "")
+    return str(source.memo[key])
+
+
+def _surroundings(source: Source, inner: Statement) -> str:
+    return (_hides(source, inner.parent, inner) or _surroundings(source, inner.parent)) if inner.parent else ""
 
 
 def _hides(source: Source, outer: Statement, inner: Statement | None) -> str:
     """Why `outer` silences its child `inner`, or with None its own header."""
     node = outer.node
     if inner is None or inner.block in ("body", "cases"):
-        lines = _header_and_closing_line(outer)
-        if any(pragma(source, line)[0] == "cover" and _is_code(source, line) for line in lines):
+        lines = [line for line in _header_and_closing_line(outer) if _is_code(source, line)]
+        if any(pragma(source, line)[0] == "cover" for line in lines):
             return NO_COVER
-        if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
+        if isinstance(node, ast.If) and _is_for_type_checkers(source, node.test):
             return "TYPE_CHECKING block"
-        if isinstance(node, ast.If) and isinstance(node.test, ast.Compare) and dotted(node.test.left) == "__name__":
+        if isinstance(node, ast.If) and ast.unparse(node.test) in ("__name__ == '__main__'", "'__main__' == __name__"):
             return "__main__ guard"
+        if any(_is_excluded(source, line) for line in lines if line in outer.header_lines):
+            return EXCLUDED
     elif inner.block in ("orelse", "finalbody") and is_hidden_arm(source, outer, inner.block):
         return NO_COVER
-    if isinstance(node, FUNCTIONS):
+    if isinstance(node, FUNCTIONS) and is_stub(node):
         decorators = {last_name(decorator) for decorator in node.decorator_list}
         if "overload" in decorators:
             return "overload"
-        if _is_stub(outer) and ("abstractmethod" in decorators or outer.classes):
+        if "abstractmethod" in decorators or outer.classes:
             return "abstract body"
     if isinstance(node, ast.ClassDef) and {"Protocol", "TypedDict"} & {last_name(base) for base in node.bases}:
         return TYPING if inner is None or not isinstance(inner.node, FUNCTIONS) else ""
     return ""
+
+
+def _is_for_type_checkers(source: Source, test: ast.expr) -> bool:
+    """A file may set the flag itself, to save importing `typing`."""
+    is_off = getattr(getattr(source.names.get("TYPE_CHECKING"), "value", None), "value", None) is False
+    return last_name(test) == "TYPE_CHECKING" and (is_off or bool(meaning(source, test)))
+
+
+def _is_excluded(source: Source, line: int) -> bool:
+    return any(pattern.search(source.lines[line - 1]) for pattern in source.exclusions.lines)
+
+
+def is_partial(source: Source, statement: Statement) -> bool:
+    """Whether the project says of this `if`, loop or `case` that it need not be seen to go both ways."""
+    lines = [line for line in _header_and_closing_line(statement) if _is_code(source, line)]
+    listed = (pattern.search(source.lines[line - 1]) for pattern in source.exclusions.branches for line in lines)
+    return any(pragma(source, line)[0] == "branch" for line in lines) or any(listed)
 
 
 def _is_code(source: Source, line: int) -> bool:
@@ -110,30 +125,18 @@ def keyword_line(source: Source, statement: Statement, block: str) -> int | None
 
 def is_hidden_arm(source: Source, statement: Statement, block: str) -> bool:
     line = keyword_line(source, statement, block)
-    return line is not None and pragma(source, line)[0] == "cover"
+    return line is not None and (pragma(source, line)[0] == "cover" or _is_excluded(source, line))
 
 
-def _is_stub(function: Statement) -> bool:
-    def is_empty(node: ast.AST) -> bool:
-        unimplemented = isinstance(node, ast.Raise) and last_name(node.exc) == "NotImplementedError"
-        return unimplemented or isinstance(node, ast.Pass) or _is_constant(node)
-
-    return all(is_empty(child.node) for child in function.children)
-
-
-def _is_constant(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def _inert(statement: Statement) -> str:
+def _inert(source: Source, statement: Statement) -> str:
     node = statement.node
-    if _is_constant(node):
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return DOCSTRING
     if isinstance(node, ast.Import | ast.ImportFrom):
         return IMPORT
-    if _is_logging(statement):
+    if is_for_the_log(source, statement) and not any(effects(source, getattr(node, "test", node))):
         return LOGGING
-    if _is_typing(statement):
+    if names_a_type(source, statement):
         return TYPING
     called_on = dotted(node.value).partition(".")[0] if isinstance(node, ast.Expr) else ""
     if _METADATA.intersection([*assigned_names(node), called_on]):
@@ -141,47 +144,10 @@ def _inert(statement: Statement) -> str:
     return ""
 
 
-def _is_logging(statement: Statement) -> bool:
+def is_for_the_log(source: Source, statement: Statement) -> bool:
+    """A log call, or an `if` that only chooses what to log. Working out what it says may still have effects."""
     node = statement.node
     if isinstance(node, ast.If):
-        return all(map(_is_logging, statement.children))
+        return all(_inert(source, child) == LOGGING for child in statement.children)
     value = getattr(node, "value", None)
-    if not isinstance(value, ast.Call):
-        return False
-    if isinstance(node, ast.Expr):
-        return bool(_LOG_CALL.search(dotted(value)))
-    return last_name(value) in ("getLogger", "get_logger")
-
-
-def _is_typing(statement: Statement) -> bool:
-    node = statement.node
-    if type(node).__name__ == "TypeAlias":
-        return True
-    if isinstance(node, ast.AnnAssign) and (node.value is None or last_name(node.annotation) == "TypeAlias"):
-        return True
-    if not isinstance(node, ast.Assign | ast.AnnAssign) or statement.function:
-        return False
-    value = node.value
-    return last_name(value) in _TYPE_MAKERS if isinstance(value, ast.Call) else _is_type_form(value)
-
-
-def _is_type_form(node: ast.AST | None) -> bool:
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
-        plain = {"str", "int", "float", "bytes", "bool"}
-        sides = (node.left, node.right)
-        return any(_is_type_form(s) or dotted(s) in plain or getattr(s, "value", 0) is None for s in sides)
-    return isinstance(node, ast.Subscript) and last_name(node) in _TYPE_FORMS
-
-
-def asks_the_platform(test: ast.AST) -> bool:
-    """One interpreter on one machine can take only one arm of such a condition."""
-    return any(_PLATFORM.search(dotted(node)) for node in ast.walk(test))
-
-
-def is_platform_flag(node: ast.AST) -> bool:
-    return isinstance(node, ast.Assign | ast.AnnAssign) and node.value is not None and _is_platform_test(node.value)
-
-
-def _is_platform_test(value: ast.AST) -> bool:
-    is_a_test = isinstance(value, ast.Compare | ast.BoolOp) or last_name(value) == "startswith"
-    return is_a_test and asks_the_platform(value)
+    return is_log_call(source, value) if isinstance(node, ast.Expr) else makes_a_logger(value)

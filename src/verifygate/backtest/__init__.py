@@ -1,0 +1,1 @@
+"""What the gate would have said of a project's past changes."""

@@ -1,0 +1,121 @@
+"""A mutant for a changed line that no operator fits: the line undone, or else what it does taken away."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Collection, Iterator
+
+from verifygate.languages.python.mutators.edit import Replacement
+from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.nodes import Function, parameters
+from verifygate.languages.python.source.statements import Statement, assigned_names, last_name, shape
+
+UNDO_LINE, NEVER_CAUGHT = "undo-line", "except.never"
+# They speak to type checkers and readers, or only save time.
+_SILENT_DECORATORS = frozenset(
+    {"overload", "override", "final", "no_type_check", "runtime_checkable", "dataclass_transform", "abstractmethod"}
+    | {"wraps", "cache", "lru_cache", "staticmethod"}
+)
+_LOCK = re.compile(r"(?i)(?:lock|mutex|semaphore)s?\b")
+
+
+def fallback_edits(code: ChangedCode, statement: Statement, bare: Collection[int]) -> Iterator[Replacement]:
+    """`bare` are its changed lines that have no mutant."""
+    source, node, former = code.source, statement.node, _former(code, statement)
+    is_bare = code.lines_of(statement).issubset(bare)
+    if isinstance(node, Function | ast.ClassDef):
+        had = _decorators(former.node) if former else {}
+        for text, decorator in _decorators(node).items():
+            if decorator.lineno in bare and text not in had:
+                yield Replacement("decorator.deletion", node, *source.span(decorator), "(lambda defined: defined)")
+    if not is_bare:
+        return
+    if former and code.old and _behaves_otherwise(former.node, node):
+        yield Replacement(
+            UNDO_LINE, node, *_header(source, statement), _header_as_if_at(code.old.source, former, source, statement)
+        )
+    elif isinstance(node, ast.For):
+        yield Replacement("loop.never", node, *source.span(node.iter), "()")
+    elif isinstance(node, ast.ExceptHandler) and node.type:
+        yield Replacement(NEVER_CAUGHT, node, *source.span(node.type), "()")
+    elif isinstance(node, ast.With | ast.AsyncWith) and all(_can_go(source, item) for item in node.items):
+        yield Replacement("with.deletion", node, *_header(source, statement), "if True")
+
+
+def _can_go(source: Source, item: ast.withitem) -> bool:
+    """A lock is for the concurrency proofs to judge."""
+    return item.optional_vars is None and not _LOCK.search(source.segment(item.context_expr))
+
+
+def _decorators(node: Function | ast.ClassDef) -> dict[str, ast.expr]:
+    return {shape(one): one for one in node.decorator_list if last_name(one) not in _SILENT_DECORATORS}
+
+
+def _former(code: ChangedCode, statement: Statement) -> Statement | None:
+    """The parent's statement whose place it took."""
+    if statement.function is statement:
+        return code.before.get(statement)
+    lines = set(statement.header_lines)
+    replaced = {line for hunk in code.file.hunks if not lines.isdisjoint(hunk.new) for line in hunk.old}
+
+    def role(one: Statement) -> tuple[object, ...]:
+        return type(one.node), one.unit, assigned_names(one.node), getattr(one.node, "name", None)
+
+    found = [one for one in code.removed if not replaced.isdisjoint(one.header_lines) and role(one) == role(statement)]
+    rivals = [one for one in code.statements if role(one) == role(statement)]
+    return found[0] if len(found) == len(rivals) == 1 else None
+
+
+def _behaves_otherwise(old: ast.AST, new: ast.AST) -> bool:
+    """A parameter that comes or goes shows in the lines that use it, and new names for the same values in none."""
+    if isinstance(old, Function) and isinstance(new, Function):
+        before, after = _defaults(old), _defaults(new)
+        lost = _decorators(old).keys() - _decorators(new).keys()
+        return bool(lost) or any(after.get(name, value) != value for name, value in before.items())
+    if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
+        bases = [{last_name(base) for base in side.bases} - {"Generic", "Protocol", "object"} for side in (old, new)]
+        return bases[0] != bases[1] or bool(_decorators(old).keys() - _decorators(new).keys())
+    if isinstance(old, ast.For | ast.AsyncFor) and isinstance(new, ast.For | ast.AsyncFor):
+        targets = shape(old.target), shape(new.target)
+        is_swapped = targets[0] != targets[1] and sorted(targets[0].split()) == sorted(targets[1].split())
+        return is_swapped or _items(old.iter) != _items(new.iter)
+    return isinstance(
+        new, ast.With | ast.AsyncWith | ast.ExceptHandler | ast.Assign | ast.AnnAssign | ast.Return
+    ) and shape(old) != shape(new)
+
+
+def _items(node: ast.expr) -> str:
+    match node:
+        case ast.Call(ast.Attribute(mapping, "keys"), []):
+            return shape(mapping)
+        case ast.List(items) | ast.Tuple(items):
+            return shape(items)
+    return shape(node)
+
+
+def _defaults(function: Function) -> dict[str, str]:
+    spec = function.args
+    padding = [None] * (len(spec.posonlyargs) + len(spec.args) - len(spec.defaults))
+    values = zip(parameters(function), [*padding, *spec.defaults, *spec.kw_defaults], strict=True)
+    return {arg.arg: shape(value) for arg, value in values if value}
+
+
+def _header(source: Source, statement: Statement) -> tuple[int, int]:
+    """Up to the colon, if it has a body."""
+    if not statement.children:
+        return source.span(statement.node)
+    line = source.lines[statement.first_line - 1]
+    start, first = source.offset(statement.first_line) + len(line) - len(line.lstrip()), statement.children[0]
+    body = source.span(first.node)[0] if first.first_line == first.node.lineno else source.offset(first.first_line)
+    colons = (found.start() for found in re.finditer(r"#.*|:", source.text[start:body]) if found[0] == ":")
+    return start, start + max(colons, default=0)
+
+
+def _header_as_if_at(old: Source, former: Statement, new: Source, statement: Statement) -> str:
+    def indent(source: Source, one: Statement) -> str:
+        line = source.lines[one.first_line - 1]
+        return line[: len(line) - len(line.lstrip())]
+
+    start, end = _header(old, former)
+    return textwrap.indent(textwrap.dedent(indent(old, former) + old.text[start:end]), indent(new, statement)).lstrip()

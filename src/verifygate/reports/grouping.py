@@ -1,0 +1,118 @@
+"""One gap, one finding: the open rows and mutants that a single new test would most likely settle."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from verifygate.model.evidence import Mutant, MutantStatus, Row, RowKind, RowStatus
+from verifygate.model.ids import make_id
+from verifygate.model.report import ItemStatus, Report
+from verifygate.reports.wording import is_open
+
+# The survivor that says most about a gap comes first.
+_TELLING = ("raise.deletion", "statement.deletion", "condition.", "undo-", "return.none", "operator")
+
+
+@dataclass(frozen=True)
+class Untested:
+    rows: tuple[Row, ...]
+    mutants: tuple[Mutant, ...]
+
+    @property
+    def members(self) -> tuple[Row | Mutant, ...]:
+        return (*self.rows, *self.mutants)
+
+    @property
+    def lead(self) -> Row | Mutant:
+        """What stands for it: code that no test runs, or else the most telling survivor."""
+        unreached = (row for row in self.rows if not row.tests)
+        return next(unreached, None) or min(self.mutants, key=_how_telling, default=None) or self.rows[0]
+
+    @property
+    def id(self) -> str:
+        return make_id("g", self.lead.id) if len(self.members) > 1 else self.lead.id
+
+    @property
+    def risk(self) -> int:
+        return min(member.risk for member in self.members)
+
+    @property
+    def is_reached(self) -> bool:
+        lead = self.lead
+        return bool(lead.tests) if isinstance(lead, Row) else lead.status is MutantStatus.SURVIVED
+
+    @property
+    def end_line(self) -> int:
+        return max([self.lead.line, *(mutant.end_line for mutant in self.mutants)])
+
+
+def _how_telling(mutant: Mutant) -> tuple[bool, int, int]:
+    rank = next((at for at, start in enumerate(_TELLING) if mutant.operator.startswith(start)), len(_TELLING))
+    return mutant.status is not MutantStatus.SURVIVED, mutant.line, rank
+
+
+def open_rows(report: Report) -> list[Row]:
+    judged = any(item.id == "ledger" and item.status is not ItemStatus.SKIPPED for item in report.checklist)
+    unknown = {mutant.id for mutant in report.mutants if mutant.status.unknown}
+    missing = [row for row in report.ledger if row.status is RowStatus.MISSING]
+    asked = (row for row in missing if judged or row.kind in (RowKind.CLAIM, RowKind.BOUNDARY))
+    return [row for row in asked if not row.tests or unknown.isdisjoint(row.mutants)]
+
+
+def untested(report: Report) -> list[Untested]:
+    """The riskiest first."""
+    rows, mutants = open_rows(report), list(filter(is_open, report.mutants))
+    leaders = {member.id: member.id for group in (rows, mutants) for member in group}
+
+    def leader(name: str) -> str:
+        while leaders[name] != name:
+            leaders[name] = leaders[leaders[name]]
+            name = leaders[name]
+        return name
+
+    for names in (*_by_place(mutants), *_by_row(report, rows, mutants), *_never_run(report)):
+        for one, other in pairwise(name for name in names if name in leaders):
+            leaders[leader(one)] = leader(other)
+    groups: dict[str, tuple[list[Row], list[Mutant]]] = defaultdict(lambda: ([], []))
+    for row in sorted(rows, key=lambda row: (row.line, row.kind is not RowKind.FUNCTION)):
+        groups[leader(row.id)][0].append(row)
+    for mutant in mutants:
+        groups[leader(mutant.id)][1].append(mutant)
+    gaps = (Untested(tuple(own), tuple(inside)) for own, inside in groups.values())
+    return sorted(gaps, key=lambda gap: (gap.risk, gap.is_reached, gap.lead.path, gap.lead.line))
+
+
+def _by_place(mutants: Sequence[Mutant]) -> Iterator[list[str]]:
+    """Those of one line, and those of one statement."""
+    found: dict[tuple[object, ...], list[str]] = defaultdict(list)
+    for mutant in mutants:
+        for line in range(mutant.line, mutant.end_line + 1):
+            found[mutant.path, line].append(mutant.id)
+        found[mutant.path, mutant.unit, mutant.own_digest or mutant.id].append(mutant.id)
+    yield from found.values()
+
+
+def _by_row(report: Report, rows: Sequence[Row], mutants: Sequence[Mutant]) -> Iterator[list[str]]:
+    """An open row with its mutants; and the mutants of an arm that can be passed over with no test noticing."""
+    yield from ([row.id, *row.mutants] for row in rows)
+    passed_over = {(m.path, m.line, m.operator) for m in mutants}
+    for row in report.ledger:
+        leaving = "condition.false" if row.label.endswith(": true") else "condition.true"
+        if row.label.endswith((": true", ": false")) and (row.path, row.line, leaving) in passed_over:
+            yield list(row.mutants)
+
+
+def _never_run(report: Report) -> Iterator[list[str]]:
+    """Each stretch of a unit in which no test runs anything."""
+    unreached = (MutantStatus.NO_COVERAGE, MutantStatus.EQUIVALENT)
+    marks: dict[tuple[str, str], list[tuple[int, bool, str]]] = defaultdict(list)
+    for mutant in report.mutants:
+        marks[mutant.path, mutant.unit].append((mutant.line, mutant.status not in unreached, mutant.id))
+    for row in (row for row in report.ledger if row.kind not in (RowKind.CLAIM, RowKind.BOUNDARY)):
+        marks[row.path, row.unit].append((row.line, bool(row.tests), row.id))
+    for own in marks.values():
+        reached = {line for line, is_run, _ in own if is_run}
+        for before, after in pairwise(sorted(own)):
+            if reached.isdisjoint((before[0], after[0])):
+                yield [before[2], after[2]]
