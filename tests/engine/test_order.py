@@ -185,7 +185,35 @@ def test_should_name_the_spoiler_when_a_test_fails_after_it_in_the_shuffle():
 
     assert order.dependences == (Dependence("victim", "new", False, REVERSES),)
     assert runner.requests[-1] == RunRequest(PLAIN, ("new", "victim"))
-    assert not any(request.edit for request in runner.requests)
+    assert [request.tests for request in runner.requests if request.edit] == [("c", "b", "victim")]
+
+
+def test_should_bisect_nothing_when_the_parent_fails_in_the_same_order():
+    runner = ScriptedRunner({"a": fails_if(after("c")), **passing("b", "c")})
+
+    assert order_of(runner).dependences == (Dependence("a", None, False, REVERSES, inherited=True),)
+    assert {request.tests for request in runner.requests} == {None, ("a",), ("c", "b", "a")}
+
+
+def test_should_ask_the_parent_of_the_test_alone_when_it_needs_another():
+    runner = ScriptedRunner({"a": PASS, "b": needs("a"), "c": PASS})
+
+    assert order_of(runner).dependences == (Dependence("b", None, True, REVERSES, inherited=True),)
+    assert [(request.tests, request.shuffle) for request in runner.requests if request.edit] == [(("b",), None)]
+
+
+def test_should_call_it_chance_when_a_failure_comes_on_the_parent_and_not_again_today():
+    order = order_of(ScriptedRunner({"a": when(on_parent, FAIL, in_turn(PASS, FAIL, PASS)), "b": PASS}))
+
+    assert (order.dependences, order.doubts) == ((), Doubts(flaky=frozenset("a")))
+
+
+def test_should_excuse_a_dependence_when_the_parent_has_it_and_a_third_test_hid_it_there():
+    spoiled = fails_if(lambda scene: "c" in scene.before and not (scene.on_parent and "b" in scene.before))
+
+    order = order_of(ScriptedRunner({"a": spoiled, **passing("b", "c")}))
+
+    assert order.dependences == (Dependence("a", "c", False, REVERSES, inherited=True),)
 
 
 @pytest.mark.parametrize("inherited", [True, False])
@@ -193,7 +221,7 @@ def test_should_ask_the_parent_as_it_was_when_both_tests_are_old(inherited):
     spoiled = fails_if(after("b"))
     runner = ScriptedRunner({"a": spoiled if inherited else only_today(spoiled), "b": PASS}, (WARM, FORK, PLAIN))
 
-    assert order_of(runner).dependences == (Dependence("a", "b", False, REVERSES, inherited),)
+    assert order_of(runner).dependences == (Dependence("a", None if inherited else "b", False, REVERSES, inherited),)
     assert RunRequest(FORK, ("b", "a"), edit=Parent.AS_IT_WAS) in runner.requests
 
 
@@ -240,7 +268,7 @@ def test_should_blame_company_when_a_test_fails_only_in_a_shuffle_beside_other_r
 
 @pytest.mark.parametrize("script", [(PASS, FAIL, FAIL, PASS), (PASS, FAIL, PASS, FAIL, PASS)], ids=["alone", "after b"])
 def test_should_not_blame_company_when_the_failure_came_once_without_it(script):
-    order = order_of(ScriptedRunner({"a": in_turn(*script), "b": PASS}), pool=BusyPool)
+    order = order_of(ScriptedRunner({"a": only_today(in_turn(*script)), "b": PASS}), pool=BusyPool)
 
     assert (order.dependences, order.doubts) == ((), Doubts(flaky=frozenset("a")))
 
@@ -413,7 +441,7 @@ def test_should_run_one_case_of_a_test_alone_when_the_runner_may_run_all_of_them
 def test_should_ask_the_parent_when_the_test_was_altered_and_is_not_new():
     order = order_of(ScriptedRunner({"a": fails_if(after("b")), "b": PASS}), changed("a", new=False))
 
-    assert order.dependences == (Dependence("a", "b", False, REVERSES, inherited=True),)
+    assert order.dependences == (Dependence("a", None, False, REVERSES, inherited=True),)
 
 
 def test_should_find_the_spoiler_in_another_file_when_the_runner_takes_an_order():
@@ -429,7 +457,9 @@ def test_should_give_the_parent_and_the_last_route_seeds_too_when_the_runner_tak
     runner = ScriptedRunner({"a": spoiled if inherited else only_today(spoiled), "b": PASS}, orders=False)
     early = (WARM, RunResult((replace(PASS, id="b"), replace(FAIL, id="a"))))
 
-    assert order_of(runner, seed=seed, early=early).dependences == (Dependence("a", "b", False, seed, inherited),)
+    assert order_of(runner, seed=seed, early=early).dependences == (
+        Dependence("a", None if inherited else "b", False, seed, inherited),
+    )
 
 
 def test_should_look_only_among_its_files_tests_when_the_runner_takes_no_order():

@@ -331,9 +331,16 @@ def test_should_only_advise_when_the_parent_has_the_dependence_too():
 
     assert finding.advisory
     assert finding.message == (
-        "b fails alone: it needs what a leaves behind (shuffle seed 1). The parent has this dependence too."
+        "b fails alone: it needs what some earlier test leaves behind (shuffle seed 1). "
+        "The parent has this dependence too."
     )
     assert finding.remedy == "Have each test set up and undo its own state."
+
+
+def test_should_give_no_command_when_an_old_test_fails_after_another_that_was_not_sought():
+    [finding] = evidence_of(ScriptedRunner({"a": fails_if(after("b")), "b": PASS})).findings
+
+    assert (finding.advisory, finding.remedy) == (True, "Have each test set up and undo its own state.")
 
 
 def test_should_name_no_helper_when_a_new_test_passes_only_in_the_whole_suite():

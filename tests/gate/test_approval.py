@@ -11,6 +11,7 @@ from verifygate.gate.approval import allowed_signers, sift_waivers
 from verifygate.gate.check import run_check
 from verifygate.ledger.waivers import Waiver, WaiverKind, load_waivers, save_waiver
 from verifygate.model.options import Options
+from verifygate.settings import Settings
 
 
 def test_should_count_a_waiver_only_when_an_approver_signed_its_text(repo):
@@ -31,10 +32,10 @@ def test_should_count_a_waiver_only_when_an_approver_signed_its_text(repo):
     waive("r-stranger", signer="other")
     waive("r-typed")
     waive("r-edited", signer="approver")
-    waive("r-edited", "Another reason.")
+    waive("r-edited", "Nothing calls it.")
     waive("r-loose", commit=False)
     listed = [keys["approver"].with_suffix(".pub").read_text()]
-    kept, warnings = sift_waivers(Git(repo.root), base, load_waivers(repo.root), listed)
+    kept, warnings = sift_waivers(Git(repo.root), base, load_waivers(repo.root), Settings(approvers=tuple(listed)))
     assert [waiver.id for waiver in kept] == ["r-merged", "r-signed"]
     assert [warning.subject for warning in warnings] == ["r-edited", "r-loose", "r-stranger", "r-typed"]
 
@@ -55,3 +56,34 @@ def test_should_refuse_an_unsigned_waiver_when_the_gate_is_called_from_python(re
     report = run_check(Options(base="base", python=sys.executable))
     assert report.exit_code == 1
     assert {finding.subject for finding in report.findings if finding.rule == "waiver-unsigned"} == set(survivors)
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind", "reason", "refusal"),
+    [
+        (Settings(), "wont-test", "Priced by the carrier", None),
+        (Settings(), "wont-test", "x", "waiver-without-reason"),
+        (Settings(self_waive=("equivalent",)), "equivalent", "Both give zero", None),
+        (Settings(self_waive=("equivalent",)), "wont-test", "Priced by the carrier", "waiver-unsigned"),
+        (Settings(), "explained", "The gate is too strict", "waiver-unsigned"),
+    ],
+)
+def test_should_count_a_changes_own_waiver_only_when_the_policy_allows_it(repo, settings, kind, reason, refusal):
+    save_waiver(repo.root, Waiver("r-held", WaiverKind.WONT_TEST, "x", "d"))
+    base = repo.commit().git("rev-parse", "HEAD")
+    own = "f-loosens" if kind == "explained" else "m-own"
+    save_waiver(repo.root, Waiver(own, WaiverKind(kind), reason, "d"))
+
+    kept, refused = sift_waivers(Git(repo.root), base, load_waivers(repo.root), settings, {"f-loosens"})
+
+    assert {waiver.id for waiver in kept} == ({"r-held"} if refusal else {"r-held", own})
+    assert [finding.rule for finding in refused] == [refusal] * bool(refusal)
+
+
+def test_should_let_no_waiver_excuse_the_refusal_of_another(repo):
+    base = repo.commit().git("rev-parse", "HEAD")
+    save_waiver(repo.root, Waiver("m-own", WaiverKind.WONT_TEST, "x", "d"))
+    (refusal,) = sift_waivers(Git(repo.root), base, load_waivers(repo.root), Settings())[1]
+    save_waiver(repo.root, Waiver(refusal.id, WaiverKind.EXPLAINED, "Short is sweet", ""))
+
+    assert sift_waivers(Git(repo.root), base, load_waivers(repo.root), Settings()) == ((), (refusal,))

@@ -8,7 +8,7 @@ import yaml
 
 from verifygate.errors import VerifygateError
 from verifygate.gate import golden
-from verifygate.gate.modes import choose_mode
+from verifygate.gate.modes import choose_mode, hardened_lines
 from verifygate.ledger import claims, loosening, openapi, pins, proposals
 from verifygate.model.change import Change, FileChange, Hunk
 from verifygate.model.items import ITEM_OF_RULE
@@ -265,13 +265,17 @@ def test_should_name_the_operation_when_an_openapi_change_breaks_its_clients(dum
         ("src/shop/users.py", "def login():\n    pass\ndef greet():\n    pass", "change-set"),
         ("tests/test_payment.py", "x = 1", "change-set"),
         ("docs/auth.md", "x", "change-set"),
+        ("src/shop/payment.py", "import json", "change-set"),
+        ("src/shop/payment.py", "# who pays", "change-set"),
+        ("src/shop/wire.py", "class StreamingBody:\n    size = 1", "change-set"),
+        ("src/shop/wire.py", "def streaming_body(rows):\n    yield from rows", "hardening"),
     ],
 )
 def test_should_harden_only_when_changed_code_is_named_with_a_whole_word(path, text, mode):
     last = text.count("\n") + 1
     file = FileChange(path, path, b"", text.encode(), (Hunk(range(1, 1), range(last, last + 1)),))
 
-    assert choose_mode(Change(Path(), "", "", "", "", (), (file,), ()), Options(), Settings()) == mode
+    assert choose_mode(Options(), hardened_lines(Change(Path(), "", "", "", "", (), (file,), ()), Settings())) == mode
 
 
 def test_should_have_a_page_when_a_rule_can_fail_an_item():

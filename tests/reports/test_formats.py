@@ -12,6 +12,7 @@ from samples import FILES, MUTANT, PATH, awkward_report, huge_report
 from verifygate.model.report import Verdict
 from verifygate.reports import sarif
 from verifygate.reports.junit import render_junit
+from verifygate.reports.problems import problems
 from verifygate.reports.sarif import render_sarif
 from verifygate.reports.stryker import render_stryker
 
@@ -29,7 +30,7 @@ def test_should_meet_the_sarif_schema_when_text_is_awkward():
     run = validated(render_sarif(awkward_report()), "sarif")["runs"][0]
     levels = [(result["ruleId"], result["level"]) for result in run["results"]]
     assert levels[0] == ("test-fails", "error")
-    assert levels[-3:] == [("surviving-mutant", "error")] * 2 + [("vague-name", "warning")]
+    assert levels[-2:] == [("surviving-mutant", "error"), ("vague-name", "warning")]
     place = run["results"][-2]["locations"][0]["physicalLocation"]
     assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == ("shop/a%20b%2Cc%3A%C3%A9.py", 2)
     assert r"{{0}} \[a\](b)" in run["results"][-1]["message"]["text"]
@@ -43,7 +44,7 @@ def test_should_keep_the_first_results_and_say_so_when_sarif_is_over_a_limit(mon
     results = json.loads(text)["runs"][0]["results"]
     assert {"MAX_RESULTS": len(results), "MAX_GZIPPED_BYTES": len(gzip.compress(text.encode()))}[limit] <= most
     assert results[0]["ruleId"] == "test-fails"
-    assert f"{404 - len(results)} less important results were left out" in text
+    assert f"{len(problems(huge_report(200))) - len(results)} less important results were left out" in text
 
 
 def test_should_meet_the_stryker_schema_when_mutants_have_every_status():

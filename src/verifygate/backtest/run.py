@@ -48,11 +48,10 @@ def _judge(git: Git, commit: Commit, options: Options, settings: Settings, folde
         report = run_check_in(clone, own, settings=None if settings == Settings() else settings)
     except FullDisk:
         raise
-    except (VerifygateError, OSError) as error:
+    except Exception as error:  # whatever is wrong with one commit, the others can be judged
+        why = str(error) if isinstance(error, VerifygateError | OSError) else f"Internal error: {error!r}"
         seconds = round(time.monotonic() - started, 2)
-        return PastChange(
-            commit.id, commit.title or commit.subject, Verdict.INCONCLUSIVE, (), seconds, error=str(error)
-        )
+        return PastChange(commit.id, commit.title or commit.subject, Verdict.INCONCLUSIVE, (), seconds, error=why)
     if report.interrupted:
         raise KeyboardInterrupt
     for stale in kept.parent.glob(f"{commit.id[:12]}-*.json"):

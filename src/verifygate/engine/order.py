@@ -188,7 +188,8 @@ class OrderCheck:
         baseline, usual = self._baseline, self._baseline.run.tests
         needs = self._fails([name], None)
         whole, how = ([name], None) if needs else ([*self._neighbours(name, before), name], seed)
-        if self._parent_fails(whole, how):  # asked first: bisecting is slow, and nobody is asked to mend this
+        # The parent is asked first: bisecting is slow, and nobody is asked to mend old debt.
+        if self._parent_fails(whole, how) and self._fails(whole, how):
             return replace(order, dependences=(*order.dependences, Dependence(name, None, needs, seed, True)))
         if needs:
             helpers = self._neighbours(name, usual[: usual.index(name)])

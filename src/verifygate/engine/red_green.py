@@ -33,7 +33,7 @@ def replay(
     names, found = [name for name in listed if name not in readers], {**baseline.results, **readers}
     if names and parent_differs:
         trial = parent_request(baseline, names)
-        found = _outcomes(pool, trial)
+        found |= _outcomes(pool, trial)
         red = [name for name in names if found[name].outcome is Outcome.FAILED and name not in baseline.failing]
         found.update(_unearned(pool, trial.only(red), found, fix or len(names) > 1) if red else ())
     return [

@@ -71,7 +71,12 @@ def untested(report: Report) -> list[Untested]:
             name = leaders[name]
         return name
 
-    for names in (*_by_place(mutants), *_by_row(report, rows, mutants), *_never_run(report)):
+    for names in (
+        *_by_place(mutants),
+        *_by_row(report, rows, mutants),
+        *_never_run(report),
+        *_falling_through(report, rows, mutants),
+    ):
         for one, other in pairwise(name for name in names if name in leaders):
             leaders[leader(one)] = leader(other)
     groups: dict[str, tuple[list[Row], list[Mutant]]] = defaultdict(lambda: ([], []))
@@ -84,11 +89,11 @@ def untested(report: Report) -> list[Untested]:
 
 
 def _by_place(mutants: Sequence[Mutant]) -> Iterator[list[str]]:
-    """Those of one line, and those of one statement."""
+    """Those of one line, of one statement, and of a unit's lines that follow each other."""
     found: dict[tuple[object, ...], list[str]] = defaultdict(list)
     for mutant in mutants:
-        for line in range(mutant.line, mutant.end_line + 1):
-            found[mutant.path, line].append(mutant.id)
+        for line in range(mutant.line, mutant.end_line + 1 + (mutant.unit != "<module>")):
+            found[mutant.path, mutant.unit, line].append(mutant.id)
         found[mutant.path, mutant.unit, mutant.own_digest or mutant.id].append(mutant.id)
     yield from found.values()
 
@@ -101,6 +106,16 @@ def _by_row(report: Report, rows: Sequence[Row], mutants: Sequence[Mutant]) -> I
         leaving = "condition.false" if row.label.endswith(": true") else "condition.true"
         if row.label.endswith((": true", ": false")) and (row.path, row.line, leaving) in passed_over:
             yield list(row.mutants)
+
+
+def _falling_through(report: Report, rows: Sequence[Row], mutants: Sequence[Mutant]) -> Iterator[list[str]]:
+    """An `if` that always leaves, with the code after it, which is its other arm in effect."""
+    in_an_arm = {name for row in report.ledger if row.kind is RowKind.BRANCH for name in row.mutants}
+    loose: dict[tuple[str, str], list[Mutant]] = defaultdict(list)
+    for mutant in (one for one in mutants if one.status is MutantStatus.NO_COVERAGE and one.id not in in_an_arm):
+        loose[mutant.path, mutant.unit].append(mutant)
+    for row in (row for row in rows if row.label.endswith(": false") and not row.tests):
+        yield [row.id, *(one.id for one in loose[row.path, row.unit] if one.line > row.line)]
 
 
 def _never_run(report: Report) -> Iterator[list[str]]:

@@ -5,7 +5,7 @@ from verifygate.model.report import ItemStatus, Report
 from verifygate.reports import paste_in
 from verifygate.reports.grouping import untested
 from verifygate.reports.markup import code, folded, prose, table, text
-from verifygate.reports.problems import what_is_wrong, what_to_add, who_ran
+from verifygate.reports.problems import by_cause, others_of, what_is_wrong, what_to_add, who_ran
 from verifygate.reports.wording import cause_of, excuses, exemptions, why_hardening
 
 _OPEN = (ItemStatus.FAIL, ItemStatus.INCONCLUSIVE)
@@ -39,8 +39,9 @@ def _next(report: Report) -> str:
         + prose(item.action)
         for item in pending
     ]
-    for failure in sorted(report.suite.failures, key=lambda failure: failure.old)[:_MOST_AT_THE_TOP]:
-        lines.append(f"- {code(failure.test)} fails{', as on the parent' * failure.old}. {code(cause_of(failure))}")
+    for failures in by_cause(report.suite.failures)[:_MOST_AT_THE_TOP]:
+        how = " as on the parent" * failures[0].old + others_of(failures)
+        lines.append(f"- {code(failures[0].test)} fails{how}. {code(cause_of(failures[0]))}")
     lines += [f"- {code(f'{f.path}:{f.line}')} {prose(f.message)}" for f in exemptions(report)[:_MOST_AT_THE_TOP]]
     if report.added_waivers:
         lines.append("- Review the waivers below: they stand in place of evidence.")

@@ -8,7 +8,7 @@ from verifygate.model.items import ITEM_OF_RULE
 from verifygate.model.proof import Proof
 from verifygate.model.report import ItemStatus, Report
 from verifygate.reports.grouping import Untested, untested
-from verifygate.reports.wording import both_sides, wording
+from verifygate.reports.wording import both_sides, cause_of, wording
 
 _ITEM_OF_KIND = {RowKind.CLAIM: "claims", RowKind.BOUNDARY: "partial-completion"}
 
@@ -50,7 +50,7 @@ def what_is_wrong(gap: Untested) -> str:
         said = lead.label if lead.kind is RowKind.CLAIM else f"`{lead.label}`"
         said += f" in {lead.unit}" if lead.unit and lead.unit not in lead.label else ""
         return f"{said} ({lead.note})" if lead.note else said
-    before, after = both_sides(lead)
+    before, after = both_sides(lead, 100)
     return f"No test fails when `{before}` becomes `{after}`." if gap.is_reached else f"No test runs `{before}`."
 
 
@@ -95,8 +95,22 @@ def _of_gap(gap: Untested, blocking: set[str]) -> Problem:
     return Problem(gap.id, rule, title, lead.path, lead.line, gap.end_line, said, bool(items & blocking), members)
 
 
-def _of_failure(report: Report, failure: Failure) -> Problem:
-    said = f"{failure.test} fails{', as on the parent' * failure.old}.\n{failure.output[-600:]}".rstrip()
+def by_cause(failures: Sequence[Failure]) -> list[list[Failure]]:
+    """Those that fail with the same words together, new failures first."""
+    found: dict[tuple[bool, str], list[Failure]] = {}
+    for failure in sorted(failures, key=lambda failure: failure.old):
+        found.setdefault((failure.old, cause_of(failure) or failure.test), []).append(failure)
+    return list(found.values())
+
+
+def others_of(failures: Sequence[Failure]) -> str:
+    return f", and {len(failures) - 1} more in the same way" if failures[1:] else ""
+
+
+def _of_failures(report: Report, failures: Sequence[Failure]) -> Problem:
+    failure = failures[0]
+    how = " as on the parent" * failure.old + others_of(failures)
+    said = f"{failure.test} fails{how}.\n{failure.output[-600:]}".rstrip()
     title, blocks = "Already failing" if failure.old else "Failing test", failure_blocks(report, failure)
     return Problem(failure.test, "test-fails", title, failure.path, failure.line, failure.line, said, blocks)
 
@@ -118,7 +132,7 @@ def _of_finding(report: Report, finding: Finding) -> Problem:
 
 def _all(report: Report) -> Iterator[Problem]:
     blocking = _blocking(report)
-    yield from (_of_failure(report, failure) for failure in report.suite.failures)
+    yield from (_of_failures(report, failures) for failures in by_cause(report.suite.failures))
     yield from (_of_proof(proof, bool(blocking)) for proof in report.proofs if proof.status == "fail")
     yield from (_of_finding(report, finding) for finding in report.findings if not finding.reason)
     yield from (_of_gap(gap, blocking) for gap in untested(report))

@@ -9,7 +9,7 @@ from verifygate.model.evidence import Failure, Finding, Mutant, Row
 from verifygate.model.report import Item, ItemStatus, Report, Verdict
 from verifygate.reports.cache_use import from_the_cache
 from verifygate.reports.grouping import Untested, untested
-from verifygate.reports.problems import failure_blocks, finding_blocks, what_to_add, who_ran
+from verifygate.reports.problems import by_cause, failure_blocks, finding_blocks, what_to_add, who_ran
 from verifygate.reports.wording import (
     both_sides,
     by_reason,
@@ -74,8 +74,9 @@ def _some(title: str, entries: Sequence[Entry], kind: str) -> Iterator[Line]:
 
 
 def _details(report: Report) -> Iterator[Line]:
-    """What blocks comes before what does not."""
-    failures, exempted = report.suite.failures, exemptions(report)
+    """What blocks comes before what does not, and one failure of each cause before any second."""
+    groups, exempted = by_cause(report.suite.failures), exemptions(report)
+    failures = [group[at] for at in range(max(map(len, groups), default=0)) for group in groups if group[at:]]
     findings = [finding for finding in report.findings if not finding.reason and finding not in exempted]
     blocking = [finding for finding in findings if finding_blocks(report, finding)]
     old = [failure for failure in failures if failure.old and not failure_blocks(report, failure)]

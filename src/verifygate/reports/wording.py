@@ -6,7 +6,7 @@ from verifygate.model.evidence import Failure, Finding, Mutant
 from verifygate.model.quality import AddedWaiver
 from verifygate.model.report import Report
 
-_CONTEXT = 24
+_CONTEXT = 32
 
 
 def visible(text: str) -> str:

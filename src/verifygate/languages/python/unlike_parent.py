@@ -30,7 +30,7 @@ def moves_to(file: FileChange, name: str, version: str) -> bool:
     old, new = (set(plain_name((side or b"").decode(errors="replace")).split("\n")) for side in (file.old, file.new))
     package = rf"(?<![a-z0-9_]){re.escape(name)}(?![a-z]|_[a-z])"
     names_it = re.compile(rf"{package}.*(?<![0-9]){re.escape(plain_name(version))}(?![0-9])")
-    limits_it = re.compile(rf"{package}.*(?:<|~=|\^|[0-9]_\*)")
+    limits_it = re.compile(rf"{package}[^;]*(?:<|~=|\^|[0-9]_\*)")
     return any(map(names_it.search, new - old)) or any(map(limits_it.search, old - new))
 
 

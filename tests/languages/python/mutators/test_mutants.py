@@ -102,7 +102,7 @@ def test_should_restore_deleted_code_when_a_fix_is_undone():
 
 
 def test_should_add_operators_without_duplicates_when_the_mode_is_wide():
-    wide = mutated("", in_a_function("return a + 2"), wide=True)
+    wide = mutated("", in_a_function("return a + 2"), wide=[2])
     assert {"return a * 2", "return a + 1"} <= set(wide)
     assert len(wide) == len(set(wide))
 

@@ -100,13 +100,31 @@ def test_should_class_values_when_none_of_their_code_may_run():
 
 def test_should_name_the_missing_classes_when_judging_only_changed_parameters(unit):
     signature = "work(name: str, size, loud: bool, old)"
-    changed = unit("return name, size, loud", signature, before="return 1")[1]
+    changed = unit("return name.upper(), size * 2, not loud, keep(old)", signature, before="return old")[1]
     values = {"name": ["", "ab", None], "size": [0, "x", 3], "loud": [True], "old": [1]}
     seen = [inputs.Sighting(name, classes(v)[0], classes(v)[1:], False) for name in values for v in values[name]]
 
     found = {each.parameter: each.missing for each in inputs.inputs(changed, seen)}
 
-    assert found == {"name": ("largest", "malformed", "one", "non-ASCII"), "size": ("None", "largest")}
+    assert found == {"name": ("largest", "one", "non-ASCII"), "size": ("largest",)}
+
+
+@pytest.mark.parametrize(
+    ("signature", "body", "asked"),
+    [
+        ("work(size: int)", "return size + 1", ("empty", "largest")),
+        ("work(size: int | None)", "return size + 1", ("empty", "None", "largest")),
+        ("work(size=None)", "return size + 1", ("empty", "None", "largest", "malformed")),
+        ("work(size: int)", "return size - 1 + other", None),
+        ("__add__(size: int)", "return size + 1", None),
+    ],
+)
+def test_should_ask_only_for_values_of_its_type_when_a_parameter_is_used_anew(unit, signature, body, asked):
+    changed = unit(body, signature, before="return size - 1")[1]
+
+    found = [each.missing for each in inputs.inputs(changed, [inputs.Sighting("size", "number", ("other",), False)])]
+
+    assert found == [asked] * bool(asked)
 
 
 @pytest.mark.parametrize(

@@ -99,3 +99,24 @@ def test_should_show_for_review_when_an_expectation_changes_and_the_test_still_r
 def test_should_stay_quiet_when_a_test_moves_or_goes_with_its_subject(rules):
     assert rules(one(SUM), None, {"tests/test_moved.py": HEADER + one(SUM, "test_adds_up")}) == []
     assert rules(one(SUM), None, {"src/shop/basket.py": "def check_stock(count):\n    return count > 0\n"}) == []
+
+
+STEPS = "small = subtotal([1])\n    assert small == 1\n    large = subtotal([9])\n    assert large == 9"
+EACH = "@pytest.mark.parametrize('n', [{}])\ndef test_each(n):\n    assert subtotal(prices=[n]) == n\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lost"),
+    [
+        (one(STEPS), EACH.format("1, 9"), False),
+        (one(STEPS), EACH.format("1, 8"), True),
+        (one(STEPS), EACH.format("1, pytest.param(9, marks=pytest.mark.skip)"), True),
+        (one(STEPS), one("for n in (9, 1):\n        assert subtotal([n]) == n", "test_loop"), False),
+        (EACH.format("1, 9"), one(STEPS), False),
+        (EACH.format("1, 9, 4"), one(STEPS), True),
+        (EACH.format("1, 9"), EACH.format("1") + one("assert subtotal([9]) == 9", "test_nine"), False),
+        (EACH.format("1") + one("assert subtotal([9]) == 9", "test_nine"), EACH.format("1, 9"), False),
+    ],
+)
+def test_should_call_a_rearranged_test_weakened_only_when_a_check_is_lost(rules, before, after, lost):
+    assert (("test-weakened", False) in rules(before, after)) is lost

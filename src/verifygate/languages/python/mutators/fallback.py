@@ -6,10 +6,11 @@ import textwrap
 from collections.abc import Collection, Iterator
 
 from verifygate.languages.python.mutators.edit import Replacement
+from verifygate.languages.python.source import edited_statement
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.file import Source
-from verifygate.languages.python.source.nodes import Function, parameters
-from verifygate.languages.python.source.statements import Statement, assigned_names, last_name, shape
+from verifygate.languages.python.source.nodes import Function, defaults
+from verifygate.languages.python.source.statements import Statement, last_name, shape
 
 UNDO_LINE, NEVER_CAUGHT = "undo-line", "except.never"
 # They speak to type checkers and readers, or only save time.
@@ -22,7 +23,7 @@ _LOCK = re.compile(r"(?i)(?:lock|mutex|semaphore)s?\b")
 
 def fallback_edits(code: ChangedCode, statement: Statement, bare: Collection[int]) -> Iterator[Replacement]:
     """`bare` are its changed lines that have no mutant."""
-    source, node, former = code.source, statement.node, _former(code, statement)
+    source, node, former = code.source, statement.node, edited_statement.former(code, statement)
     is_bare = code.lines_of(statement).issubset(bare)
     if isinstance(node, Function | ast.ClassDef):
         had = _decorators(former.node) if former else {}
@@ -52,25 +53,10 @@ def _decorators(node: Function | ast.ClassDef) -> dict[str, ast.expr]:
     return {shape(one): one for one in node.decorator_list if last_name(one) not in _SILENT_DECORATORS}
 
 
-def _former(code: ChangedCode, statement: Statement) -> Statement | None:
-    """The parent's statement whose place it took."""
-    if statement.function is statement:
-        return code.before.get(statement)
-    lines = set(statement.header_lines)
-    replaced = {line for hunk in code.file.hunks if not lines.isdisjoint(hunk.new) for line in hunk.old}
-
-    def role(one: Statement) -> tuple[object, ...]:
-        return type(one.node), one.unit, assigned_names(one.node), getattr(one.node, "name", None)
-
-    found = [one for one in code.removed if not replaced.isdisjoint(one.header_lines) and role(one) == role(statement)]
-    rivals = [one for one in code.statements if role(one) == role(statement)]
-    return found[0] if len(found) == len(rivals) == 1 else None
-
-
 def _behaves_otherwise(old: ast.AST, new: ast.AST) -> bool:
     """A parameter that comes or goes shows in the lines that use it, and new names for the same values in none."""
     if isinstance(old, Function) and isinstance(new, Function):
-        before, after = _defaults(old), _defaults(new)
+        before, after = ({name: shape(value) for name, value in defaults(side).items()} for side in (old, new))
         lost = _decorators(old).keys() - _decorators(new).keys()
         return bool(lost) or any(after.get(name, value) != value for name, value in before.items())
     if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
@@ -92,13 +78,6 @@ def _items(node: ast.expr) -> str:
         case ast.List(items) | ast.Tuple(items):
             return shape(items)
     return shape(node)
-
-
-def _defaults(function: Function) -> dict[str, str]:
-    spec = function.args
-    padding = [None] * (len(spec.posonlyargs) + len(spec.args) - len(spec.defaults))
-    values = zip(parameters(function), [*padding, *spec.defaults, *spec.kw_defaults], strict=True)
-    return {arg.arg: shape(value) for arg, value in values if value}
 
 
 def _header(source: Source, statement: Statement) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import Statement, last_name
 
 FOR_AN_UNDO = "a case that the parent's version of these lines gets wrong"
-_WIDTH = 50
+_WIDTH = 80
 _ORDERING = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
@@ -80,8 +80,10 @@ def _of_an_expression(source: Source, node: ast.AST, unit: str) -> str:
         case ast.Constant(str() | bytes()) if isinstance(outer, ast.Compare) and node is not outer.left:
             return f"a case in which {_quoted(outer.left)} is {_quoted(node)}, with a result of its own"
         case ast.Constant() | ast.JoinedStr():
-            named = f" as `{outer.arg}`" if isinstance(outer, ast.keyword) else ""
-            return f"an assertion on `{unit}` that depends on the exact value {_quoted(node)}{named}"
+            while isinstance(outer, ast.Slice | ast.UnaryOp):
+                outer = source.parents[outer]
+            where = f" in {_quoted(outer)}" if isinstance(outer, ast.expr | ast.keyword) else f" of `{unit}`"
+            return f"an assertion that depends on the exact {_quoted(node)}{where}"
     return f"an assertion that depends on the value of {_quoted(node)}"
 
 

@@ -15,6 +15,7 @@ from verifygate.languages.python.mutators.table import table_edits
 from verifygate.languages.python.mutators.undo import UNDO, undone_hunks
 from verifygate.languages.python.mutators.wide import wide_edits
 from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.edited_statement import unedited_parts
 from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source, parse_quietly
 from verifygate.languages.python.source.ignored_code import NO_MUTATE, is_for_the_log, quiet_reason, unmutable_lines
@@ -129,7 +130,7 @@ def make_mutants(code: ChangedCode, fix: bool = False, wide: Container[int] = ()
             continue
         changed = code.lines_of(statement)
         reasons = dict.fromkeys(changed & hidden, NO_MUTATE)
-        edits = _edits(source, statement, changed - hidden, statement.first_line in wide, reasons)
+        edits = _edits(code, statement, changed - hidden, statement.first_line in wide, reasons)
         if bare := changed - set(add_each(statement, edits)) - reasons.keys():
             list(add_each(statement, fallback_edits(code, statement, bare)))
         batch.reasons.update(reasons)
@@ -151,8 +152,9 @@ def _squeezed(text: str) -> str:
 
 
 def _edits(
-    source: Source, statement: Statement, lines: frozenset[int], wide: bool, reasons: dict[int, str]
+    code: ChangedCode, statement: Statement, lines: frozenset[int], wide: bool, reasons: dict[int, str]
 ) -> Iterator[Replacement]:
+    source, unedited = code.source, unedited_parts(code, statement)
     skipped = passed_over(source, statement)
     reasons.update(
         {
@@ -168,6 +170,7 @@ def _edits(
     if isinstance(statement.node, ast.If) and is_for_the_log(source, statement):
         yield Replacement("statement.deletion", subject, *source.span(subject), "False")
         skipped = {**skipped, statement.node: ""}
+    skipped = {**skipped, **dict.fromkeys(unedited, "")}
     yield from statement_edits(source, statement)
     nodes = [statement.node, *statement.header_nodes()]
     formatted = {inner for node in nodes if isinstance(node, ast.JoinedStr) for inner in ast.walk(node)}
@@ -177,10 +180,10 @@ def _edits(
         if node in formatted and not _has_true_span(source, node):
             continue
         forced = (edit for edit in condition_edits(source, node) if edit.node not in skipped)
-        yield from (edit for edit in forced if not is_pointless(source, statement, edit))
+        yield from (edit for edit in forced if not is_pointless(source, statement, edit, unedited))
         yield from text_edits(source, node)
         for edit in (*table_edits(source, node), *(wide_edits(source, node) if wide else ())):
-            if not is_pointless(source, statement, edit):
+            if not is_pointless(source, statement, edit, unedited):
                 yield edit.narrowed(source.text)
 
 

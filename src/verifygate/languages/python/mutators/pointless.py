@@ -2,9 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from verifygate.languages.python.mutators.edit import Replacement
+from verifygate.languages.python.mutators.equivalent import is_equivalent, repeats_the_default
 from verifygate.languages.python.mutators.messages import is_only_shown, is_prose, is_text
 from verifygate.languages.python.mutators.own import FORCE_TRUE, is_last
 from verifygate.languages.python.source.bindings import definition, is_stub, meaning, parameter_for, reachable, reads
@@ -48,6 +49,8 @@ def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]
         yield node, _PLATFORM
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value and _is_wording(source, node.value):
         yield node if isinstance(node, ast.AugAssign) else node.value, _WORDING
+    if isinstance(node, ast.Return) and node.value and statement.unit.endswith(".__repr__"):
+        yield node.value, _WORDING
     if isinstance(node, ast.Assert) and node.msg:
         yield node.msg, _WORDING
     for part in (node, *statement.header_nodes()):
@@ -112,8 +115,10 @@ def _is_unread(source: Source, call: ast.Call, argument: ast.AST) -> bool:
     return bool(targets)
 
 
-def is_pointless(source: Source, statement: Statement, edit: Replacement) -> bool:
+def is_pointless(source: Source, statement: Statement, edit: Replacement, unedited: Container[ast.AST]) -> bool:
     node = edit.node
+    if is_equivalent(source, statement, edit):
+        return True
     if edit.operator == FORCE_TRUE:
         return (
             node is getattr(statement.node, "test", None)
@@ -124,7 +129,7 @@ def is_pointless(source: Source, statement: Statement, edit: Replacement) -> boo
         # None for False, or "" for None, is as falsy as before; True already becomes False.
         return _is_falsy_or_true(getattr(node, "value", None))
     if edit.operator == "argument.removal" and isinstance(node, ast.Call):
-        return _is_idle_argument(source, node, edit)
+        return _is_idle_argument(source, node, edit, unedited)
     if isinstance(node, ast.Break):
         loops = (outer for outer in statement.ancestors() if isinstance(outer.node, ast.For | ast.While | ast.AsyncFor))
         loop = next(loops, None)
@@ -137,7 +142,7 @@ def _is_falsy_or_true(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Constant) and (node.value is None or isinstance(node.value, bool))
 
 
-def _is_idle_argument(source: Source, call: ast.Call, edit: Replacement) -> bool:
+def _is_idle_argument(source: Source, call: ast.Call, edit: Replacement, unedited: Container[ast.AST]) -> bool:
     try:
         after = ast.parse(f"({edit.text})", mode="eval").body
     except SyntaxError:
@@ -145,7 +150,9 @@ def _is_idle_argument(source: Source, call: ast.Call, edit: Replacement) -> bool
     then = [*call.args, *call.keywords]
     now = [ast.dump(part) for part in (*getattr(after, "args", ()), *getattr(after, "keywords", ()))]
     changed = next((part for at, part in enumerate(then) if now[at : at + 1] != [ast.dump(part)]), None)
-    if (changed and _why_idle(source, call, changed)) or (is_cast(source, call) and len(now) < len(then)):
+    if changed and (changed in unedited or _why_idle(source, call, changed)):
+        return True
+    if changed and len(now) < len(then) and (is_cast(source, call) or repeats_the_default(source, call, changed)):
         return True
     changed = changed.value if isinstance(changed, ast.keyword) else changed
     # A literal None or False is most often the default, written out.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from verifygate.languages.python.rules.api import is_public
 from verifygate.languages.python.rules.units import ChangedFunction
 from verifygate.languages.python.source.bindings import reads
-from verifygate.languages.python.source.nodes import Function, parameters
+from verifygate.languages.python.source.nodes import Function, defaults, parameters
 from verifygate.languages.python.source.statements import shape
 from verifygate.model.quality import Input
 
@@ -133,10 +133,8 @@ def _use(node: ast.AST) -> str:
 
 
 def _defaults(function: Function) -> dict[str, str]:
-    args = function.args
-    padding = [None] * (len(args.posonlyargs) + len(args.args) - len(args.defaults))
-    values = zip(parameters(function), [*padding, *args.defaults, *args.kw_defaults], strict=True)
-    return {arg.arg: ast.dump(value) if value else "" for arg, value in values}
+    given = defaults(function)
+    return {arg.arg: ast.dump(given[arg.arg]) if arg.arg in given else "" for arg in parameters(function)}
 
 
 def _declared(annotation: ast.expr | None) -> list[str] | None:

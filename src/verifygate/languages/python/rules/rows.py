@@ -15,9 +15,11 @@ from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.mutators.pointless import passed_over
 from verifygate.languages.python.source.bindings import meaning
 from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.edited_statement import unedited_parts
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.ignored_code import (
     EXCLUDED,
+    IMPOSSIBLE,
     NO_COVER,
     is_for_the_log,
     is_hidden_arm,
@@ -32,7 +34,7 @@ from verifygate.model.ids import IdMaker, digest
 
 _TEST_TYPES = {RowKind.ERROR: "Failure", RowKind.SYMBOL: "Contract"}
 _ENDLESS = frozenset({"itertools.count", "itertools.cycle", "itertools.repeat"})
-_LABEL_WIDTH = 60
+_LABEL_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,7 @@ class _Drafter:
             return
         if block == "orelse" and (_never_ends(source, node) or (not members and is_partial(source, statement))):
             return
-        if members and all(quiet_reason(source, member) in (NO_COVER, EXCLUDED) for member in members):
+        if members and all(quiet_reason(source, member) in (NO_COVER, EXCLUDED, IMPOSSIBLE) for member in members):
             return
         kind = RowKind.ERROR if isinstance(node, ast.ExceptHandler) else RowKind.BRANCH
         mutants = [one.mutant.id for one in self._mutants[statement]] + self._under(members)
@@ -152,7 +154,7 @@ class _Drafter:
         yield replace(draft, elsewhere=frozenset(others if isinstance(node, ast.If) else ()))
 
     def _expression_rows(self, statement: Statement, node: Any, lines: frozenset[int]) -> Iterator[DraftRow]:
-        if not isinstance(node, ast.IfExp | ast.comprehension):
+        if not isinstance(node, ast.IfExp | ast.comprehension) or node in unedited_parts(self._code, statement):
             return
         for _, position in arms(node):
             test = node.test if isinstance(node, ast.IfExp) else node.ifs[int(position.split()[1])]

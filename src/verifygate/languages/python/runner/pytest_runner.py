@@ -80,8 +80,9 @@ class PytestRunner:
 
     def learn(self, watched: PytestRun) -> None:
         """From the watched run: the cases, and what a server can do once for all its forks."""
-        if watched.collected and watched.provenance:
+        if watched.collected and (watched.provenance or not self._jobs.items):  # even of a run that did not end
             self._jobs = Jobs(watched)
+        if watched.collected and watched.provenance:
             # Top-level packages only: importing a library's inner modules out of order may need the project's set-up.
             libraries = [name for name in watched.collected.libraries if name.isidentifier() and name != "__main__"]
             self._warm_up = WarmUp(libraries, watched.provenance.patterns)

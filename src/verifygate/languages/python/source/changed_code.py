@@ -5,7 +5,7 @@ import difflib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from verifygate.languages.python.source.file import Source, Unreadable, read_source
 from verifygate.languages.python.source.ignored_code import DOCSTRING, LOGGING, TYPING, quiet_reason
@@ -13,6 +13,7 @@ from verifygate.languages.python.source.statements import (
     FUNCTIONS,
     Statement,
     assigned_names,
+    last_name,
     shape,
 )
 from verifygate.model.change import FileChange
@@ -20,6 +21,7 @@ from verifygate.model.change import FileChange
 UNCHANGED = "moved, renamed or reformatted"
 _SIMILAR = 0.6
 _MAX_COMPARISONS = 20_000
+_shape = partial(shape, untyped=True)
 
 
 @dataclass(eq=False)
@@ -102,7 +104,30 @@ def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) ->
             elif code.new.touches(function) or code.old.touches(same):
                 _compare_function(code, function, (code.old, same), renames)
         code.statements.sort(key=lambda statement: statement.first_line)
+    _pass_over_extractions(codes)
     return codes
+
+
+def _pass_over_extractions(codes: list[ChangedCode]) -> None:
+    """Statements that one function lost to a new one, which it now calls, have only moved."""
+    lost: dict[str, list[tuple[ChangedCode, Statement]]] = defaultdict(list)
+    calls: dict[tuple[ChangedCode, str], set[str]] = defaultdict(set)
+    for code in codes:
+        for statement in (one for one in code.removed if one.function and one.function is not one):
+            lost[_shape(statement.node)].append((code, statement))
+        for statement in code.statements:
+            calls[code, statement.unit] |= {
+                last_name(node) for node in statement.header_nodes() if isinstance(node, ast.Call)
+            }
+    for code in codes if lost else ():
+        moved = set()
+        for statement in (one for one in code.statements if one.function and one.function not in code.before):
+            twins, name = lost.get(_shape(statement.node), []), statement.unit.rpartition(".")[2]
+            if twin := next((one for one in twins if name in calls[one[0], one[1].unit]), None):
+                twins.remove(twin)
+                twin[0].removed.remove(twin[1])
+                moved.add(statement)
+        code.statements = [statement for statement in code.statements if statement not in moved]
 
 
 def lines_with_behaviour(file: FileChange) -> frozenset[int] | None:
@@ -151,7 +176,7 @@ def _canonical(version: Side, function: Statement, renames: Mapping[str, str]) -
     kept = {node.attr for node in ast.walk(function.node) if isinstance(node, ast.Attribute)} & variables.keys()
     kept |= {node.arg or "" for node in ast.walk(function.node) if isinstance(node, ast.keyword)} & variables.keys()
     names = {name: other for name, other in names.items() if name not in kept}
-    return tuple(f"{_depth(inner)} {shape(inner.node, names)}" for inner in version.counted(function))
+    return tuple(f"{_depth(inner)} {_shape(inner.node, names)}" for inner in version.counted(function))
 
 
 def _trace(
@@ -202,10 +227,10 @@ def _compare_loose(codes: list[ChangedCode], olds: list[Side], renames: dict[str
 
     def key(statement: Statement, names: Mapping[str, str]) -> tuple[str, ...]:
         outers = (
-            f"{outer.block} {shape(outer.node, names)}" for outer in statement.ancestors() if not _is_class(outer)
+            f"{outer.block} {_shape(outer.node, names)}" for outer in statement.ancestors() if not _is_class(outer)
         )
         classes = (names.get(name, name) for name in statement.classes)
-        return (shape(statement.node, names), statement.block, *classes, *outers)
+        return (_shape(statement.node, names), statement.block, *classes, *outers)
 
     before = [statement for old in olds for statement in loose(old)]
     after = [statement for code in codes for statement in loose(code.new)]
@@ -247,7 +272,7 @@ def _compare_function(
         return
     then = version.counted(former)
     names = {**renames, former.node.name: function.node.name}
-    matcher = difflib.SequenceMatcher(None, [shape(s.node, names) for s in then], [shape(s.node) for s in now], False)
+    matcher = difflib.SequenceMatcher(None, [_shape(s.node, names) for s in then], [_shape(s.node) for s in now], False)
     pairs = {now[b + n]: then[a + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)}
     kept = set(pairs.values())
 

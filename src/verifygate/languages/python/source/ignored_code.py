@@ -14,7 +14,8 @@ from verifygate.languages.python.source.type_aliases import names_a_type
 DOCSTRING, LOGGING, TYPING, IMPORT = "docstring", "logging", "type annotation", "import"
 NO_COVER, NO_MUTATE, NO_BRANCH = "# pragma: no cover", "# pragma: no mutate", "# pragma: no branch"
 EXCLUDED = "excluded by the project's coverage settings"
-ELSEWHERE = "runs only on another platform or Python"
+ELSEWHERE = "runs only on another platform, Python or set of packages"
+IMPOSSIBLE = "says that it cannot be reached"
 _PRAGMA = re.compile(r"#.*?\bpragma[:\s]\s*(?:[\w -]+,\s*)*no\s*(cover|mutate|branch)\b[:\s]*(block|start|end)?", re.I)
 _METADATA = frozenset(
     f"__{name}__"
@@ -134,6 +135,8 @@ def _inert(source: Source, statement: Statement) -> str:
         return DOCSTRING
     if isinstance(node, ast.Import | ast.ImportFrom):
         return IMPORT
+    if _says_impossible(node) and statement.block in ("orelse", "body") and statement.parent is not statement.function:
+        return IMPOSSIBLE
     if is_for_the_log(source, statement) and not any(effects(source, getattr(node, "test", node))):
         return LOGGING
     if names_a_type(source, statement):
@@ -142,6 +145,15 @@ def _inert(source: Source, statement: Statement) -> str:
     if _METADATA.intersection([*assigned_names(node), called_on]):
         return "package metadata"
     return ""
+
+
+def _says_impossible(node: ast.AST) -> bool:
+    match node:
+        case ast.Assert(ast.Constant(False)):
+            return True
+        case ast.Expr(ast.Call() as call) | ast.Return(ast.Call() as call):
+            return last_name(call) == "assert_never"
+    return False
 
 
 def is_for_the_log(source: Source, statement: Statement) -> bool:

@@ -59,3 +59,10 @@ def members(body: list[ast.stmt]) -> dict[str, ast.stmt]:
                     {name.id: node for name in getattr(target, "elts", [target]) if isinstance(name, ast.Name)}
                 )
     return found
+
+
+def defaults(function: Function) -> dict[str, ast.expr]:
+    spec = function.args
+    padding = [None] * (len(spec.posonlyargs) + len(spec.args) - len(spec.defaults))
+    values = zip(parameters(function), [*padding, *spec.defaults, *spec.kw_defaults], strict=True)
+    return {arg.arg: value for arg, value in values if value}

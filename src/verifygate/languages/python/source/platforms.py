@@ -34,6 +34,8 @@ def asks_the_platform(source: Source, test: ast.AST, hops: int = _HOPS) -> bool:
             return bool(asked) and all(_is_fact(source, side) for side in asked)
         case ast.Call(ast.Attribute(subject, "startswith" | "endswith"), [prefix]):
             return _is_fact(source, subject) and _is_literal(prefix)
+        case ast.Name("__debug__"):
+            return True
     flag = _flag(source, test) if hops else None
     return flag is not None and asks_the_platform(*flag, hops - 1)
 
@@ -79,10 +81,20 @@ def runs_elsewhere(source: Source, statement: Statement) -> bool:
         and answer_here(source, parent.node.test) is (statement.block != "body")
     ):
         return True
+    if _is_for_a_missing_package(statement):
+        return True
     if (key := ("leaves", parent, statement.block)) not in source.memo:
         block = parent.within(statement.block) if parent else source.statements
         source.memo[key] = next((one.last_line for one in block if _leaves_here(source, one.node)), None)
     return source.memo[key] is not None and statement.first_line > source.memo[key]
+
+
+def _is_for_a_missing_package(clause: Statement) -> bool:
+    """An `except ImportError` around imports. Only another set of packages can enter it."""
+    match clause.node, clause.parent:
+        case ast.ExceptHandler(ast.Name("ImportError" | "ModuleNotFoundError")), Statement(node=ast.Try(body)):
+            return clause.function is None and all(isinstance(node, ast.Import | ast.ImportFrom) for node in body)
+    return False
 
 
 def _leaves_here(source: Source, node: ast.AST) -> bool:
@@ -115,7 +127,12 @@ def _flag(source: Source, node: ast.AST) -> tuple[Source, ast.expr] | None:
 def _value(source: Source, node: ast.AST) -> Any:
     """Raises ValueError for what it does not know."""
     version = (*(source.project.python if source.project else sys.version_info[:3]), "final", 0)
-    facts = {"sys.platform": sys.platform, "os.name": os.name, "platform.system()": platform.system()}
+    facts = {
+        "sys.platform": sys.platform,
+        "os.name": os.name,
+        "__debug__": True,
+        "platform.system()": platform.system(),
+    }
     facts_of_python = {
         "sys.version_info": version,
         "sys.version_info.major": version[0],

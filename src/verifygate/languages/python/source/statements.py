@@ -12,6 +12,8 @@ _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 # What a reformat, a docstring or a type hint can change without changing what the code does.
 _INERT = frozenset({"annotation", "returns", "type_comment", "type_params", "kind", "ctx", "simple"})
 
+_CASTS = ("cast", "t.cast", "typing.cast")
+
 
 @dataclass(eq=False)
 class Statement:
@@ -102,8 +104,11 @@ def statements_of(tree: ast.Module) -> list[Statement]:
     return [build(node, None, "body", top) for top, node in enumerate(tree.body)]
 
 
-def shape(node: Any, renames: Mapping[str, str] | None = None) -> str:
-    """A header or an expression as text that layout, comments and type hints do not affect."""
+def shape(node: Any, renames: Mapping[str, str] | None = None, untyped: bool = False) -> str:
+    """A header or an expression as text that layout, comments and type hints do not affect.
+
+    With `untyped`, nor do casts and `Generic` bases. Stored digests are made without it.
+    """
     names = renames or {}
     words: list[str] = []
     pending: list[Any] = [node]
@@ -113,6 +118,11 @@ def shape(node: Any, renames: Mapping[str, str] | None = None) -> str:
             words.append(hex(value.value) if type(value.value) is int else repr(value.value))
         elif isinstance(value, ast.AnnAssign) and value.value:
             pending.append(ast.Assign([value.target], value.value))
+        elif untyped and isinstance(value, ast.Call) and dotted(value) in _CASTS and len(value.args) == 2:
+            pending.append(value.args[1])
+        elif untyped and isinstance(value, ast.ClassDef):
+            bases = [base for base in value.bases if last_name(base) != "Generic"]
+            pending += [value.decorator_list, value.keywords, [dotted(base) or base for base in bases], value.name]
         elif isinstance(value, ast.AST):
             words.append(type(value).__name__)
             fields = (name for name in value._fields if name not in _INERT and not _is_block(value, name))

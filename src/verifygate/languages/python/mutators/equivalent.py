@@ -1,0 +1,116 @@
+"""Mutants that the text shows to give the same results as the real code."""
+
+import ast
+
+from verifygate.languages.python.mutators.edit import Replacement
+from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
+from verifygate.languages.python.source.bindings import parameter_for, reachable
+from verifygate.languages.python.source.effects import effects
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.nodes import defaults
+from verifygate.languages.python.source.statements import Statement, last_name, shape
+
+_ORDERING = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+_LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+_TAKES_ITEMS = ("extend", "update")
+_DEFAULTS = {"encode": ("utf-8", "utf8", "strict"), "decode": ("utf-8", "utf8", "strict"), "open": ("r", "rt")}
+
+
+def is_equivalent(source: Source, statement: Statement, edit: Replacement) -> bool:
+    node, own = edit.node, statement.node
+    is_the_test = isinstance(own, ast.If) and node is own.test
+    if edit.operator == "operator" and isinstance(node, ast.Compare) and len(node.ops) == 1:
+        return isinstance(node.ops[0], _ORDERING) and (
+            _equality_is_settled(statement, node) or (is_the_test and _clamps(own))
+        )
+    if edit.operator == FORCE_TRUE and is_the_test:
+        return not own.orelse and (_guards_emptiness(own) or _fills_a_cache(source, own))
+    if edit.operator == FORCE_FALSE and is_the_test:
+        return _skips_emptiness(statement)
+    return edit.operator == "number" and is_idle_limit(source, node)
+
+
+def _equality_is_settled(statement: Statement, comparison: ast.Compare) -> bool:
+    """`n > 1`, straight after an arm that took `n == 1`, is also `n >= 1`."""
+    equal = shape(ast.Compare(comparison.left, [ast.Eq()], comparison.comparators))
+    while (
+        (parent := statement.parent) and parent.within(statement.block)[0] is statement and statement.block == "orelse"
+    ):
+        if shape(getattr(parent.node, "test", None)) == equal:
+            return True
+        statement = parent
+    siblings = statement.parent.within(statement.block) if statement.parent else []
+    before = siblings[siblings.index(statement) - 1].node if siblings[:1] not in ([], [statement]) else None
+    return isinstance(before, ast.If) and shape(before.test) == equal and isinstance(before.body[-1], _LEAVES)
+
+
+def _clamps(node: ast.If) -> bool:
+    """`if n > most: n = most`."""
+    match node:
+        case ast.If(ast.Compare(left, _, [right]), [ast.Assign([target], value)], []):
+            return {shape(left), shape(right)} == {shape(target), shape(value)}
+    return False
+
+
+def _is_over(node: ast.stmt, items: ast.expr) -> bool:
+    """Whether it does nothing where there are no `items`."""
+    match node:
+        case ast.For(iter=ast.Call(ast.Attribute(given, "items" | "values" | "keys"), []) | given, orelse=[]):
+            return shape(given) == shape(items)
+        case ast.Expr(ast.Call(ast.Attribute(_, method), [given], [])):
+            return method in _TAKES_ITEMS and shape(given) == shape(items)
+    return False
+
+
+def _guards_emptiness(node: ast.If) -> bool:
+    return all(_is_over(inner, node.test) for inner in node.body)
+
+
+def _skips_emptiness(statement: Statement) -> bool:
+    """`if not items: return`, before the function's last statement, which goes through them."""
+    match statement.node:
+        case ast.If(ast.UnaryOp(ast.Not(), items), [ast.Return(None)], []) if statement.parent is statement.function:
+            rest = (
+                statement.parent.children[statement.parent.children.index(statement) + 1 :] if statement.parent else []
+            )
+            return len(rest) == 1 and _is_over(rest[0].node, items)
+    return False
+
+
+def _fills_a_cache(source: Source, node: ast.If) -> bool:
+    """`if self._x is None: self._x = ...`, where working it out again only takes time."""
+    match node:
+        case ast.If(
+            ast.Compare(ast.Attribute() as slot, [ast.Is()], [ast.Constant(None)]), [ast.Assign([target], value)]
+        ):
+            is_private = slot.attr.startswith("_") and shape(slot) == shape(target)
+            is_a_value = isinstance(value, ast.Call) and last_name(value) in (
+                "compile",
+                "len",
+                "tuple",
+                "frozenset",
+                "hash",
+            )
+            return is_private and is_a_value and not any(effects(source, value))
+    return False
+
+
+def is_idle_limit(source: Source, node: ast.AST) -> bool:
+    """The 1 of `text.split(",", 1)[0]`, or of `text.rsplit(",", 1)[-1]`."""
+    call = source.parents.get(node)
+    call = source.parents.get(call) if isinstance(call, ast.keyword) else call
+    taken = source.parents.get(call) if isinstance(call, ast.Call) else None
+    if not (isinstance(taken, ast.Subscript) and isinstance(call, ast.Call) and isinstance(node, ast.Constant)):
+        return False
+    return type(node.value) is int and (last_name(call), ast.unparse(taken.slice)) in (("split", "0"), ("rsplit", "-1"))
+
+
+def repeats_the_default(source: Source, call: ast.Call, argument: ast.AST) -> bool:
+    """Of an argument that can be left out without moving another."""
+    value = argument.value if isinstance(argument, ast.keyword) else argument
+    if not isinstance(value, ast.Constant) or not (isinstance(argument, ast.keyword) or argument is call.args[-1]):
+        return False
+    if targets := reachable(source, call):
+        given = (defaults(target[1]).get(parameter_for(target, call, argument) or "") for target in targets)
+        return all(default is not None and shape(default) == shape(value) for default in given)
+    return is_idle_limit(source, value) or str(value.value).lower() in _DEFAULTS.get(last_name(call), ())

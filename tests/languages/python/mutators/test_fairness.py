@@ -1,0 +1,233 @@
+"""What is left unmutated is decided by what the code does, and every other changed line gets a mutant."""
+
+import sys
+
+import pytest
+
+from verifygate.languages.python.mutators.mutants import make_mutants
+from verifygate.languages.python.mutators.unmutated import unmutated_lines
+from verifygate.languages.python.rules import exempting
+from verifygate.languages.python.source.changed_code import compare
+
+WORK = "src/shop/work.py"
+LOG = "import logging\nlog = logging.getLogger(__name__)\n"
+REFUSE = {"src/shop/errors.py": "def refuse(text):\n    raise ValueError(f'no: {text}')"}
+
+
+@pytest.fixture
+def change(sides):
+    def build(new, old=None, **others):
+        before, after, files = sides({WORK: old, **others.get("beside", {})}, {WORK: new})
+        return compare([(file, before.module(file.path), after.module(file.path)) for file in files])[0]
+
+    return build
+
+
+@pytest.fixture
+def mutated(change):
+    def build(new, old=None, fix=False, **others):
+        planned = make_mutants(change(new, old, **others), fix).planned
+        return [" ".join(one.mutant.mutated.split()) for one in planned]
+
+    return build
+
+
+def function(*lines, signature="f(a, b)"):
+    return f"def {signature}:\n" + "".join(f"    {line}\n" for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("new", "beside", "reason"),
+    [
+        ("from collections.abc import Awaitable\nLater = Awaitable[int]", {}, "type annotation"),
+        ("from shop.basket import Basket\nOf = Basket[int]\ndef f(a: Of): ...", {}, "type annotation"),
+        ("import logging\nout = logging.getLogger()\n" + function("out.info('%s', len(a) + 1)"), {}, "logging"),
+        (LOG + function("if a.startswith('x'):", "    log.debug('odd %s', a.upper())"), {}, "logging"),
+        (LOG + "from shop.basket import subtotal\n" + function("log.debug('%s', subtotal(a))"), {}, "logging"),
+        (function("assert a is not None"), {}, "assertion"),
+        ("import sys\n" + function("if sys.platform == 'plan9':", "    return a + 1"), {}, "runs only on another"),
+        ("import sys\n" + function("if sys.version_info >= (3,):", "    return", "b.go()"), {}, "runs only on another"),
+        (
+            "from shop.compat import ODD\n" + function("if ODD and a:", "    return a + 1"),
+            {"src/shop/compat.py": "import os\nODD = os.name == 'java'"},
+            "runs only on another",
+        ),
+        ("try:\n    import yaml\nexcept ImportError:\n    HAS = 0", {}, "runs only on another"),
+        (function("if a:", "    return", "else:", "    assert_never(a)"), {}, "says that it cannot be reached"),
+        (
+            function("if settings.DEBUG:", "    return a + 1"),
+            {"pyproject.toml": "[tool.coverage.report]\nexclude_also = ['if settings.DEBUG']"},
+            "excluded by the project's coverage settings",
+        ),
+        (
+            function("return a + 1  # untestable"),
+            {".coveragerc": "\ufeff[report]\r\nexclude_lines =\r\n  (\r\n  # comment\r\n  untestable\r\n"},
+            "excluded by the project's coverage settings",
+        ),
+    ],
+)
+def test_should_leave_the_last_line_unmutated_and_say_why_when_no_test_would_pin_it(change, new, beside, reason):
+    code = change(new, beside=beside)
+    line = new.rstrip().count("\n") + 1 - ("Of =" in new)
+    batch = make_mutants(code)
+
+    assert line not in [one.mutant.line for one in batch.planned]
+    assert [one.reason[: len(reason)] for one in unmutated_lines(code, batch) if one.line <= line <= one.end_line] == [
+        reason
+    ]
+
+
+@pytest.mark.parametrize(
+    ("new", "beside", "mutant"),
+    [
+        ("Number = int | float\n" + function("return isinstance(a, Number)"), {}, "Number = None"),
+        ("from shop.basket import LIMIT\nfirst = LIMIT[0]\n" + function("return first"), {}, "first = LIMIT[1]"),
+        ("Age = Annotated[int, Field(gt=0)]", {}, "Age = Annotated[int, Field(gt=1)]"),
+        (function("return platform.fee > 0", signature="f(platform)"), {}, "return platform.fee >= 0"),
+        ("WINDOWS = 3\n" + function("if WINDOWS:", "    a.go()"), {}, "if WINDOWS and False:"),
+        ("import sys\n" + function(f"if sys.platform == {sys.platform!r} and a > 1:", "    b()"), {}, "a >= 1:"),
+        ("TYPE_CHECKING = True\nif TYPE_CHECKING:\n    LIMIT = 1", {}, "LIMIT = 2"),
+        ("if __name__ != '__main__':\n    LIMIT = 1", {}, "LIMIT = 2"),
+        ("@overload\n" + function("return a + b"), {}, "return a - b"),
+        ("from shop.basket import Basket\nlog = Basket()\n" + function("log.error(a)"), {}, "log.error(None)"),
+        (LOG + function("log.info('%s', a.pop())"), {}, "pass"),
+        (LOG + function("log.info('%s', b := a + 1)", "return b"), {}, "b := a - 1"),
+        (LOG + function("if not a.delete(b):", "    log.warning('gone')"), {}, "if False:"),
+        (function("assert a.reserve(b)", signature="_f(a, b)"), {}, "assert a.reserve(None)"),
+        (function("assert a > 0, 'too few'"), {}, "assert a >= 0, 'too few'"),
+        (function("message = 'Your order'", "a.send(message)", "raise Done"), {}, "message = 'XXYour orderXX'"),
+        (function("return cast('tea', a)", signature="f(a, cast)"), {}, "XXteaXX"),
+        (function("return Queue(maxsize=2)"), {}, "maxsize=3"),
+        (function("return description", signature="bill(description)") + "bill(description='A fee')", {}, "XXA feeXX"),
+        (
+            "from shop.errors import refuse\n" + function("refuse('Too few')"),
+            {"src/shop/errors.py": "def refuse(text):\n    mail(text)\n    raise ValueError(text)"},
+            "XXToo fewXX",
+        ),
+        (
+            function("return a.rate(b)"),
+            {"src/shop/rates.py": "class A:\n def rate(s, b): return 1\nclass B:\n def rate(s, b): return b"},
+            "return a.rate(None)",
+        ),
+    ],
+)
+def test_should_mutate_logic_when_it_only_looks_like_something_else(mutated, new, beside, mutant):
+    assert any(mutant in one for one in mutated(new, beside=beside))
+
+
+@pytest.mark.parametrize(
+    ("new", "beside", "absent"),
+    [
+        ("from shop.errors import refuse\n" + function("refuse(text='Too few')"), REFUSE, "XX"),
+        (
+            "from shop.errors import refuse\n" + function("why = f'Not {a}'", "why += ' at all'", "refuse(why)"),
+            REFUSE,
+            "XX",
+        ),
+        ("FEW = 'Too few'\n" + function("raise ValueError(FEW)"), {}, "XX"),
+        (function("return a.rate(b)"), {"src/shop/rates.py": "class A:\n def rate(s, b): return 1"}, "rate("),
+        (function("if a:  # pragma: no branch", "    return b"), {}, "or True"),
+        (function("if a == 1:", "    b()", "elif a > 1:", "    b(a)"), {}, ">="),
+        (function("if a > b:", "    a = b", "return a"), {}, ">="),
+        (function("if a:", "    b.extend(a)"), {}, "or True"),
+        (function("if not a:", "    return", "for x in a:", "    b(x)"), {}, "and False"),
+        (function("return a.split(',', 1)[0]"), {}, "2)"),
+        (function("return a.encode('utf-8')"), {}, "encode()"),
+        (function("return a", signature="g(a=3)") + function("return g(a=3)"), {}, "g()"),
+    ],
+)
+def test_should_make_no_such_mutant_when_it_could_only_differ_in_wording_or_not_at_all(mutated, new, beside, absent):
+    made = mutated(new, beside=beside)
+
+    assert made
+    assert [one for one in made if absent in one] == []
+
+
+LOOP = function("for x in {}:", "    b(x)")
+CATCH = function("try:", "    a()", "except {}:  # no: really", "    b()")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (LOOP.format("reversed(a)"), LOOP.format("a"), ["for x in reversed(a):"]),
+        (LOOP.format("a.keys()"), LOOP.format("a"), ["for x in ():"]),
+        (CATCH.format("KeyError"), CATCH.format("(KeyError, OSError)"), ["except KeyError: # no: really"]),
+        (function("a()"), function("with b:", "    a()"), ["if True:"]),
+        (function("a()"), function("with b.lock:", "    a()"), []),
+        (function("a()"), "@login_required\n" + function("a()"), ["@(lambda defined: defined)"]),
+        (function("a()"), "@functools.cache\n" + function("a()"), []),
+        (function("a()", signature="f(a=LOW)"), function("a()", signature="f(a=HIGH)"), ["def f(a=LOW):"]),
+        (function("a()"), function("a()", signature="f(a, b, *rest)"), []),
+        ("class A(Old):\n    size = 1", "class A(New):\n    size = 1", ["class A(Old):"]),
+        ("class A:\n    size = 1", "class A(Generic[T]):\n    size = 1", []),
+        (function("return a"), function("return cast(int, a)"), []),
+    ],
+)
+def test_should_undo_a_changed_line_when_no_operator_fits_it(mutated, old, new, expected):
+    assert mutated(new, old) == expected
+
+
+def test_should_mutate_only_what_the_edit_touched_when_a_call_gains_an_argument(mutated):
+    assert mutated(function("a(b, retries=3, wait=2)"), function("a(b, retries=3)")) == [
+        "pass",
+        "a(b, retries=3, wait=None)",
+        "a(b, retries=3, )",
+        "a(b, retries=3, wait=3)",
+    ]
+
+
+@pytest.mark.parametrize(("caller", "moved"), [("_check(a)", True), ("b()", False)])
+def test_should_pass_over_statements_only_when_the_function_that_lost_them_calls_their_new_home(mutated, caller, moved):
+    body = ("if a > 3:", "    raise Many")
+    new = function(*body, signature="_check(a)") + function(caller, "b.go()", "b.stop()")
+
+    assert ("if a >= 3:" not in mutated(new, function(*body, "b.go()", "b.stop()"))) is moved
+
+
+@pytest.mark.parametrize(
+    ("line", "mutant", "hint"),
+    [
+        ("return total >= limit", "total > limit", "a case in which `total` equals `limit`"),
+        ("return total == 100", "== 101", "cases in which `total` is exactly 100 and 101"),
+        ("return total and limit", " or ", "a case in which only one of `total` and `limit` is true"),
+        ("total.clear()", "pass", "an assertion on what `total.clear()` does"),
+        ("total.cap(1, limit)", "(1, None)", "a case in which it matters that `total.cap` gets `limit`"),
+        ("raise Full", "pass", "a case that fails unless this line raises `Full`"),
+    ],
+)
+def test_should_hint_at_the_missing_test_in_the_codes_own_names(change, line, mutant, hint):
+    planned = make_mutants(change(function(line, signature="f(total, limit)"))).planned
+
+    assert [one.mutant.hint for one in planned if mutant in one.mutant.mutated] == [hint]
+
+
+def test_should_keep_a_mutants_own_digest_until_its_statement_or_the_way_to_it_changes(change):
+    def digests(condition, last):
+        planned = make_mutants(change(function(f"if {condition}:", "    b.go()", last))).planned
+        return next((one.mutant.digest, one.mutant.own_digest) for one in planned if "b.go" in one.mutant.original)
+
+    first, beside, guarded = digests("a", "b.x()"), digests("a", "b.y()"), digests("not a", "b.x()")
+
+    assert (first[0] != beside[0], first[1] == beside[1], first[1] != guarded[1]) == (True, True, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "subjects"),
+    [
+        (None, function("return a  # pragma: no cover"), ["# pragma: no cover in f"]),
+        (function("a()"), function("a()  # PRAGMA: NO MUTATE"), ["# pragma: no mutate in f"]),
+        (function("a()  # pragma: no cover"), function("a(b)  # pragma: no cover"), []),
+        (function("a()  # pragma: no cover", "b()", "b(1)"), function("b()", "b(1)", "a()  # pragma: no cover"), []),
+    ],
+)
+def test_should_report_a_pragma_only_when_the_change_adds_it(change, old, new, subjects):
+    assert [finding.subject for finding in exempting.of_pragmas([change(new, old)])] == subjects
+
+
+def test_should_judge_by_the_parents_exclusions_and_report_a_new_one(sides):
+    head = {"setup.cfg": "[coverage:report]\nexclude_also =\n  return", WORK: function("return a + 1")}
+    _, new, files = sides({}, head)
+
+    assert new.exclusions(WORK).lines == ()
+    assert [finding.path for finding in exempting.of_coverage_settings(files)] == ["setup.cfg"]
