@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from verifygate.change.diff import read_change
-from verifygate.change.fix import is_fix
+from verifygate.change.fix import is_fix, lines_beside_the_fix
 from verifygate.change.git import Git
 from verifygate.errors import VerifygateError
 from verifygate.model.change import Change
@@ -64,3 +64,14 @@ def test_should_detect_a_fix_when_a_subject_or_the_branch_says_so(tmp_path, subj
     change = Change(tmp_path, "base", "", "", branch, (subject,), (), ())
     assert is_fix(change, "") is expected
     assert is_fix(replace(change, messages=()), subject) is expected
+
+
+@pytest.mark.parametrize(("title", "beside"), [("", {"shop.py": {1}}), ("Fix the shop", {})])
+def test_should_tell_a_fixs_lines_from_its_neighbours_when_only_one_commit_says_it_is_one(repo, title, beside):
+    repo.change({"shop.py": "a = 1\nb = 1\nc = 1\n"}, {"shop.py": "a = 2\nb = 1\nc = 1\n"}, "Tidy the shop")
+    repo.commit({"shop.py": "a = 2\nb = 2\nc = 1\n"}, "Fix formatting of amounts").write(
+        {"shop.py": "a = 2\nb = 2\nc = 2\n"}
+    )
+    git = Git(repo.root)
+
+    assert lines_beside_the_fix(git, read_change(git, "base"), title) == beside

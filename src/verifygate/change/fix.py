@@ -1,8 +1,9 @@
-"""Whether a change says that it is a fix."""
+"""Whether a change says that it is a fix, and which of its lines are."""
 
 import re
 
-from verifygate.model.change import Change
+from verifygate.change.git import Git
+from verifygate.model.change import Change, FileChange
 
 _SAYS_FIX = re.compile(
     r"\b(?:bug[- ]?fix(?:es)?|hot[- ]?fix(?:es)?|fix(?:e[sd]|ing)?)\b(?![- ](?:point|width|size))", re.I
@@ -12,8 +13,8 @@ _OTHER_KINDS = frozenset({"build", "chore", "ci", "doc", "docs", "feat", "perf",
 # No test can be red for these, so "fix typo" asks for none.
 _HOUSEKEEPING = re.compile(
     r"\b(?:fix\w*)\W+(?:\w+\W+){0,2}(?:typos?|spelling|lint\w*|formatting|style|ci|docs?|docstrings?|documentation|readme"
-    r"|changelog|comments?|mypy|ruff|flake8|typing|type hints?|annotations?|tests?|merge conflicts?|whitespace)"
-    r"(?:\W*$|\s+(?:in|for|on|of|after|errors?|warnings?|issues?|failures?)\b)",
+    r"|changelog|comments?|mypy|pyright|ruff|flake8|typing|type hints?|annotations?|tests?|merge conflicts?|whitespace)"
+    r"(?:\W*$|\s+(?:in|for|on|of|after|errors?|findings?|warnings?|issues?|failures?)\b)",
     re.I,
 )
 # These are also things that a program does: "fix formatting of amounts".
@@ -23,14 +24,38 @@ _OF_THE_PRODUCT = re.compile(
     re.I,
 )
 _BRANCH = re.compile(r"(?:^|/)(?:fix|bugfix|hotfix|bug)(?:[/_-]|$)", re.I)
+_BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+)", re.M)
 _LEADS = re.compile(r"(?:\W*[\w./-]+[\]:]\s*|[A-Z]+-\d+\s+)?\W*")
 
 
 def is_fix(change: Change, pr_text: str) -> bool:
     """Subjects count, not bodies: "Fixes #12" also closes feature requests."""
-    titles = [text.strip().partition("\n")[0] for text in (*change.messages, pr_text)]
+    return _is_one_fix(change, pr_text) or any(_announces_fix(_title(message)) for message in change.messages)
+
+
+def lines_beside_the_fix(git: Git, change: Change, pr_text: str) -> dict[str, frozenset[int]]:
+    """Where only some commits say that they fix something: each file's lines that the others wrote."""
+    if len({_announces_fix(_title(message)) for message in change.messages}) < 2 or _is_one_fix(change, pr_text):
+        return {}
+    log = git.run("log", "--no-merges", "--format=%H %s", f"{change.base}..{change.head}").decode(errors="replace")
+    others = {line.partition(" ")[0] for line in log.split("\n") if not _announces_fix(line.partition(" ")[2])}
+
+    def written_by_others(file: FileChange) -> frozenset[int]:
+        how = ("--porcelain", "--ignore-revs-file=", f"^{change.base}", "--", file.path)
+        blamed = _BLAMED.findall(git.attempt("blame", *how).stdout)
+        return frozenset(int(line) for commit, line in blamed if commit.decode() in others)
+
+    edited = (file for file in change.files if file.hunks and file.old and file.new and file.path.endswith(".py"))
+    return {file.path: written_by_others(file) for file in edited}
+
+
+def _is_one_fix(change: Change, pr_text: str) -> bool:
     branch = bool(_BRANCH.search(change.branch)) and not _is_housekeeping(re.sub(r"[/_-]", " ", change.branch))
-    return branch or any(map(_announces_fix, titles))
+    return branch or _announces_fix(_title(pr_text))
+
+
+def _title(text: str) -> str:
+    return text.strip().partition("\n")[0]
 
 
 def _is_housekeeping(title: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from verifygate.change.diff import read_change, whole_files
-from verifygate.change.fix import is_fix
+from verifygate.change.fix import is_fix, lines_beside_the_fix
 from verifygate.change.git import Git
 from verifygate.checklist.judge import judge
 from verifygate.errors import VerifygateError
@@ -67,9 +67,10 @@ def _check(git: Git, options: Options, progress: Progress, amend: Amend | None, 
     parents = current if options.audit else parents_settings(change, current)
     settings = given or parents
     fix = is_fix(change, options.pr_text) if options.fix is None else options.fix
+    beside = lines_beside_the_fix(git, change, options.pr_text) if fix and options.fix is None else {}
     hardened = () if options.mode else hardened_lines(change, settings)
     with Lab.open(working_tree(git, change), options, progress) as lab:
-        request = Request(change, options, settings, choose_mode(options, hardened), fix, lab, hardened)
+        request = Request(change, options, settings, choose_mode(options, hardened), fix, lab, hardened, beside)
         claims = read_specs(request)
         lab.environment.update(stage_environment(change, options, lab.environment))
         evidence = combine(_examine(request), remarks(request))

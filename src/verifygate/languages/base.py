@@ -1,7 +1,7 @@
 """What the gate asks of a language's adapter."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
@@ -26,6 +26,7 @@ class Request:
     fix: bool
     lab: Lab
     hardened: tuple[Hardened, ...] = ()
+    beside_the_fix: Mapping[str, frozenset[int]] = field(default_factory=dict)
 
     @cached_property
     def roles(self) -> Roles:

@@ -48,9 +48,9 @@ def _cases(report: Report, still_open: Mapping[str, Problem]) -> Iterator[_Case]
         settled = ("" if mutant.status.caught else "skipped", f"{mutant.status}: {mutant.reason or mutant.note}")
         how = _ending(still_open[mutant.id]) if mutant.id in still_open else settled
         yield _Case("mutation", f"{mutant.id} {mutant.operator}", *how, mutant.path, mutant.line)
-    for problem in still_open.values():
+    for name, problem in still_open.items():
         if problem.rule not in ("missing-test", "surviving-mutant"):
-            yield _Case("findings", f"{problem.id} {problem.rule}", *_ending(problem), problem.path, problem.line)
+            yield _Case("findings", f"{name} {problem.rule}", *_ending(problem), problem.path, problem.line)
 
 
 def render_junit(report: Report) -> str:

@@ -78,6 +78,10 @@ def what_to_add(gap: Untested) -> str:
     condition, _, arm = lead.label.removeprefix("if ").rpartition(": ")
     if arm in ("true", "false"):
         return f"Add a case in which `{condition}` is {arm}."
+    if lead.label.startswith("except "):
+        return f"Add a case in which the `try` raises `{lead.label.removeprefix('except ')}`."
+    if arm == "the loop runs out":
+        return f"Add a case in which `{condition}` ends without leaving early."
     if lead.label.startswith("raise "):
         return f"Add a case that expects this `{lead.label.removeprefix('raise ')}`."
     return f"Add a case in which `{lead.unit}` takes this path."
@@ -124,17 +128,28 @@ def _of_proof(proof: Proof, blocks: bool) -> Problem:
     )
 
 
-def _of_finding(report: Report, finding: Finding) -> Problem:
-    said, place = " ".join(wording(finding)).strip(), (finding.path, finding.line, finding.line)
-    title = finding.rule.replace("-", " ").capitalize()
-    return Problem(finding.id, finding.rule, title, *place, said, finding_blocks(report, finding), (finding.id,))
+def by_fault(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """The open ones. Those of a file that say the same are one."""
+    found: dict[tuple[object, ...], list[Finding]] = {}
+    for one in (finding for finding in findings if not finding.reason):
+        found.setdefault((one.rule, one.path, one.message, one.advisory, one.spared), []).append(one)
+    return list(found.values())
+
+
+def _of_findings(report: Report, findings: Sequence[Finding]) -> Problem:
+    first, *others = findings
+    message, remedy = wording(first)
+    more = f"The same holds on lines {', '.join(str(other.line) for other in others[:20])}." if others else ""
+    said, place = " ".join(filter(None, (message, more, remedy))), (first.path, first.line, first.line)
+    title, members = first.rule.replace("-", " ").capitalize(), tuple(finding.id for finding in findings)
+    return Problem(first.id, first.rule, title, *place, said, finding_blocks(report, first), members)
 
 
 def _all(report: Report) -> Iterator[Problem]:
     blocking = _blocking(report)
     yield from (_of_failures(report, failures) for failures in by_cause(report.suite.failures))
     yield from (_of_proof(proof, bool(blocking)) for proof in report.proofs if proof.status == "fail")
-    yield from (_of_finding(report, finding) for finding in report.findings if not finding.reason)
+    yield from (_of_findings(report, findings) for findings in by_fault(report.findings))
     yield from (_of_gap(gap, blocking) for gap in untested(report))
 
 

@@ -4,12 +4,13 @@ Lines are lists of text and style, so that nothing in them is ever read as marku
 """
 
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from verifygate.model.evidence import Failure, Finding, Mutant, Row
 from verifygate.model.report import Item, ItemStatus, Report, Verdict
 from verifygate.reports.cache_use import from_the_cache
 from verifygate.reports.grouping import Untested, untested
-from verifygate.reports.problems import by_cause, failure_blocks, finding_blocks, what_to_add, who_ran
+from verifygate.reports.problems import by_cause, by_fault, failure_blocks, finding_blocks, what_to_add, who_ran
 from verifygate.reports.wording import (
     both_sides,
     by_reason,
@@ -23,6 +24,7 @@ from verifygate.reports.wording import (
 
 Line = list[tuple[str, str]]
 
+_T = TypeVar("_T")
 Entry = Failure | Untested | Row | Mutant | Finding
 _MOST = {"failures": 4, "gaps": 6, "findings": 4, "aside": 2}
 _LOOK = {
@@ -73,11 +75,15 @@ def _some(title: str, entries: Sequence[Entry], kind: str) -> Iterator[Line]:
         yield [(f"  and {len(entries) - most} more: `verifygate show` lists them all", "dim")]
 
 
+def _firsts_first(groups: Sequence[Sequence[_T]]) -> list[_T]:
+    return [group[at] for at in range(max(map(len, groups), default=0)) for group in groups if at < len(group)]
+
+
 def _details(report: Report) -> Iterator[Line]:
-    """What blocks comes before what does not, and one failure of each cause before any second."""
+    """What blocks comes before what does not, and one of each cause before any second."""
     groups, exempted = by_cause(report.suite.failures), exemptions(report)
-    failures = [group[at] for at in range(max(map(len, groups), default=0)) for group in groups if group[at:]]
-    findings = [finding for finding in report.findings if not finding.reason and finding not in exempted]
+    failures = _firsts_first(groups)
+    findings = [finding for finding in _firsts_first(by_fault(report.findings)) if finding not in exempted]
     blocking = [finding for finding in findings if finding_blocks(report, finding)]
     old = [failure for failure in failures if failure.old and not failure_blocks(report, failure)]
     yield from _some("Failing tests", [failure for failure in failures if failure not in old], "failures")

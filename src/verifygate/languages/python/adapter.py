@@ -109,8 +109,10 @@ class PythonAdapter(Adapter):
         if widen and not wide.is_installed():
             widen = False
             self._notes.append("This mode can use more operators: install verifygate's `cosmic-ray` extra.")
+        fix, beside = self._request.fix, self._request.beside_the_fix
         self._batches = [
-            make_mutants(code, self._request.fix, self._hardened(code) if widen else ()) for code in self.codes
+            make_mutants(code, fix, self._hardened(code) if widen else (), beside.get(code.file.path, frozenset()))
+            for code in self.codes
         ]
 
     def _hardened(self, code: ChangedCode) -> Container[int]:

@@ -98,7 +98,7 @@ class CacheKey:
         files = {**tree.digests, **{p: file_digest(tree.root / p) for p in records if not p.endswith(".jsonl")}}
         parts = {
             **self.surroundings,
-            "the options": digest(options, sorted(request.options.steps), request.mode, request.fix),
+            "the options": digest(options, sorted(request.options.steps), request.mode, request.fix, request.hardened),
             "what other projects' tests kill": digest(sorted(self._caught)),
             "the base or the last commit": digest(change.base, change.head),
             "the diff": digest([(file.path, file.hunks) for file in change.files if not is_record(file.path)]),

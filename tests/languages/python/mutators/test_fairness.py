@@ -44,6 +44,7 @@ def function(*lines, signature="f(a, b)"):
         ("import logging\nout = logging.getLogger()\n" + function("out.info('%s', len(a) + 1)"), {}, "logging"),
         (LOG + function("if a.startswith('x'):", "    log.debug('odd %s', a.upper())"), {}, "logging"),
         (LOG + "from shop.basket import subtotal\n" + function("log.debug('%s', subtotal(a))"), {}, "logging"),
+        ("from shop.basket import Basket\nEither = Basket | Other", {}, "type annotation"),
         (function("assert a is not None"), {}, "assertion"),
         ("import sys\n" + function("if sys.platform == 'plan9':", "    return a + 1"), {}, "runs only on another"),
         ("import sys\n" + function("if sys.version_info >= (3,):", "    return", "b.go()"), {}, "runs only on another"),
@@ -97,6 +98,8 @@ def test_should_leave_the_last_line_unmutated_and_say_why_when_no_test_would_pin
         (function("assert a > 0, 'too few'"), {}, "assert a >= 0, 'too few'"),
         (function("message = 'Your order'", "a.send(message)", "raise Done"), {}, "message = 'XXYour orderXX'"),
         (function("return cast('tea', a)", signature="f(a, cast)"), {}, "XXteaXX"),
+        (function("print('Your total')"), {}, "XXYour totalXX"),
+        ("class Can(Flag):\n    A = 1\nBOTH = Can.A | Can.B", {}, "BOTH = Can.A & Can.B"),
         (function("return Queue(maxsize=2)"), {}, "maxsize=3"),
         (function("return description", signature="bill(description)") + "bill(description='A fee')", {}, "XXA feeXX"),
         (
@@ -126,6 +129,8 @@ def test_should_mutate_logic_when_it_only_looks_like_something_else(mutated, new
         ),
         ("FEW = 'Too few'\n" + function("raise ValueError(FEW)"), {}, "XX"),
         (function("return a.rate(b)"), {"src/shop/rates.py": "class A:\n def rate(s, b): return 1"}, "rate("),
+        ("import sys\n" + function("print(f'No {a}', file=sys.stderr)"), {}, "XX"),
+        (function("raise AttributeError(a)"), {}, "None"),
         (function("if a:  # pragma: no branch", "    return b"), {}, "or True"),
         (function("if a == 1:", "    b()", "elif a > 1:", "    b(a)"), {}, ">="),
         (function("if a > b:", "    a = b", "return a"), {}, ">="),
@@ -162,6 +167,7 @@ CATCH = function("try:", "    a()", "except {}:  # no: really", "    b()")
         ("class A(Old):\n    size = 1", "class A(New):\n    size = 1", ["class A(Old):"]),
         ("class A:\n    size = 1", "class A(Generic[T]):\n    size = 1", []),
         (function("return a"), function("return cast(int, a)"), []),
+        (LOOP.format("zip(a, b)"), LOOP.format("zip(a, b, strict=False)"), []),
     ],
 )
 def test_should_undo_a_changed_line_when_no_operator_fits_it(mutated, old, new, expected):
@@ -231,3 +237,11 @@ def test_should_judge_by_the_parents_exclusions_and_report_a_new_one(sides):
 
     assert new.exclusions(WORK).lines == ()
     assert [finding.path for finding in exempting.of_coverage_settings(files)] == ["setup.cfg"]
+
+
+def test_should_undo_no_hunk_that_another_commit_wrote_beside_the_fix(change):
+    code = change(function("a(2)", "b()", "b(4)"), function("a(1)", "b()", "b(x)"))
+
+    planned = make_mutants(code, True, beside_the_fix=frozenset({2})).planned
+
+    assert [one.mutant.line for one in planned if one.mutant.operator == "undo-hunk"] == [4]

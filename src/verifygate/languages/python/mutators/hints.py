@@ -41,12 +41,10 @@ def _of_a_statement(node: ast.AST, unit: str) -> str:
             return f"a case that fails unless this line raises{f' `{last_name(error)}`' if error else ''}"
         case ast.Assert(test):
             return f"a case in which {_quoted(test)} is false, and that expects the `AssertionError`"
-        case ast.Return(value):
-            return (
-                f"an assertion on what `{unit}` returns here"
-                if value
-                else "a case in which going on past this `return` would show"
-            )
+        case ast.Return(None | ast.Constant(None)):
+            return "a case in which going on past this `return` would show"
+        case ast.Return():
+            return f"an assertion on what `{unit}` returns here"
         case ast.Expr(value):
             return f"an assertion on what {_quoted(value)} does"
         case ast.Assign([target, *_]) | ast.AnnAssign(target) | ast.AugAssign(target) | ast.Delete([target, *_]):
@@ -79,10 +77,18 @@ def _of_an_expression(source: Source, node: ast.AST, unit: str) -> str:
             return f"cases in which {_quoted(other)} is exactly {number} and {number + 1}"
         case ast.Constant(str() | bytes()) if isinstance(outer, ast.Compare) and node is not outer.left:
             return f"a case in which {_quoted(outer.left)} is {_quoted(node)}, with a result of its own"
+        case ast.Constant() if isinstance(outer, ast.arguments):
+            return f"a case that calls `{unit}` without this argument, and depends on its being {_quoted(node)}"
+        case ast.Constant(str() | bytes()) if isinstance(outer, ast.Compare):
+            return f"a case in which only {_quoted(outer)} decides the result"
         case ast.Constant() | ast.JoinedStr():
             while isinstance(outer, ast.Slice | ast.UnaryOp):
                 outer = source.parents[outer]
-            where = f" in {_quoted(outer)}" if isinstance(outer, ast.expr | ast.keyword) else f" of `{unit}`"
+            where = (
+                f" in {_quoted(outer)}"
+                if isinstance(outer, ast.expr | ast.keyword) and not isinstance(outer, ast.Dict)
+                else f" of `{unit}`"
+            )
             return f"an assertion that depends on the exact {_quoted(node)}{where}"
     return f"an assertion that depends on the value of {_quoted(node)}"
 

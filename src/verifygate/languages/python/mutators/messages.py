@@ -8,7 +8,7 @@ from verifygate.languages.python.source.logs import is_log_call
 from verifygate.languages.python.source.nodes import spelled
 
 _TRANSLATORS = frozenset({"_", "gettext", "ngettext", "gettext_lazy", "dedent"})
-_SHOWN = frozenset({"warnings.warn", "warn", "warnings.deprecated", "typing_extensions.deprecated"})
+_SHOWN = frozenset({"warnings.warn", "warn", "warnings.deprecated", "typing_extensions.deprecated", "sys.exit"})
 _HOPS = 6
 
 
@@ -78,7 +78,7 @@ def _is_asserted(source: Source, use: ast.Name) -> bool:
 
 def _is_argument_shown(source: Source, call: ast.Call, argument: ast.AST, hops: int) -> bool:
     outer, name = source.parents[call], spelled(call.func).rpartition(".")[2]
-    if isinstance(outer, ast.Raise) or is_log_call(source, call) or meaning(source, call.func) in _SHOWN:
+    if isinstance(outer, ast.Raise) or is_log_call(source, call) or _is_for_a_person(source, call):
         return True
     if name in (*_TRANSLATORS, "format", "str", "repr"):
         return is_only_shown(source, call, hops)
@@ -91,6 +91,14 @@ def _is_argument_shown(source: Source, call: ast.Call, argument: ast.AST, hops: 
         if not (uses and all(is_only_shown(target[0], use, hops - 1) for use in uses)):
             return False
     return bool(targets)
+
+
+def _is_for_a_person(source: Source, call: ast.Call) -> bool:
+    """Standard output may be a program's result. Standard error is not."""
+    name, given = meaning(source, call.func), {keyword.arg: keyword.value for keyword in call.keywords}
+    to_stderr = name == "print" and "file" in given and meaning(source, given["file"]) == "sys.stderr"
+    to_stderr |= name.endswith("echo") and getattr(given.get("err"), "value", None) is True
+    return to_stderr or name in (*_SHOWN, "sys.stderr.write")
 
 
 def _makes_an_error(source: Source, call: ast.Call) -> bool:

@@ -78,7 +78,9 @@ def _is_text(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def make_mutants(code: ChangedCode, fix: bool = False, wide: Container[int] = ()) -> Batch:
+def make_mutants(
+    code: ChangedCode, fix: bool = False, wide: Container[int] = (), beside_the_fix: frozenset[int] = frozenset()
+) -> Batch:
     """Statements that begin on the lines in `wide` get more operators."""
     source, batch, ids = code.source, Batch(), IdMaker("m")
     hidden = unmutable_lines(source, source.statements)
@@ -105,6 +107,8 @@ def make_mutants(code: ChangedCode, fix: bool = False, wide: Container[int] = ()
         batch.planned.append(Planned(mutant, source, statement, edit))
 
     for first, last, texts in undone_hunks(code) if fix else ():
+        if beside_the_fix.issuperset(range(first, last + 1)):
+            continue
         home = _function_around(code, first, last)
         text = next((text for text in texts if _compiles(source, None, first, last, text)), None)
         if text is not None and hidden.isdisjoint(range(first, last + 1)):

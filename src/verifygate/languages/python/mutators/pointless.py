@@ -19,7 +19,14 @@ from verifygate.languages.python.source.type_aliases import is_cast
 
 # For a library's function: words for people, and arguments whose effect depends on the machine.
 _FOR_PEOPLE = frozenset({"help", "description", "epilog", "metavar", "usage", "doc", "help_text", "verbose_name"})
-_OF_THE_MACHINE = {"stacklevel": ".*", "encoding": ".*", "maxsize": r"(functools\.)?lru_cache"}
+_OF_THE_MACHINE = {
+    "stacklevel": ".*",
+    "encoding": ".*",
+    "maxsize": r"(functools\.)?lru_cache",
+    "prefix": r"tempfile\.\w+",
+}
+# Python itself catches these, or words them.
+_SIGNALS = frozenset({"AttributeError", "StopIteration", "StopAsyncIteration", "NotImplementedError"})
 _WORDING, _ASSERTION, _PLATFORM = "wording of a message", "assertion", "platform or version check"
 _UNREAD = "an argument that nothing reads"
 
@@ -95,6 +102,8 @@ def _why_idle(source: Source, call: ast.Call, argument: ast.AST) -> str:
     """Why neither an argument's value nor its absence is worth a test."""
     if is_cast(source, call) and argument is call.args[0]:
         return TYPING
+    if meaning(source, call.func) in _SIGNALS:
+        return _WORDING
     name = argument.arg or "" if isinstance(argument, ast.keyword) else ""
     is_known = name in _FOR_PEOPLE or re.fullmatch(_OF_THE_MACHINE.get(name, "(?!)"), meaning(source, call.func))
     if is_known and not (definition(source, call.func) or reachable(source, call)):
@@ -127,7 +136,7 @@ def is_pointless(source: Source, statement: Statement, edit: Replacement, unedit
         )
     if edit.operator == "assignment":
         # None for False, or "" for None, is as falsy as before; True already becomes False.
-        return _is_falsy_or_true(getattr(node, "value", None))
+        return _is_falsy_or_true(value := getattr(node, "value", None)) or _is_empty(value)
     if edit.operator == "argument.removal" and isinstance(node, ast.Call):
         return _is_idle_argument(source, node, edit, unedited)
     if isinstance(node, ast.Break):
@@ -140,6 +149,10 @@ def is_pointless(source: Source, statement: Statement, edit: Replacement, unedit
 
 def _is_falsy_or_true(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Constant) and (node.value is None or isinstance(node.value, bool))
+
+
+def _is_empty(node: ast.AST | None) -> bool:
+    return (isinstance(node, ast.Tuple) and not node.elts) or getattr(node, "value", None) in ("", b"")
 
 
 def _is_idle_argument(source: Source, call: ast.Call, edit: Replacement, unedited: Container[ast.AST]) -> bool:
@@ -156,4 +169,6 @@ def _is_idle_argument(source: Source, call: ast.Call, edit: Replacement, unedite
         return True
     changed = changed.value if isinstance(changed, ast.keyword) else changed
     # A literal None or False is most often the default, written out.
+    if _is_empty(changed) and meaning(source, call.func) in ("io.StringIO", "io.BytesIO"):
+        return True
     return _is_falsy_or_true(changed) and not (getattr(changed, "value", None) is True and len(now) < len(then))

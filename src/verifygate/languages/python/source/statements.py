@@ -107,7 +107,7 @@ def statements_of(tree: ast.Module) -> list[Statement]:
 def shape(node: Any, renames: Mapping[str, str] | None = None, untyped: bool = False) -> str:
     """A header or an expression as text that layout, comments and type hints do not affect.
 
-    With `untyped`, nor do casts and `Generic` bases. Stored digests are made without it.
+    With `untyped`, nor do casts, `Generic` bases and `zip`'s `strict=False`. Stored digests are made without it.
     """
     names = renames or {}
     words: list[str] = []
@@ -120,6 +120,9 @@ def shape(node: Any, renames: Mapping[str, str] | None = None, untyped: bool = F
             pending.append(ast.Assign([value.target], value.value))
         elif untyped and isinstance(value, ast.Call) and dotted(value) in _CASTS and len(value.args) == 2:
             pending.append(value.args[1])
+        elif untyped and isinstance(value, ast.Call) and dotted(value.func) == "zip":
+            strict = [keyword for keyword in value.keywords if getattr(keyword.value, "value", None) is not False]
+            pending += [strict, value.args, value.func]
         elif untyped and isinstance(value, ast.ClassDef):
             bases = [base for base in value.bases if last_name(base) != "Generic"]
             pending += [value.decorator_list, value.keywords, [dotted(base) or base for base in bases], value.name]

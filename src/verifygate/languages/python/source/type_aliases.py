@@ -3,7 +3,7 @@
 import ast
 import re
 
-from verifygate.languages.python.source.bindings import around, meaning, reads
+from verifygate.languages.python.source.bindings import around, definition, meaning, reads
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import spelled
 from verifygate.languages.python.source.statements import Statement, assigned_names, last_name
@@ -45,8 +45,15 @@ def names_a_type(source: Source, statement: Statement) -> bool:
 def _is_type_form(source: Source, node: ast.AST) -> bool:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
         sides = (node.left, node.right)
-        return any(_is_type_form(source, s) or spelled(s) in _PLAIN or getattr(s, "value", 0) is None for s in sides)
+        return any(_is_type_form(source, side) or _is_a_type(source, side) for side in sides)
     return isinstance(node, ast.Subscript) and bool(_GENERIC.fullmatch(meaning(source, node.value)))
+
+
+def _is_a_type(source: Source, node: ast.expr) -> bool:
+    """A member of a `Flag` is none, though it is found in a class."""
+    found = definition(source, node)
+    is_a_class = found is not None and isinstance(found[1], ast.ClassDef) and found[1].name == last_name(node)
+    return is_a_class or spelled(node) in _PLAIN or getattr(node, "value", 0) is None
 
 
 def _is_asked_at_run_time(source: Source, use: ast.AST) -> bool:
