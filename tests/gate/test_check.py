@@ -98,6 +98,8 @@ def test_should_keep_a_waiver_when_lines_move_and_lapse_it_when_the_code_changes
     moved = repo.check(*MUTATION)
     assert (moved.exit, moved.item("mutation"), moved.statuses()) == (0, "waived", {"killed", "equivalent"})
     source.write_text(source.read_text().replace("return 5", "return 2 + 3"))
+    assert repo.check(*MUTATION).item("mutation") == "waived"
+    source.write_text(source.read_text().replace("total >= 100", "abs(total) >= 100"))
     edited = repo.check(*MUTATION)
     assert (edited.exit, len(edited.found("waiver-lapsed"))) == (1, 2)
 

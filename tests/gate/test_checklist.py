@@ -91,7 +91,9 @@ def test_should_list_every_item_and_block_on_judgement_when_payment_code_changes
     run = careless[1]
 
     assert (run.exit, run.report["mode"], run.report["done"]) == (1, "hardening", False)
-    assert [item["id"] for item in run.report["checklist"] if item["blocking"]] == list(ITEMS)
+    blocks = {item["id"]: item["blocking"] for item in run.report["checklist"]}
+    assert (list(blocks), blocks["categories"], blocks["negative-path"]) == (list(ITEMS), True, False)
+    assert {place["word"] for place in run.report["hardened"]} == {"payment"}
 
 
 def test_should_find_tampering_when_settings_or_hooks_switch_tests_off(careless):

@@ -1,7 +1,6 @@
 """verifygate's own hot paths, held to their bounds and to the counters in `baselines/`."""
 
 from verifygate import proofs
-from verifygate.checklist.risk import by_risk
 from verifygate.languages.python.rules.pairing import pair_tests
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.ledger.apply_waivers import apply_waivers

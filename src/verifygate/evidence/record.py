@@ -61,7 +61,8 @@ def inputs_digests(git: Git) -> tuple[str, str]:
     root, paths = git.root, working_paths(git)
     settings = read_settings(root)
     tests = filter(Roles(paths, reader(root), settings).is_test, paths)
-    return sha256(repr([(path, file_digest(os.path.join(root, path))) for path in tests])), sha256(repr(settings))
+    said = repr(settings).replace(", self_waive=None", "")  # as chains from before that setting have it
+    return sha256(repr([(path, file_digest(os.path.join(root, path))) for path in tests])), sha256(said)
 
 
 def _ends(output: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -42,7 +42,7 @@ class Waiver:
     unit: str = ""
     subject: str = ""
     file: str = ""
-    own_digest: str = ""
+    own_digest: str = field(default="", repr=False)  # the evidence chain has digests of the repr
 
     def excuses(self, subject: Row | Mutant | Finding) -> bool:
         return self.digest == subject.digest or (bool(self.own_digest) and self.own_digest == _own_digest(subject))

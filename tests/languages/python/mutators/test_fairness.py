@@ -98,6 +98,13 @@ def test_should_leave_the_last_line_unmutated_and_say_why_when_no_test_would_pin
         (function("assert a > 0, 'too few'"), {}, "assert a >= 0, 'too few'"),
         (function("message = 'Your order'", "a.send(message)", "raise Done"), {}, "message = 'XXYour orderXX'"),
         (function("return cast('tea', a)", signature="f(a, cast)"), {}, "XXteaXX"),
+        (function("a.charge(b * 100)"), {"tests/test_a.py": "class Fake:\n def charge(s, cents): s.n = 1"}, "b / 100"),
+        (function("return password + 1"), {".coveragerc": "[report]\nexclude_lines = pass"}, "password - 1"),
+        (function("assert a.is_admin"), {}, "pass"),
+        (LOG + function("log.info('%s', a.get())"), {}, "pass"),
+        ("import sys\n" + function("sys.exit('too many' if a > 3 else 0)"), {}, "a >= 3"),
+        (function("raise Denied(headers={'Try': 'Bearer x'})"), {}, "XXTryXX"),
+        (function("return cast(typ=int, val=a + 1)"), {}, "a - 1"),
         (function("print('Your total')"), {}, "XXYour totalXX"),
         ("class Can(Flag):\n    A = 1\nBOTH = Can.A | Can.B", {}, "BOTH = Can.A & Can.B"),
         (function("return Queue(maxsize=2)"), {}, "maxsize=3"),
@@ -134,8 +141,6 @@ def test_should_mutate_logic_when_it_only_looks_like_something_else(mutated, new
         (function("if a:  # pragma: no branch", "    return b"), {}, "or True"),
         (function("if a == 1:", "    b()", "elif a > 1:", "    b(a)"), {}, ">="),
         (function("if a > b:", "    a = b", "return a"), {}, ">="),
-        (function("if a:", "    b.extend(a)"), {}, "or True"),
-        (function("if not a:", "    return", "for x in a:", "    b(x)"), {}, "and False"),
         (function("return a.split(',', 1)[0]"), {}, "2)"),
         (function("return a.encode('utf-8')"), {}, "encode()"),
         (function("return a", signature="g(a=3)") + function("return g(a=3)"), {}, "g()"),
@@ -223,6 +228,11 @@ def test_should_keep_a_mutants_own_digest_until_its_statement_or_the_way_to_it_c
     [
         (None, function("return a  # pragma: no cover"), ["# pragma: no cover in f"]),
         (function("a()"), function("a()  # PRAGMA: NO MUTATE"), ["# pragma: no mutate in f"]),
+        (
+            function("raise Todo  # pragma: no cover"),
+            "def f(a):  # pragma: no cover\n    return a",
+            ["# pragma: no cover in f"],
+        ),
         (function("a()  # pragma: no cover"), function("a(b)  # pragma: no cover"), []),
         (function("a()  # pragma: no cover", "b()", "b(1)"), function("b()", "b(1)", "a()  # pragma: no cover"), []),
     ],
@@ -245,3 +255,24 @@ def test_should_undo_no_hunk_that_another_commit_wrote_beside_the_fix(change):
     planned = make_mutants(code, True, beside_the_fix=frozenset({2})).planned
 
     assert [one.mutant.line for one in planned if one.mutant.operator == "undo-hunk"] == [4]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "mutant"),
+    [
+        ("VAT = {'uk': {'a': 20}, 'de': {'a': 19}}", "VAT = {'uk': {'a': 20}, 'de': {'a': 20}}", "'de': {'a': 21}"),
+        ("STEPS = [10, 20, 30]", "STEPS = [10, 10, 30]", "[10, 11, 30]"),
+        (function("return b * 2, a + 1"), function("return a + 1, b * 2"), "a - 1"),
+        (function("return f'{a:.2f}'"), function("return f'{a:.3f}'"), ".2f"),
+        (
+            function("if a:", "    b.note()", "    b.clear()", "b.go()", "b.stop()"),
+            function("if a:", "    b.note()", "b.clear()", signature="_wipe(a, b)")
+            + function("_wipe(a, b)", "b.go()", "b.stop()"),
+            "b.clear() -> pass",
+        ),
+    ],
+)
+def test_should_mutate_what_an_edit_did_when_the_parent_had_the_same_text_in_another_place(change, old, new, mutant):
+    made = [one.mutant for one in make_mutants(change(new, old)).planned]
+
+    assert any(mutant in f"{one.original.strip()} -> {one.mutated.strip()}" for one in made)

@@ -3,16 +3,13 @@
 import ast
 
 from verifygate.languages.python.mutators.edit import Replacement
-from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.source.bindings import parameter_for, reachable
-from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import defaults
 from verifygate.languages.python.source.statements import Statement, last_name, shape
 
 _ORDERING = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
-_TAKES_ITEMS = ("extend", "update")
 _DEFAULTS = {"encode": ("utf-8", "utf8", "strict"), "decode": ("utf-8", "utf8", "strict"), "open": ("r", "rt")}
 
 
@@ -23,10 +20,6 @@ def is_equivalent(source: Source, statement: Statement, edit: Replacement) -> bo
         return isinstance(node.ops[0], _ORDERING) and (
             _equality_is_settled(statement, node) or (is_the_test and _clamps(own))
         )
-    if edit.operator == FORCE_TRUE and is_the_test:
-        return not own.orelse and (_guards_emptiness(own) or _fills_a_cache(source, own))
-    if edit.operator == FORCE_FALSE and is_the_test:
-        return _skips_emptiness(statement)
     return edit.operator == "number" and is_idle_limit(source, node)
 
 
@@ -49,49 +42,6 @@ def _clamps(node: ast.If) -> bool:
     match node:
         case ast.If(ast.Compare(left, _, [right]), [ast.Assign([target], value)], []):
             return {shape(left), shape(right)} == {shape(target), shape(value)}
-    return False
-
-
-def _is_over(node: ast.stmt, items: ast.expr) -> bool:
-    """Whether it does nothing where there are no `items`."""
-    match node:
-        case ast.For(iter=ast.Call(ast.Attribute(given, "items" | "values" | "keys"), []) | given, orelse=[]):
-            return shape(given) == shape(items)
-        case ast.Expr(ast.Call(ast.Attribute(_, method), [given], [])):
-            return method in _TAKES_ITEMS and shape(given) == shape(items)
-    return False
-
-
-def _guards_emptiness(node: ast.If) -> bool:
-    return all(_is_over(inner, node.test) for inner in node.body)
-
-
-def _skips_emptiness(statement: Statement) -> bool:
-    """`if not items: return`, before the function's last statement, which goes through them."""
-    match statement.node:
-        case ast.If(ast.UnaryOp(ast.Not(), items), [ast.Return(None)], []) if statement.parent is statement.function:
-            rest = (
-                statement.parent.children[statement.parent.children.index(statement) + 1 :] if statement.parent else []
-            )
-            return len(rest) == 1 and _is_over(rest[0].node, items)
-    return False
-
-
-def _fills_a_cache(source: Source, node: ast.If) -> bool:
-    """`if self._x is None: self._x = ...`, where working it out again only takes time."""
-    match node:
-        case ast.If(
-            ast.Compare(ast.Attribute() as slot, [ast.Is()], [ast.Constant(None)]), [ast.Assign([target], value)]
-        ):
-            is_private = slot.attr.startswith("_") and shape(slot) == shape(target)
-            is_a_value = isinstance(value, ast.Call) and last_name(value) in (
-                "compile",
-                "len",
-                "tuple",
-                "frozenset",
-                "hash",
-            )
-            return is_private and is_a_value and not any(effects(source, value))
     return False
 
 

@@ -30,9 +30,9 @@ def fallback_edits(code: ChangedCode, statement: Statement, bare: Collection[int
         for text, decorator in _decorators(node).items():
             if decorator.lineno in bare and text not in had:
                 yield Replacement("decorator.deletion", node, *source.span(decorator), "(lambda defined: defined)")
-    if not is_bare:
+    if not (is_bare or (former and _is_reformatted(former, statement))):
         return
-    if former and code.old and _behaves_otherwise(former.node, node):
+    if former and code.old and (not is_bare or _behaves_otherwise(former.node, node)):
         yield Replacement(
             UNDO_LINE, node, *_header(source, statement), _header_as_if_at(code.old.source, former, source, statement)
         )
@@ -42,6 +42,18 @@ def fallback_edits(code: ChangedCode, statement: Statement, bare: Collection[int
         yield Replacement(NEVER_CAUGHT, node, *source.span(node.type), "()")
     elif isinstance(node, ast.With | ast.AsyncWith) and all(_can_go(source, item) for item in node.items):
         yield Replacement("with.deletion", node, *_header(source, statement), "if True")
+
+
+def _is_reformatted(old: Statement, new: Statement) -> bool:
+    """Whether the edit is to a format specification or an encoding, which no operator alters."""
+
+    def formats(statement: Statement) -> list[str]:
+        nodes = list(statement.header_nodes())
+        specs = [shape(node.format_spec) for node in nodes if isinstance(node, ast.FormattedValue) and node.format_spec]
+        return specs + [shape(node) for node in nodes if isinstance(node, ast.keyword) and node.arg == "encoding"]
+
+    before, after = formats(old), formats(new)
+    return len(before) == len(after) and before != after and not isinstance(new.node, ast.Raise)
 
 
 def _can_go(source: Source, item: ast.withitem) -> bool:

@@ -32,6 +32,13 @@ def is_text(node: ast.AST) -> bool:
     return False
 
 
+def words_in(node: ast.AST) -> list[ast.AST]:
+    """A choice between a text and something else, such as an exit status, is logic."""
+    if isinstance(node, ast.IfExp) and not (is_text(node.body) and is_text(node.orelse)):
+        return [part for arm in (node.body, node.orelse) if is_text(arm) for part in words_in(arm)]
+    return [node]
+
+
 def is_only_shown(source: Source, value: ast.AST, hops: int = _HOPS) -> bool:
     """Follows a value through formatting, variables, and the parameters of the project's functions."""
     outer = source.parents.get(value)
@@ -58,7 +65,7 @@ def _is_variable_shown(source: Source, assignment: ast.AST, name: str, hops: int
     if scope is None and source.parents[assignment] is not source.tree:
         return False
     modules = source.project.mentioning(name) if scope is None and source.project else [source]
-    uses = [(module, use) for module in modules for use in reads(scope or module.tree, name)]
+    uses = [(module, use) for module in modules for use in (reads(scope, name) if scope else module.uses.get(name, ()))]
     # `text = f"{text}!"` adds no use, and a test that imports a constant makes none.
     own = [(module, use) for module, use in uses if not _feeds_itself(module, use) and not _is_asserted(module, use)]
     return bool(own) and all(is_only_shown(module, use, hops) for module, use in own)

@@ -135,8 +135,8 @@ def make_mutants(
         changed = code.lines_of(statement)
         reasons = dict.fromkeys(changed & hidden, NO_MUTATE)
         edits = _edits(code, statement, changed - hidden, statement.first_line in wide, reasons)
-        if bare := changed - set(add_each(statement, edits)) - reasons.keys():
-            list(add_each(statement, fallback_edits(code, statement, bare)))
+        bare = changed - set(add_each(statement, edits)) - reasons.keys()
+        list(add_each(statement, fallback_edits(code, statement, bare)))
         batch.reasons.update(reasons)
     batch.planned.sort(key=lambda planned: planned.mutant.line)
     return batch

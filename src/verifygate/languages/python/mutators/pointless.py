@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.mutators.equivalent import is_equivalent, repeats_the_default
-from verifygate.languages.python.mutators.messages import is_only_shown, is_prose, is_text
+from verifygate.languages.python.mutators.messages import is_only_shown, is_prose, is_text, words_in
 from verifygate.languages.python.mutators.own import FORCE_TRUE, is_last
 from verifygate.languages.python.source.bindings import definition, is_stub, meaning, parameter_for, reachable, reads
 from verifygate.languages.python.source.effects import effects
@@ -55,7 +55,7 @@ def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]
     if is_platform_flag(source, node):
         yield node, _PLATFORM
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value and _is_wording(source, node.value):
-        yield node if isinstance(node, ast.AugAssign) else node.value, _WORDING
+        yield from ((words, _WORDING) for words in words_in(node if isinstance(node, ast.AugAssign) else node.value))
     if isinstance(node, ast.Return) and node.value and statement.unit.endswith(".__repr__"):
         yield node.value, _WORDING
     if isinstance(node, ast.Assert) and node.msg:
@@ -72,9 +72,13 @@ def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]
             for argument in (*part.args, *part.keywords):
                 value = argument.value if isinstance(argument, ast.keyword) else argument
                 # A test should match part of a message, not all of it. Dropping the whole message is still tried.
-                is_wording = _is_wording(source, value) or (getattr(node, "exc", None) is part and is_prose(value))
-                if reason := _why_idle(source, part, argument) or _WORDING * is_wording:
+                is_raised = getattr(node, "exc", None) is part and not isinstance(
+                    value, ast.Dict | ast.List | ast.Tuple
+                )
+                if reason := _why_idle(source, part, argument):
                     yield argument, reason
+                elif _is_wording(source, value) or (is_raised and is_prose(value)):
+                    yield from ((words, _WORDING) for words in words_in(value))
 
 
 def _is_wording(source: Source, value: ast.AST) -> bool:
@@ -86,10 +90,18 @@ def _validates(statement: Statement) -> bool:
     function, test = statement.function, statement.node.test
     if function is None or not is_public(function, function.node.name):
         return False
-    compared = (node for node in ast.walk(test) if isinstance(node, ast.Compare))
-    by_value = (node for node in compared if not isinstance(node.ops[0], ast.Is | ast.IsNot))
     names = {arg.arg for arg in parameters(function.node)} - {"self", "cls"}
-    return any(reads(comparison, name) for comparison in by_value for name in names)
+    parts = test.values if isinstance(test, ast.BoolOp) else [test]
+    return any(reads(part, name) for part in parts if not _narrows_a_type(part) for name in names)
+
+
+def _narrows_a_type(test: ast.expr) -> bool:
+    match test:
+        case ast.UnaryOp(ast.Not(), inner):
+            return _narrows_a_type(inner)
+        case ast.Compare(_, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
+            return True
+    return isinstance(test, ast.Call) and last_name(test) in ("isinstance", "issubclass", "callable", "hasattr")
 
 
 def _is_automatic_member(statement: Statement) -> bool:
@@ -100,12 +112,14 @@ def _is_automatic_member(statement: Statement) -> bool:
 
 def _why_idle(source: Source, call: ast.Call, argument: ast.AST) -> str:
     """Why neither an argument's value nor its absence is worth a test."""
-    if is_cast(source, call) and argument is call.args[0]:
+    if is_cast(source, call) and call.args[:1] == [argument]:
         return TYPING
     if meaning(source, call.func) in _SIGNALS:
         return _WORDING
     name = argument.arg or "" if isinstance(argument, ast.keyword) else ""
-    is_known = name in _FOR_PEOPLE or re.fullmatch(_OF_THE_MACHINE.get(name, "(?!)"), meaning(source, call.func))
+    value = argument.value if isinstance(argument, ast.keyword) else argument
+    is_for_people = name in _FOR_PEOPLE and (isinstance(value, ast.Constant | ast.Name) or is_prose(value))
+    is_known = is_for_people or re.fullmatch(_OF_THE_MACHINE.get(name, "(?!)"), meaning(source, call.func))
     if is_known and not (definition(source, call.func) or reachable(source, call)):
         return f"{name}= argument"
     return _UNREAD if _is_unread(source, call, argument) else ""

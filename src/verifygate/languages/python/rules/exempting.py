@@ -28,12 +28,16 @@ def of_pragmas(codes: Sequence[ChangedCode]) -> Iterator[Finding]:
     for code in codes:
         now, seen = _pragmas(code.source), Counter[str]()
         for hunk in code.file.hunks:
-            had = Counter(before[code][line] for line in hunk.old if line in before[code])
+            had = Counter(
+                (before[code][line], *_role(code.old.source, line))
+                for line in hunk.old
+                if code.old and line in before[code]
+            )
             for line in (line for line in hunk.new if line in now):
                 text = code.source.lines[line - 1].strip()
-                had[now[line]] -= 1
+                had[kind := (now[line], *_role(code.source, line))] -= 1
                 gone[text] -= 1
-                if had[now[line]] < 0 and gone[text] < 0:
+                if had[kind] < 0 and gone[text] < 0:
                     owner = _owner(code.source, line)
                     seen[subject := f"{now[line]} in {owner.unit if owner else MODULE}"] += 1
                     excused = "".join(code.source.lines[line - 1 : owner.last_line if owner else line]).split()
@@ -57,6 +61,11 @@ def _pragmas(source: Source) -> dict[int, str]:
         elif not kind and comment and not text.lstrip().startswith("#") and any(one.search(comment) for one in own):
             found[line] = comment
     return found
+
+
+def _role(source: Source, line: int) -> tuple[str, ...]:
+    owner = _owner(source, line)
+    return (owner.unit, type(owner.node).__name__) if owner else ()
 
 
 def _owner(source: Source, line: int) -> Statement | None:

@@ -1,14 +1,19 @@
 """What a name in a file stands for, and which of the project's functions a call can reach."""
 
 import ast
+import io
+import queue
+import socket
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import Function, spelled
 
 Reachable = tuple[Source, Function]
-_BUILT_IN_METHODS = frozenset(name for kind in (str, bytes, list, dict, set, int) for name in dir(kind))
+_STANDARD_KINDS = (str, bytes, list, dict, set, int, io.TextIOWrapper, socket.socket, queue.Queue, Path)
+_BUILT_IN_METHODS = frozenset(name for kind in _STANDARD_KINDS for name in dir(kind))
 _MOST_NAMESAKES = 12
 
 
@@ -57,7 +62,7 @@ def definition(source: Source, node: ast.AST) -> tuple[Source, ast.AST] | None:
 
 
 def reachable(source: Source, call: ast.Call) -> list[Reachable]:
-    """Empty where the call may leave the project. A method may be any of its name, since types are not known."""
+    """Empty where the call may leave the project. Types are not known, so a method may be any of its name."""
     function = call.func
     if found := definition(source, function):
         home, node = found
@@ -74,7 +79,10 @@ def reachable(source: Source, call: ast.Call) -> list[Reachable]:
             return []
     elif spelled(function.value) == "super()" or function.attr in _BUILT_IN_METHODS:
         return []
-    modules = source.project.mentioning(f"def {function.attr}(") if source.project else [source]
+    project = source.project
+    modules = (
+        [m for m in project.mentioning(f"def {function.attr}(") if not project.is_test(m.path)] if project else [source]
+    )
     namesakes = [(m, node) for m in modules for name, node in m.functions.items() if name.endswith(f".{function.attr}")]
     return namesakes if len(namesakes) <= _MOST_NAMESAKES else []
 

@@ -109,25 +109,35 @@ def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) ->
 
 
 def _pass_over_extractions(codes: list[ChangedCode]) -> None:
-    """Statements that one function lost to a new one, which it now calls, have only moved."""
+    """Statements that a function lost to a new one have only moved, if they run in the same order and cases."""
     lost: dict[str, list[tuple[ChangedCode, Statement]]] = defaultdict(list)
-    calls: dict[tuple[ChangedCode, str], set[str]] = defaultdict(set)
+    calls: dict[tuple[ChangedCode, str, str], list[list[str]]] = defaultdict(list)
     for code in codes:
         for statement in (one for one in code.removed if one.function and one.function is not one):
             lost[_shape(statement.node)].append((code, statement))
-        for statement in code.statements:
-            calls[code, statement.unit] |= {
-                last_name(node) for node in statement.header_nodes() if isinstance(node, ast.Call)
-            }
+        for statement in code.statements if lost else ():
+            for call in (node for node in statement.header_nodes() if isinstance(node, ast.Call)):
+                calls[code, statement.unit, last_name(call)].append(_conditions(statement))
     for code in codes if lost else ():
-        moved = set()
+        moved, latest = set(), dict[tuple[str, str], int]()
         for statement in (one for one in code.statements if one.function and one.function not in code.before):
             twins, name = lost.get(_shape(statement.node), []), statement.unit.rpartition(".")[2]
-            if twin := next((one for one in twins if name in calls[one[0], one[1].unit]), None):
-                twins.remove(twin)
-                twin[0].removed.remove(twin[1])
-                moved.add(statement)
+            for home, twin in twins:
+                ways = ([*outside, *_conditions(statement)] for outside in calls[home, twin.unit, name])
+                if _conditions(twin) in ways and twin.first_line > latest.get((twin.unit, statement.unit), 0):
+                    latest[twin.unit, statement.unit] = twin.first_line
+                    twins.remove((home, twin))
+                    home.removed.remove(twin)
+                    moved.add(statement)
+                    break
         code.statements = [statement for statement in code.statements if statement not in moved]
+
+
+def _conditions(statement: Statement) -> list[str]:
+    """The headers around it within its function, outermost first."""
+    chain = zip(statement.ancestors(), (statement, *statement.ancestors()), strict=False)
+    inside = ((outer, inner) for outer, inner in chain if outer.function and outer.function is not outer)
+    return [f"{inner.block} {_shape(outer.node)}" for outer, inner in inside][::-1]
 
 
 def lines_with_behaviour(file: FileChange) -> frozenset[int] | None:

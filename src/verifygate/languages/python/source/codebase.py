@@ -60,6 +60,9 @@ class Codebase:
         """The parent's, so that a change cannot exempt itself."""
         return self._exclusions(posixpath.dirname(path))
 
+    def is_test(self, path: str) -> bool:
+        return self.roles.is_test(path)
+
     def mentioning(self, text: str) -> list[Source]:
         """None of them in a project too large to search, which leaves to be tested what they might have excused."""
         if text not in self._mentions:

@@ -2,10 +2,13 @@
 
 import ast
 import difflib
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from verifygate.languages.python.source.changed_code import ChangedCode
-from verifygate.languages.python.source.statements import Statement, assigned_names, shape
+from verifygate.languages.python.source.nodes import Function, defaults
+from verifygate.languages.python.source.statements import Statement, assigned_names, parts_of, shape
 
 _SIMILAR = 0.6
 _MOST_CANDIDATES, _MOST_WORDS = 30, 600
@@ -15,62 +18,92 @@ def former(code: ChangedCode, statement: Statement) -> Statement | None:
     """The one of its kind that its hunk replaced; among several, the one most like it."""
     if statement.function is statement:
         return code.before.get(statement)
-    lines = set(statement.header_lines)
-    hunks = [hunk for hunk in code.file.hunks if not lines.isdisjoint(hunk.new)]
+    if "formers" not in code.source.memo:
+        code.source.memo["formers"] = dict(_pairs(code))
+    found: Statement | None = code.source.memo["formers"].get(statement)
+    return found
 
-    def role(one: Statement) -> tuple[object, ...]:
-        return type(one.node), one.unit, assigned_names(one.node), getattr(one.node, "name", None)
 
-    def alike(among: list[Statement], side: str) -> list[Statement]:
-        inside = (
-            one for one in among if any(line in getattr(hunk, side) for hunk in hunks for line in one.header_lines)
-        )
-        return [one for one in inside if role(one) == role(statement)]
+def _pairs(code: ChangedCode) -> Iterator[tuple[Statement, Statement]]:
+    def by_role(statements: list[Statement], side: str) -> dict[object, list[Statement]]:
+        hunks = {
+            line: at
+            for at, hunk in enumerate(code.file.hunks)
+            for line in getattr(hunk, side) or [getattr(hunk, side).start]
+        }
+        found: dict[object, list[Statement]] = defaultdict(list)
+        for one in statements:
+            hunk = next((hunks[line] for line in one.header_lines if line in hunks), None)
+            found[hunk, type(one.node), one.unit, *assigned_names(one.node), getattr(one.node, "name", "")].append(one)
+        return found
 
-    def likeness(one: Statement, other: Statement) -> float:
-        words = (shape(side.node).split()[:_MOST_WORDS] for side in (one, other))
-        return difflib.SequenceMatcher(None, next(words), next(words), autojunk=False).ratio()
+    replaced = by_role(code.removed, "old")
+    for role, news in by_role(code.statements, "new").items():
+        olds = replaced.get(role, [])
+        if len(olds) == len(news) == 1:
+            yield news[0], olds[0]
+        elif olds and len(olds) + len(news) <= _MOST_CANDIDATES:
+            likeness = {(old, new): _likeness(old, new) for old in olds for new in news}
+            while likeness and likeness[best := max(likeness, key=likeness.__getitem__)] >= _SIMILAR:
+                yield best[1], best[0]
+                likeness = {pair: value for pair, value in likeness.items() if set(pair).isdisjoint(best)}
 
-    olds = alike(code.removed, "old")
-    news = alike(code.statements, "new") if olds else []
-    if not (olds and news) or len(olds) + len(news) > _MOST_CANDIDATES:
-        return None
-    best = max(olds, key=lambda old: likeness(old, statement))
-    is_mutual = max(news, key=lambda new: likeness(best, new)) is statement
-    return best if len(olds) == len(news) == 1 or (is_mutual and likeness(best, statement) >= _SIMILAR) else None
+
+def _likeness(one: Statement, other: Statement) -> float:
+    first, second = (shape(side.node).split()[:_MOST_WORDS] for side in (one, other))
+    return difflib.SequenceMatcher(None, first, second, autojunk=False).ratio()
 
 
 def unedited_parts(code: ChangedCode, statement: Statement) -> set[ast.AST]:
-    """The arguments, entries and operands of `and` or `or` that stand in the same call or list as before.
+    """The arguments, entries and operands of `and` or `or` that stand where they stood.
 
     Whatever they leave untested, the parent left untested.
     """
     if (key := ("unedited", statement)) not in code.source.memo:
         was = former(code, statement)
-        had = {(place, shape(part)) for place, part in _members(was)} if was else set()
-        parts = (part for place, part in _members(statement) if had and (place, shape(part)) in had)
+        is_edited = was is not None and shape(was.node) != shape(statement.node)
+        parts = _kept(was.node, statement.node) if was and is_edited else ()
         code.source.memo[key] = {node for part in parts for node in ast.walk(part)}
     found: set[ast.AST] = code.source.memo[key]
     return found
 
 
-def _members(statement: Statement) -> list[tuple[str, Any]]:
-    """Each with what gives it its meaning."""
-    found: list[tuple[str, Any]] = []
-    for node in (statement.node, *statement.header_nodes()):
-        match node:
-            case ast.Call(function, args, keywords):
-                found += [(f"{shape(function)} {at}", arg) for at, arg in enumerate(args)]
-                found += [(shape(function), keyword) for keyword in keywords]
-            case ast.BoolOp(operator, values):
-                found += [(type(operator).__name__, value) for value in values]
-            case ast.List(items) | ast.Set(items) | ast.Tuple(items):
-                found += [("item", item) for item in items]
-            case ast.Dict(keys, values):
-                found += [
-                    (shape(key), part) for key, value in zip(keys, values, strict=True) for part in (key, value) if part
-                ]
-            case ast.arguments(args=args, defaults=defaults, kwonlyargs=named, kw_defaults=theirs):
-                pairs = (*zip(reversed(args), reversed(defaults), strict=False), *zip(named, theirs, strict=True))
-                found += [(arg.arg, default) for arg, default in pairs if default]
-    return found
+def _kept(old: ast.AST, new: ast.AST) -> Iterator[ast.AST]:
+    if type(old) is not type(new):
+        return
+    members = _members(old, new)
+    for before, after in members or ():
+        yield from [after] if shape(before) == shape(after) else _kept(before, after)
+    inside = [list(parts_of(side)) for side in (old, new)]
+    if members is None and len(inside[0]) == len(inside[1]):
+        yield from (part for before, after in zip(*inside, strict=True) for part in _kept(before, after))
+
+
+def _members(old: Any, new: Any) -> list[tuple[ast.AST, ast.AST]] | None:
+    """Those that have the same place in both. None for a kind of node that has no members."""
+
+    def named(before: dict[Any, Any], after: dict[Any, Any]) -> list[tuple[ast.AST, ast.AST]]:
+        return [(before[name], part) for name, part in after.items() if name in before]
+
+    if isinstance(new, ast.Call):
+        places = ({**dict(enumerate(call.args)), **{one.arg: one for one in call.keywords}} for call in (old, new))
+        return named(*places) if shape(old.func) == shape(new.func) else []
+    if isinstance(new, ast.Dict):
+        keys = named(*({shape(key): key for key in side.keys if key} for side in (old, new)))
+        return keys + named(*(dict(zip(map(shape, side.keys), side.values, strict=True)) for side in (old, new)))
+    if isinstance(new, Function):
+        return named(defaults(old), defaults(new))
+    if isinstance(new, ast.BoolOp):
+        return _aligned(old.values, new.values) if type(old.op) is type(new.op) else []
+    if isinstance(new, ast.List | ast.Set | ast.Tuple):
+        return (
+            list(zip(old.elts, new.elts, strict=True))
+            if len(old.elts) == len(new.elts)
+            else _aligned(old.elts, new.elts)
+        )
+    return None
+
+
+def _aligned(old: list[ast.expr], new: list[ast.expr]) -> list[tuple[ast.AST, ast.AST]]:
+    blocks = difflib.SequenceMatcher(None, list(map(shape, old)), list(map(shape, new))).get_matching_blocks()
+    return [(old[a + n], new[b + n]) for a, b, size in blocks for n in range(size)]

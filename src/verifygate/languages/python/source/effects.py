@@ -28,6 +28,8 @@ _READING_METHODS = frozenset(
     | {"tell", "fileno", "qsize", "empty", "done", "cancelled", "locked", "is_set", "is_alive", "get_name"}
     | {"json", "dict", "model_dump", "model_dump_json", "errors"}
 )
+# A queue's, and a path's, told by how many arguments they take.
+_LOOK_ALIKES = (("get", 0), ("replace", 1))
 _DEPTH = 4
 
 
@@ -46,12 +48,11 @@ def _is_pure(source: Source, call: ast.Call, depth: int) -> bool:
     if _PURE.fullmatch(meaning(source, call.func)) or is_log_call(source, call) or makes_a_logger(call):
         return True
     made = definition(source, call.func)
-    if made and isinstance(made[1], ast.ClassDef):
-        return True
-    if targets := reachable(source, call):
+    if (targets := reachable(source, call)) or (made and isinstance(made[1], ast.ClassDef)):
         return not depth or all(_only_computes(home, function, depth - 1) for home, function in targets)
     is_method = isinstance(call.func, ast.Attribute) and spelled(call.func).partition(".")[0] not in source.imports
-    return is_method and spelled(call.func).rpartition(".")[2] in _READING_METHODS
+    name = spelled(call.func).rpartition(".")[2]
+    return is_method and name in _READING_METHODS and (name, len(call.args)) not in _LOOK_ALIKES
 
 
 def _only_computes(source: Source, function: Function, depth: int) -> bool:
@@ -69,10 +70,10 @@ def _only_computes(source: Source, function: Function, depth: int) -> bool:
 
         def acts(node: ast.AST) -> bool:
             if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-                return spelled(node.value) not in own
+                return spelled(node.value) not in (*own, *["self"] * (function.name == "__init__"))
             if isinstance(node, ast.Call) and spelled(node.func).rpartition(".")[0] not in own:
                 return not _is_pure(source, node, depth)
-            return isinstance(node, ast.Global | ast.Nonlocal | ast.Await)
+            return isinstance(node, ast.Global | ast.Nonlocal | ast.Await | ast.Raise)
 
         source.memo[key] = not any(map(acts, nodes))
     return bool(source.memo[key])

@@ -42,6 +42,8 @@ class Project(Protocol):
 
     def exclusions(self, path: str) -> Exclusions: ...
 
+    def is_test(self, path: str) -> bool: ...
+
     def define(self, name: str) -> "tuple[Source, ast.AST] | None": ...
 
     def callee(self, module: "Source", owner: str, call: ast.Call) -> "tuple[Source, str, Function] | None": ...
@@ -71,6 +73,14 @@ class Source:
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
         return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    @cached_property
+    def uses(self) -> dict[str, list[ast.Name]]:
+        """Where each name is read."""
+        found: dict[str, list[ast.Name]] = {}
+        for node in (node for node in self.parents if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)):
+            found.setdefault(node.id, []).append(node)
+        return found
 
     @cached_property
     def exclusions(self) -> Exclusions:

@@ -100,7 +100,10 @@ def _is_for_type_checkers(source: Source, test: ast.expr) -> bool:
 
 
 def _is_excluded(source: Source, line: int) -> bool:
-    return any(pattern.search(source.lines[line - 1]) for pattern in source.exclusions.lines)
+    """Not by a part of a word, as `pass` is of `password`, though coverage.py would."""
+    text = f" {source.lines[line - 1]} "
+    spans = (found.span() for pattern in source.exclusions.lines for found in pattern.finditer(text[1:-1]))
+    return any(not any(re.fullmatch(r"\w\w", text[edge : edge + 2]) for edge in span) for span in spans)
 
 
 def is_partial(source: Source, statement: Statement) -> bool:

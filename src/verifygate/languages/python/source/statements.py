@@ -62,11 +62,11 @@ class Statement:
 
     def header_nodes(self) -> Iterator[ast.AST]:
         """Every node of the header that runs, outermost first."""
-        pending = list(_parts(self.node))
+        pending = list(parts_of(self.node))
         while pending:
             node = pending.pop(0)
             yield node
-            pending[:0] = _parts(node)
+            pending[:0] = parts_of(node)
 
     def walk(self) -> Iterator["Statement"]:
         yield self
@@ -86,7 +86,7 @@ def _is_block(node: ast.AST, name: str) -> bool:
     return name in _BLOCKS and isinstance(getattr(node, name), list)
 
 
-def _parts(node: ast.AST) -> Iterator[ast.AST]:
+def parts_of(node: ast.AST) -> Iterator[ast.AST]:
     for name, value in ast.iter_fields(node):
         if name not in _INERT and not _is_block(node, name):
             yield from (part for part in (value if isinstance(value, list) else [value]) if isinstance(part, ast.AST))

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from verifygate.languages.python.source.bindings import around, definition, meaning, reads
+from verifygate.languages.python.source.bindings import around, definition, meaning
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import spelled
 from verifygate.languages.python.source.statements import Statement, assigned_names, last_name
@@ -37,7 +37,7 @@ def names_a_type(source: Source, statement: Statement) -> bool:
     if (statement.function and not is_declared) or any(isinstance(part, ast.Call) for part in ast.walk(value)):
         return False  # `Annotated[int, Field(gt=0)]` validates
     if is_declared or _is_type_form(source, value):
-        return not any(_is_asked_at_run_time(source, use) for name in names for use in reads(source.tree, name))
+        return not any(_is_asked_at_run_time(source, use) for name in names for use in source.uses.get(name, ()))
     could_be = isinstance(value, ast.Subscript) or isinstance(getattr(value, "op", None), ast.BitOr)
     return could_be and len(names) == 1 and not statement.classes and _only_annotates(source, names[0])
 
@@ -64,7 +64,7 @@ def _is_asked_at_run_time(source: Source, use: ast.AST) -> bool:
 def _only_annotates(source: Source, name: str) -> bool:
     def uses(module: Source) -> list[bool]:
         attributes = (node for node in module.parents if isinstance(node, ast.Attribute) and node.attr == name)
-        return [_is_in_a_type(module, use) for use in (*reads(module.tree, name), *attributes)]
+        return [_is_in_a_type(module, use) for use in (*module.uses.get(name, ()), *attributes)]
 
     if not all(uses(source)):
         return False
