@@ -4,8 +4,10 @@ import pytest
 from scripted import (
     FAIL,
     FILE,
+    FORK,
     PASS,
     PLAIN,
+    WARM,
     BusyPool,
     ScriptedAdapter,
     ScriptedRunner,
@@ -32,6 +34,7 @@ from verifygate.engine.test_selection import Reach
 from verifygate.model.evidence import MutantStatus, Outcome, Row, RowKind
 from verifygate.model.options import Options, Step
 
+ROUTES = (WARM, FORK, PLAIN)
 WAVERS = when(lambda scene: scene.request.chance == 1, PASS, FAIL)
 
 
@@ -54,7 +57,9 @@ def row(*tests, note=""):
 
 
 def test_should_take_the_error_and_the_tests_own_statement_when_the_runner_marks_them():
-    output = "t.py:3: in test_a\n    pay(5)\nshop.py:9: in pay\n    raise Down\nE   Down: no\nE   bank\ncaptured"
+    output = (
+        "a heading\nt.py:3: in test_a\n    pay(5)\nshop.py:9: in pay\n    raise Down\nE   Down: no\nE   bank\ncaptured"
+    )
 
     assert way_of_failing(output) == ("Down", ":", "no", "bank", "pay", "(", "5", ")")
 
@@ -86,7 +91,7 @@ def test_should_ask_the_parent_nothing_when_nothing_fails():
 
 
 def test_should_excuse_a_failure_with_one_plain_run_of_the_whole_parent_when_it_is_the_same_there():
-    runner = ScriptedRunner({"a": PASS, "old": FAIL})
+    runner = ScriptedRunner({"a": PASS, "old": FAIL}, ROUTES)
 
     assert debt_of(runner) == {"old"}
     assert runner.requests == [RunRequest(PLAIN, edit=Parent.AS_IT_WAS, explain=True)]
@@ -143,7 +148,7 @@ def test_should_excuse_nothing_when_the_parents_run_loaded_todays_code():
 )
 def test_should_overlook_a_word_only_when_it_differs_between_two_runs_on_the_parent(parents, today, excused):
     then = in_turn(*(says(output) if output else PASS for output in parents))
-    runner = ScriptedRunner({"a": PASS, "t": when(on_parent, then, says(today))})
+    runner = ScriptedRunner({"a": PASS, "t": when(on_parent, then, says(today))}, ROUTES)
 
     assert debt_of(runner) == ({"t"} if excused else set())
     assert [(r.route, r.tests, r.edit) for r in runner.requests[1:]] == [
@@ -162,7 +167,7 @@ def flaky_on_both_sides():
 
 
 def test_should_excuse_a_failure_when_it_is_chance_here_and_on_the_parent():
-    runner = ScriptedRunner({"t": flaky_on_both_sides()})
+    runner = ScriptedRunner({"t": flaky_on_both_sides()}, ROUTES)
 
     assert debt_of(runner) == {"t"}
     assert {request.route for request in runner.requests} == {PLAIN}
@@ -182,12 +187,13 @@ def test_should_take_failures_for_chance_only_when_they_are_few(count, excused):
 
 def test_should_try_eight_seeds_with_no_company_when_it_asks_whether_the_parents_test_is_flaky():
     company = []
-    runner = ScriptedRunner({"a": PASS, "t": fails_if(lambda scene: company.append(scene.crowded))})
+    runner = ScriptedRunner({"a": PASS, "t": fails_if(lambda scene: company.append(scene.crowded))}, ROUTES)
     judge = judge_of(runner, BusyPool)
     company.clear()
 
     assert flaky_on_the_parent(judge.pool, judge.baseline, "t") is False
     assert [(r.chance, r.tests, r.edit) for r in runner.requests] == [(n, ("t",), Parent.AS_IT_WAS) for n in range(8)]
+    assert {request.route for request in runner.requests} == {PLAIN}
     assert company == [False] * TRIES
 
 
@@ -275,3 +281,13 @@ def test_should_name_the_likeliest_tests_and_keep_the_hint_only_when_a_mutant_su
     mutants = evidence_of(ScriptedRunner(suite), ScriptedAdapter(targets, changed("new"))).mutants
 
     assert [(one.tests, one.ran, one.hint) for one in mutants] == [((), 0, ""), (("new", "a", "b"), 4, "a case")]
+
+
+def test_should_excuse_nothing_when_it_is_interrupted_before_the_parent_has_answered():
+    class Interrupted(ScriptedAdapter):
+        def changed_tests(self, baseline):
+            raise KeyboardInterrupt
+
+    suite = evidence_of(ScriptedRunner({"a": PASS, "old": FAIL}), Interrupted()).suite
+
+    assert (suite.failed, suite.already_failing) == (1, ())

@@ -481,3 +481,11 @@ def test_should_leave_isolation_inconclusive_when_no_route_can_shuffle():
     order = order_of(ScriptedRunner(passing(*"ab"), amend=instead(is_shuffled, UNAVAILABLE)))
 
     assert order.gaps == (Gap("isolation", "The shuffled run gave no answer: a thread is running"),)
+
+
+def test_should_give_the_parent_seeds_for_the_two_tests_when_a_third_hid_their_dependence_there():
+    spoiled = fails_if(lambda scene: "c" in scene.before and not (scene.on_parent and "b" in scene.before))
+
+    order = order_of(ScriptedRunner({"a": spoiled, **passing("b", "c")}, orders=False))
+
+    assert order.dependences == (Dependence("a", "c", False, REVERSES, inherited=True),)

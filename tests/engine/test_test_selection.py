@@ -85,3 +85,11 @@ def test_should_keep_every_test_and_return_to_the_suites_order_when_there_are_ma
     suite = {"slow": SLOW} | {name: replace(PASS, breadth=at) for at, name in enumerate(names)}
 
     assert select(suite).tests == (*names[:-11:-1], *names[:20], "slow")
+
+
+def test_should_call_a_test_slow_when_it_takes_over_half_a_second():
+    assert select({"a": takes(0, wall=0.6), "b": takes(0, wall=0.5), "c": PASS}).tests == ("b", "c", "a")
+
+
+def test_should_take_only_underscores_off_a_files_name_when_it_compares_names():
+    assert select(passing("test_ml", "test_xml"), path="_Xml.py").tests == ("test_xml", "test_ml")

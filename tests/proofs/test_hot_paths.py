@@ -1,6 +1,7 @@
 """verifygate's own hot paths, held to their bounds and to the counters in `baselines/`."""
 
 from verifygate import proofs
+from verifygate.checklist.risk import ranked
 from verifygate.languages.python.rules.pairing import pair_tests
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.ledger.apply_waivers import apply_waivers
@@ -29,7 +30,7 @@ def test_should_make_ids_in_linear_work_when_all_are_twins():
 
 
 def test_should_cost_no_more_than_a_sort_when_ordering_rows_by_risk():
-    proofs.complexity(by_risk, inputs=evidence, bound="n log n", n=16)
+    proofs.complexity(ranked, inputs=evidence, bound="n log n", n=16)
 
 
 def test_should_match_claims_in_linear_work_when_the_suite_grows():

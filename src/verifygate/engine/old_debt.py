@@ -76,6 +76,6 @@ def _same_but_for_noise(pool: Pool, baseline: Baseline, tests: Sequence[str]) ->
     before, today, after = (_failures(pool.run_to_the_end(request)) for request in (trial, control, trial))
     for name in before.keys() & today.keys() & after.keys():
         first, now, last = before[name], today[name], after[name]
-        words = zip(first, now, last, strict=False)
-        if len(first) == len(now) == len(last) and all(one == word or one != other for one, word, other in words):
+        is_aligned = len(first) == len(now) == len(last)
+        if is_aligned and all(word == now[at] or word != last[at] for at, word in enumerate(first)):
             yield name

@@ -13,7 +13,7 @@ from verifygate.engine.runner import Bounds, CaseResult, Parent, RunRequest, Sec
 from verifygate.model.evidence import Gap, Outcome, Replay, reds
 
 _LEAST_MEMORY_MB = 2048
-_READS_SOURCE = CaseResult("", Outcome.SKIPPED, output="It reads the changed source, so a failure shows nothing.")
+_READS_SOURCE = "It reads the changed source, so a failure shows nothing."
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,11 @@ def replay(
     pool: Pool, baseline: Baseline, changed: Mapping[str, ChangedTest], *, fix: bool, parent_differs: bool = True
 ) -> list[Replay]:
     listed = [name for name in baseline.results if name in changed]
-    readers = {name: _READS_SOURCE for name in listed if baseline.results[name].reads_source}
+    readers = {
+        one.id: replace(one, outcome=Outcome.SKIPPED, output=_READS_SOURCE)
+        for one in baseline.results.values()
+        if one.reads_source
+    }
     names, found = [name for name in listed if name not in readers], {**baseline.results, **readers}
     if names and parent_differs:
         trial = parent_request(baseline, names)
