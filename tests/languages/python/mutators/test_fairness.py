@@ -276,3 +276,9 @@ def test_should_mutate_what_an_edit_did_when_the_parent_had_the_same_text_in_ano
     made = [one.mutant for one in make_mutants(change(new, old)).planned]
 
     assert any(mutant in f"{one.original.strip()} -> {one.mutated.strip()}" for one in made)
+
+
+def test_should_give_an_undone_hunk_the_hint_of_the_operator_that_makes_the_same_edit(change):
+    first = make_mutants(change(function("return a >= b"), function("return a > b")), True).planned[0].mutant
+
+    assert (first.operator, first.hint) == ("undo-hunk", "a case in which `a` equals `b`")

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Container, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -84,7 +84,7 @@ def make_mutants(
     """Statements that begin on the lines in `wide` get more operators."""
     source, batch, ids = code.source, Batch(), IdMaker("m")
     hidden = unmutable_lines(source, source.statements)
-    seen: set[tuple[int, int, str]] = set()
+    seen: dict[tuple[int, int, str], int] = {}
     context = cache(lambda statement: code_digest([statement]))
     header = cache(lambda statement: shape(statement.node))
 
@@ -92,9 +92,13 @@ def make_mutants(
         operator: str, first: int, last: int, text: str, statement: Statement | None, edit: Replacement | None
     ) -> None:
         original = "\n".join(source.lines[first - 1 : last])
-        if text == original or (first, last, _squeezed(text)) in seen:
+        if text == original:
             return
-        seen.add((first, last, _squeezed(text)))
+        if (at := seen.setdefault((first, last, _squeezed(text)), len(batch.planned))) < len(batch.planned):
+            twin = batch.planned[at]
+            if edit and statement and not twin.edit:  # an operator knows better than an undone hunk what would tell
+                batch.planned[at] = replace(twin, mutant=replace(twin.mutant, hint=hint(source, statement, edit)))
+            return
         unit = statement.unit if statement else "<module>"
         where = (header(statement), _squeezed(edit.text)) if edit and statement else (_squeezed(original + text),)
         around = context(statement.function or statement) if statement else digest(original)
