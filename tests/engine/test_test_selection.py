@@ -92,4 +92,4 @@ def test_should_call_a_test_slow_when_it_takes_over_half_a_second():
 
 
 def test_should_take_only_underscores_off_a_files_name_when_it_compares_names():
-    assert select(passing("test_ml", "test_xml"), path="_Xml.py").tests == ("test_xml", "test_ml")
+    assert select(passing("html", "xml"), path="_Xml.py").tests == ("xml", "html")

@@ -166,6 +166,7 @@ CATCH = function("try:", "    a()", "except {}:  # no: really", "    b()")
         (function("a()"), function("with b:", "    a()"), ["if True:"]),
         (function("a()"), function("with b.lock:", "    a()"), []),
         (function("a()"), "@login_required\n" + function("a()"), ["@(lambda defined: defined)"]),
+        (function("a()"), "@njit\n" + function("a()"), []),
         (function("a()"), "@functools.cache\n" + function("a()"), []),
         (function("a()", signature="f(a=LOW)"), function("a()", signature="f(a=HIGH)"), ["def f(a=LOW):"]),
         (function("a()"), function("a()", signature="f(a, b, *rest)"), []),

@@ -16,7 +16,7 @@ UNDO_LINE, NEVER_CAUGHT = "undo-line", "except.never"
 # They speak to type checkers and readers, or only save time.
 _SILENT_DECORATORS = frozenset(
     {"overload", "override", "final", "no_type_check", "runtime_checkable", "dataclass_transform", "abstractmethod"}
-    | {"wraps", "cache", "lru_cache", "staticmethod"}
+    | {"wraps", "cache", "lru_cache", "staticmethod", "jit", "njit", "typechecked", "beartype"}
 )
 _LOCK = re.compile(r"(?i)(?:lock|mutex|semaphore)s?\b")
 
