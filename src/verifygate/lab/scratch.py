@@ -14,6 +14,7 @@ from verifygate.errors import VerifygateError
 from verifygate.lab.snapshot import remove
 
 _SECONDS_TO_CLAIM = 60
+NO_SPACE = "No space left on device"
 _FULL, _NEARLY_FULL = 4 << 20, 256 << 20
 
 
@@ -24,7 +25,7 @@ class FullDisk(VerifygateError):
 def raise_if_full(folder: Path, outputs: Iterable[str] = ()) -> None:
     """A test that met a full disk has usually freed its own files again, so its `outputs` count too."""
     free = shutil.disk_usage(folder).free
-    if free < _FULL or (free < _NEARLY_FULL and any("No space left on device" in output for output in outputs)):
+    if free < _FULL or (free < _NEARLY_FULL and any(NO_SPACE in output for output in outputs)):
         cause = f"The temporary folder {folder.parent.parent} is full ({free >> 20} MiB free), so there is no verdict."
         raise FullDisk(cause, "Free some space there, or set TMPDIR to a folder on a larger disk.")
 
@@ -76,6 +77,9 @@ def run_folder(under: str | None = None) -> Iterator[Path]:
             if _lock(lock):
                 (folder / "claimed").touch()
             yield folder
+    except OSError as error:
+        raise_if_full(folder, [str(error)])
+        raise
     finally:
         with contextlib.suppress(OSError):  # the next run sweeps what is left
             remove(folder)

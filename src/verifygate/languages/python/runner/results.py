@@ -41,7 +41,8 @@ class PytestRun(RunResult):
 class Transcript:
     """A job's messages. `pending` is a test that started and has no result; `late`, that it stayed silent too long.
 
-    `status` is the process's, `exited` pytest's, and `log` the end of what they printed.
+    `status` is the process's, `exited` pytest's, and `log` the end of what they printed. It is `torn` if a message
+    was written only in part, as on a disk that was full for a moment.
     """
 
     tested: list[messages.Tested] = field(default_factory=list)
@@ -54,12 +55,16 @@ class Transcript:
     status: int = 0
     late: bool = False
     log: str = ""
+    torn: bool = False
 
     @classmethod
     def read(cls, data: bytes, status: int, late: bool, log: str) -> "Transcript":
         said = cls(status=status, late=late, log=log)
         for line in data.split(b"\n")[:-1]:
-            fields = json.loads(line)
+            try:
+                fields = json.loads(line)
+            except ValueError:
+                return cls(status=status, log=f"{log}\nPart of the tests' results was lost.", torn=True)
             message = msgspec.convert(fields, _KINDS[fields["kind"]])
             said.kinds.add(type(message))
             match message:

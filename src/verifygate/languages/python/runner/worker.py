@@ -19,6 +19,7 @@ import msgspec
 from verifygate.errors import VerifygateError
 from verifygate.lab.budget import OutOfTime
 from verifygate.lab.process import Child, Limits, most_memory_mb, read_output
+from verifygate.lab.scratch import NO_SPACE
 from verifygate.lab.session import Lab, Stopped
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import Transcript
@@ -280,7 +281,10 @@ class Worker:
         self._lab.raise_if_stopped()
         with (self._home / "log").open("rb") as log:
             printed = read_output(log, 4000).replace(f"{self._snapshot.root}{os.sep}", "")
-        return Transcript.read((self._home / "messages").read_bytes(), status, late, printed)
+        said = Transcript.read((self._home / "messages").read_bytes(), status, late, printed)
+        if said.torn:
+            self._lab.raise_if_full([NO_SPACE])
+        return said
 
 
 def _last_allowance(messages: Path) -> float | None:
