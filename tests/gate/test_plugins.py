@@ -212,3 +212,12 @@ def test_should_report_a_dependence_when_a_hook_sorts_the_tests_and_no_mark_asks
     """
     run = repo.change({**START, "tests/conftest.py": plugin}, {"tests/test_new.py": tests}).check("--only", "order")
     assert [one["subject"] for one in run.found("order-dependent")] == ["tests/test_new.py::test_b_filled"]
+
+
+def test_should_see_the_tests_of_a_module_when_pytest_itself_imports_it(repo):
+    test = "from iniconfig import shipping\n\ndef test_should_be_free_at_the_edge():\n    assert shipping(100) == 0\n"
+    repo.change({**START, "iniconfig.py": SHIPPING.replace(">=", ">")}, {"iniconfig.py": SHIPPING, "test_ini.py": test})
+    run = repo.check(*ENGINE, "--fix")
+    assert (run.parent("at_the_edge"), run.item("ledger")) == ({"failed"}, "fail"), run.output
+    assert [m["status"] for m in run.report["mutants"] if "total > 100" in m["mutated"]] == ["killed"]
+    assert "pytest itself imports iniconfig.py" in run.stdout

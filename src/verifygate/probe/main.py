@@ -9,7 +9,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from . import boot, hits, loading
-from .messages import Cause, Collecting, Command, Exited, Halted, Job, Mode, Outbox, WarmUp
+from .messages import Cause, Collected, Collecting, Command, Exited, Halted, Job, Mode, Outbox, WarmUp
 from .server import Channel
 from .warmup import import_libraries
 
@@ -39,9 +39,13 @@ def main(mode: str, job_file: str) -> None:
     sys.path[0] = os.getcwd()  # as `python -m pytest` has it
     hits.install(None)
     loading.transforms.clear()
+    if job.watch:  # pytest itself may import the project, as it does pluggy and packaging
+        loading.start_instrumenting(places)
     gc.disable()  # until the tests are collected: importing makes little garbage
     if refusal := _import_pytest(job):
         Outbox(job.messages).send(refusal)
+    elif channel and (early := places.changed & loading.loaded):
+        Outbox(job.messages).send(Collected(hazard=f"pytest itself imports {min(early)}"))
     elif Mode(mode) is Mode.COLD and channel:
         plugins = getattr(sys.modules["_pytest.config"], "default_plugins", ())
         import_libraries(WarmUp([f"_pytest.{name}" for name in plugins]))
