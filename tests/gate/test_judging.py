@@ -7,12 +7,25 @@ import pytest
 from verifygate.backtest.advice import suggestions
 from verifygate.backtest.results import Blocker, PastChange
 from verifygate.checklist.judge import judge
+from verifygate.checklist.red_green import false_tests
 from verifygate.errors import VerifygateError
 from verifygate.ledger import loosening
 from verifygate.ledger.exemptions import exemption
 from verifygate.ledger.waivers import WaiverKind, is_a_reason, waiver_for, waivers_for
 from verifygate.model.change import FileChange
-from verifygate.model.evidence import Evidence, Failure, Finding, Gap, Mutant, MutantStatus, Row, RowKind, Suite
+from verifygate.model.evidence import (
+    Evidence,
+    Failure,
+    Finding,
+    Gap,
+    Mutant,
+    MutantStatus,
+    Outcome,
+    Replay,
+    Row,
+    RowKind,
+    Suite,
+)
 from verifygate.model.options import Mode, Step
 from verifygate.model.quality import AddedWaiver, Category, Input, Quality
 from verifygate.model.report import Hardened, Rules, Verdict
@@ -250,3 +263,35 @@ def past(*blocking, path="src/a.py", rule="surviving-mutant", **more):
 )
 def test_should_suggest_a_setting_only_when_past_changes_call_for_it(changes, settings):
     assert [one.setting for one in suggestions(changes, Settings(hardening_words=("login", "payment")))] == settings
+
+
+@pytest.mark.parametrize(
+    ("rules", "verdict"),
+    [
+        (RULES, "pass"),
+        (replace(RULES, strict=True), "fail"),
+        (replace(RULES, mode=Mode.HARDENING, hardened=(Hardened("shop.py", 1, 5, "auth"),)), "fail"),
+        (replace(RULES, mode=Mode.HARDENING, hardened=(Hardened("shop.py", 8, 9, "auth"),)), "pass"),
+    ],
+)
+def test_should_count_an_unchecked_message_against_error_contracts_alone(rules, verdict):
+    report = judged(rules, mutants=(mutant("m-1", 3, of_a_message=True), mutant("m-2", 3, KILLED)))
+
+    assert (report.verdict, report.done, item(report, "mutation")[0]) == (verdict, False, "pass")
+    assert [problem.blocks for problem in problems(report)] == [verdict == "fail"]
+    assert "Messages that no test checks (1)" in screen(report)
+
+
+@pytest.mark.parametrize(("line", "gaps"), [("_calling_thread.reset(token)", 1), ("return result", 2)])
+def test_should_make_one_gap_of_the_same_survivor_when_its_line_was_copied(line, gaps):
+    copies = [replace(mutant(f"m-{at}", at, unit=f"f{at}"), original=line, mutated="pass") for at in (3, 30)]
+    found = problems(judged(mutants=tuple(copies)))
+
+    assert (len(found), found[0].end_line, "`shop.py:30`" in found[0].message) == (gaps, 3, gaps == 1)
+
+
+def test_should_make_one_finding_of_a_files_false_tests():
+    replays = [Replay(f"t.py::test_{at}", Outcome.PASSED, Outcome.PASSED, "t.py", at, kills=False) for at in (3, 9)]
+    (found,) = problems(judged(replace(RULES, fix=True), findings=false_tests(replays)))
+
+    assert (len(found.members), "lines 9" in found.message) == (2, True)

@@ -1,5 +1,8 @@
 """Plugins change what a result is. Each here is a few lines that do what a public one does."""
 
+from pathlib import Path
+
+import iniconfig
 from shop import ENGINE, MUTATION, SHIPPING, START, WEAK, assert_only_the_boundary_survives
 
 BUG = {**START, "src/shop/shipping.py": SHIPPING.replace(">=", ">")}
@@ -215,9 +218,11 @@ def test_should_report_a_dependence_when_a_hook_sorts_the_tests_and_no_mark_asks
 
 
 def test_should_see_the_tests_of_a_module_when_pytest_itself_imports_it(repo):
+    library = {f"iniconfig/{file.name}": file.read_text() for file in Path(iniconfig.__file__).parent.glob("*.py")}
+    library["iniconfig/__init__.py"] += "from .rates import shipping\n"
     test = "from iniconfig import shipping\n\ndef test_should_be_free_at_the_edge():\n    assert shipping(100) == 0\n"
-    repo.change({**START, "iniconfig.py": SHIPPING.replace(">=", ">")}, {"iniconfig.py": SHIPPING, "test_ini.py": test})
-    run = repo.check(*ENGINE, "--fix")
+    base = {**START, **library, "iniconfig/rates.py": SHIPPING.replace(">=", ">")}
+    run = repo.change(base, {"iniconfig/rates.py": SHIPPING, "tests/test_rates.py": test}).check(*ENGINE, "--fix")
     assert (run.parent("at_the_edge"), run.item("ledger")) == ({"failed"}, "fail"), run.output
     assert [m["status"] for m in run.report["mutants"] if "total > 100" in m["mutated"]] == ["killed"]
-    assert "pytest itself imports iniconfig.py" in run.stdout
+    assert "pytest itself imports iniconfig/rates.py" in run.stdout

@@ -40,6 +40,8 @@ def role(path, **settings):
         ("docs/conf.py", "documentation"),
         ("scripts/release.py", "product"),
         ("scripts/bump.py", "build or CI tooling"),
+        ("performance/timing.py", "build or CI tooling"),
+        ("performance/__init__.py", "product"),
         ("noxfile.py", "a build script"),
         ("web/src/cart.spec.ts", "test"),
         ("web/src/spec/cart.ts", "product"),

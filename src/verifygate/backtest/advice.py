@@ -37,7 +37,7 @@ def suggestions(changes: Sequence[PastChange], settings: Settings) -> Iterator[S
 
 
 def _untested_folders(changes: Sequence[PastChange]) -> list[str]:
-    """Those outside the folder in which most changes are made."""
+    """Those outside the folder in which most changes were blocked."""
     rules: dict[str, set[str]] = {}
     times: Counter[str] = Counter()
     for change in changes:

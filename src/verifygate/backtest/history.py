@@ -22,6 +22,10 @@ class Commit:
     subject: str
     title: str
 
+    @property
+    def name(self) -> str:
+        return self.title or self.subject
+
 
 def past_changes(git: Git, count: int, touching: Sequence[str] = ()) -> list[Commit]:
     """HEAD's first parents, newest first. The oldest commit that a clone has is no change."""

@@ -51,7 +51,7 @@ def summed_up(commit: Commit, report: Report) -> PastChange:
     unknown = (f"{item.evidence} {item.action}".strip() for item in blocking if item.status is ItemStatus.INCONCLUSIVE)
     return PastChange(
         commit=commit.id,
-        subject=commit.title or commit.subject,
+        subject=commit.name,
         verdict=report.verdict,
         blocking=tuple(item.id for item in blocking if item.status is ItemStatus.FAIL),
         seconds=report.seconds,

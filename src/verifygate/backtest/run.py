@@ -51,7 +51,7 @@ def _judge(git: Git, commit: Commit, options: Options, settings: Settings, folde
     except Exception as error:  # whatever is wrong with one commit, the others can be judged
         why = str(error) if isinstance(error, VerifygateError | OSError) else f"Internal error: {error!r}"
         seconds = round(time.monotonic() - started, 2)
-        return PastChange(commit.id, commit.title or commit.subject, Verdict.INCONCLUSIVE, (), seconds, error=why)
+        return PastChange(commit.id, commit.name, Verdict.INCONCLUSIVE, (), seconds, error=why)
     if report.interrupted:
         raise KeyboardInterrupt
     for stale in kept.parent.glob(f"{commit.id[:12]}-*.json"):

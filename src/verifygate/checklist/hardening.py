@@ -31,8 +31,6 @@ def with_spared(evidence: Evidence, rules: Rules) -> Evidence:
 
 
 def hardened_part(evidence: Evidence, rules: Rules) -> Evidence:
-    if not rules.hardened:
-        return evidence
     quality = evidence.quality
     inputs = tuple(one for one in quality.inputs if is_hardened(rules, one.path, one.line))
     triggers = tuple(one for one in quality.triggers if is_hardened(rules, one.path, one.line))
@@ -42,6 +40,7 @@ def hardened_part(evidence: Evidence, rules: Rules) -> Evidence:
     return replace(
         evidence,
         rows=tuple(row for row in evidence.rows if is_hardened(rules, row.path, row.line)),
+        mutants=tuple(mutant for mutant in evidence.mutants if is_hardened(rules, mutant.path, mutant.line)),
         findings=tuple(finding for finding in evidence.findings if not finding.spared),
         quality=replace(quality, inputs=inputs, triggers=triggers, occasions=occasions),
     )

@@ -43,7 +43,8 @@ def judge(evidence: Evidence, waivers: Sequence[Waiver], rules: Rules) -> Report
     if Step.CHECKLIST in rules.steps:
         found += tuple(needs(apply_waivers(evidence, waivers), rules))
     evidence = ranked(with_spared(apply_waivers(replace(evidence, findings=found), waivers), rules))
-    judgements, hardened = judged.judge(evidence, rules), judged.judge(hardened_part(evidence, rules), rules)
+    judgements = judged.judge(evidence, rules)
+    hardened = judged.judge(hardened_part(evidence, rules), rules) if rules.hardened else judgements
     items = (
         *(_item(name, evidence, rules) for name in _ITEMS),
         *(_judged_item(name, judgements[name], hardened[name], evidence, rules) for name in JUDGED),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from verifygate.checklist import categories
 from verifygate.checklist.figures import figures, is_met
 from verifygate.checklist.measured import count
-from verifygate.model.evidence import Evidence, Finding, MutantStatus, Row, RowKind, RowStatus
+from verifygate.model.evidence import Evidence, Finding, Mutant, MutantStatus, Row, RowKind, RowStatus
 from verifygate.model.items import RULES
 from verifygate.model.proof import ITEMS as PROOF_ITEMS
 from verifygate.model.quality import Category
@@ -186,13 +186,16 @@ def _rows(rows: Sequence[Row], holds: Callable[[Row], bool], fault: str, action:
 
 
 def _unchecked_errors(evidence: Evidence, raises: Sequence[Row]) -> Iterator[_Point]:
-    """A mutant of a `raise` that survives is a message or field that no test reads."""
-    survivors = {m.id: m for m in evidence.mutants if m.status is MutantStatus.SURVIVED}
-    for row in raises:
-        if escaped := [survivors[name] for name in row.mutants if name in survivors]:
-            status = ItemStatus.WAIVED if all(mutant.reason for mutant in escaped) else ItemStatus.FAIL
-            action = 'Check the whole message (`match="^...$"`) and each field of the error.'
-            yield _Point(status, f"the error at {row.path}:{row.line} can change unnoticed", action)
+    """A mutant of a `raise`, or of a message, that survives is a message or field that no test reads."""
+    of_errors = {name for row in raises for name in row.mutants}
+    places: dict[str, list[Mutant]] = {}
+    for mutant in (one for one in evidence.mutants if one.status.escaped):
+        if mutant.of_a_message or (mutant.id in of_errors and mutant.status is MutantStatus.SURVIVED):
+            places.setdefault(f"{mutant.path}:{mutant.line}", []).append(mutant)
+    for place, escaped in places.items():
+        status = ItemStatus.WAIVED if all(mutant.reason for mutant in escaped) else ItemStatus.FAIL
+        action = 'Check part of the message (`match="..."`) and each field of the error.'
+        yield _Point(status, f"the error at {place} can change unnoticed", action)
 
 
 def _proofs(evidence: Evidence, item: str) -> Iterator[_Point]:

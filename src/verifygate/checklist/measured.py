@@ -54,9 +54,11 @@ def mutation(evidence: Evidence, rules: Rules) -> Decision:
     mutants = evidence.mutants
     if not mutants:
         return ItemStatus.NOT_APPLICABLE, "no changed line can be mutated", ""
+    escaped = [m for m in mutants if m.status.escaped and not m.reason]
     parts = {
-        "survived": sum(m.status is MutantStatus.SURVIVED and not m.reason for m in mutants),
-        "never reached": sum(m.status is MutantStatus.NO_COVERAGE and not m.reason for m in mutants),
+        "survived": sum(m.status is MutantStatus.SURVIVED and not m.of_a_message for m in escaped),
+        "never reached": sum(m.status is MutantStatus.NO_COVERAGE and not m.of_a_message for m in escaped),
+        "left that only alter a message": sum(m.of_a_message for m in escaped),
         "waived": sum(bool(m.reason) for m in mutants),
         "not run": sum(m.status is MutantStatus.NOT_RUN for m in mutants),
         "in error": sum(m.status is MutantStatus.ERROR for m in mutants),

@@ -47,6 +47,7 @@ _OUTSIDE_SOURCE = {
     **dict.fromkeys(("examples", "example", "samples", "demo", "demos"), "an example"),
     **dict.fromkeys(("bench", "benches", "benchmark", "benchmarks"), "a benchmark"),
     **dict.fromkeys(("ci", "scripts", "tools", "hack", "packaging", "docker", "debian"), TOOLING),
+    **dict.fromkeys(("perf", "performance", "profiling", "fuzz", "downstream"), TOOLING),
     "dist": "build output",
 }
 _NAMES = (

@@ -91,6 +91,7 @@ class Mutant:
 
     `digest` is of the function around it, and `own_digest` of its statement and the conditions that lead there.
     A survivor names a few of the `tests` that `ran` it, and has a `hint` at the test that would tell the two apart.
+    One that is `of_a_message` alters nothing else, and counts against `error-contracts` instead of `mutation`.
     """
 
     id: str
@@ -111,6 +112,7 @@ class Mutant:
     ran: int = 0
     hint: str = ""
     risk: int = 0
+    of_a_message: bool = False
 
 
 @dataclass(frozen=True)

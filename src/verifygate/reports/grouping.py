@@ -1,8 +1,8 @@
 """One gap, one finding: the open rows and mutants that a single new test would most likely settle."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from verifygate.model.evidence import Mutant, MutantStatus, Row, RowKind, RowStatus
@@ -12,12 +12,17 @@ from verifygate.reports.wording import is_open
 
 # The survivor that says most about a gap comes first.
 _TELLING = ("raise.deletion", "statement.deletion", "condition.", "undo-", "return.none", "operator")
+# Shorter lines, such as `return result`, are alike by chance.
+_SHORTEST_COPY = 20
 
 
 @dataclass(frozen=True)
 class Untested:
+    """`copies` are other places, as path and line, where the same edit of the same text survives."""
+
     rows: tuple[Row, ...]
     mutants: tuple[Mutant, ...]
+    copies: tuple[tuple[str, int], ...] = ()
 
     @property
     def members(self) -> tuple[Row | Mutant, ...]:
@@ -43,13 +48,19 @@ class Untested:
         return bool(lead.tests) if isinstance(lead, Row) else lead.status is MutantStatus.SURVIVED
 
     @property
+    def is_of_a_message(self) -> bool:
+        return not self.rows and all(mutant.of_a_message for mutant in self.mutants)
+
+    @property
     def end_line(self) -> int:
-        return max([self.lead.line, *(mutant.end_line for mutant in self.mutants)])
+        lead = self.lead
+        near = (one for one in self.mutants if (one.path, one.unit) == (lead.path, lead.unit))
+        return max([lead.line, *(mutant.end_line for mutant in near)])
 
 
-def _how_telling(mutant: Mutant) -> tuple[bool, int, int]:
+def _how_telling(mutant: Mutant) -> tuple[bool, bool, int, int]:
     rank = next((at for at, start in enumerate(_TELLING) if mutant.operator.startswith(start)), len(_TELLING))
-    return mutant.status is not MutantStatus.SURVIVED, mutant.line, rank
+    return mutant.of_a_message, mutant.status is not MutantStatus.SURVIVED, mutant.line, rank
 
 
 def open_rows(report: Report) -> list[Row]:
@@ -84,8 +95,20 @@ def untested(report: Report) -> list[Untested]:
         groups[leader(row.id)][0].append(row)
     for mutant in mutants:
         groups[leader(mutant.id)][1].append(mutant)
-    gaps = (Untested(tuple(own), tuple(inside)) for own, inside in groups.values())
-    return sorted(gaps, key=lambda gap: (gap.risk, gap.is_reached, gap.lead.path, gap.lead.line))
+    gaps = _with_copies(Untested(tuple(own), tuple(inside)) for own, inside in groups.values())
+    return sorted(gaps, key=lambda gap: (gap.is_of_a_message, gap.risk, gap.is_reached, gap.lead.path, gap.lead.line))
+
+
+def _with_copies(gaps: Iterable[Untested]) -> Iterator[Untested]:
+    """Code that was copied, as into a function's async twin, has one gap for all its copies."""
+    alike: dict[object, list[Untested]] = defaultdict(list)
+    for gap in gaps:
+        edits = frozenset(("".join(one.original.split()), "".join(one.mutated.split())) for one in gap.mutants)
+        is_distinct = gap.is_reached and any(len(original) >= _SHORTEST_COPY for original, _ in edits)
+        alike[edits if is_distinct else gap.id].append(gap)
+    for same in alike.values():
+        whole = Untested(sum((gap.rows for gap in same), ()), sum((gap.mutants for gap in same), ()))
+        yield replace(whole, copies=tuple((gap.lead.path, gap.lead.line) for gap in same if gap.lead != whole.lead))
 
 
 def _by_place(mutants: Sequence[Mutant]) -> Iterator[list[str]]:

@@ -5,7 +5,7 @@ from verifygate.model.report import ItemStatus, Report
 from verifygate.reports import paste_in
 from verifygate.reports.grouping import untested
 from verifygate.reports.markup import code, folded, prose, table, text
-from verifygate.reports.problems import by_cause, others_of, what_is_wrong, what_to_add, who_ran
+from verifygate.reports.problems import advice, by_cause, others_of, what_is_wrong
 from verifygate.reports.wording import cause_of, excuses, exemptions, why_hardening
 
 _OPEN = (ItemStatus.FAIL, ItemStatus.INCONCLUSIVE)
@@ -68,7 +68,7 @@ def _untested(report: Report) -> str:
         (
             code(f"{gap.lead.path}:{gap.lead.line}"),
             prose(what_is_wrong(gap)) + f" And {len(gap.members) - 1} more there." * (len(gap.members) > 1),
-            f"{prose(what_to_add(gap))} {prose(who_ran(gap))}",
+            prose(advice(gap)),
             code(gap.id),
         )
         for gap in untested(report)

@@ -54,13 +54,19 @@ def what_is_wrong(gap: Untested) -> str:
     return f"No test fails when `{before}` becomes `{after}`." if gap.is_reached else f"No test runs `{before}`."
 
 
-def who_ran(gap: Untested) -> str:
+def _who_ran(gap: Untested) -> str:
     """Empty where no test runs it."""
     lead = gap.lead
     if not (gap.is_reached and lead.tests):
         return ""
     others = (lead.ran if isinstance(lead, Mutant) else len(lead.tests)) - 1
     return f"Run by `{family(lead.tests[0])}`" + (f" and {others} more." if others > 0 else ".")
+
+
+def advice(gap: Untested) -> str:
+    """What to add, which test to start from, and where else."""
+    copies = ", ".join(f"`{path}:{line}`" for path, line in gap.copies)
+    return " ".join(filter(None, (what_to_add(gap), _who_ran(gap), copies and f"The same holds at {copies}.")))
 
 
 def what_to_add(gap: Untested) -> str:
@@ -89,12 +95,13 @@ def what_to_add(gap: Untested) -> str:
 
 def _of_gap(gap: Untested, blocking: set[str]) -> Problem:
     lead = gap.lead
-    items = {_ITEM_OF_KIND.get(row.kind, "ledger") for row in gap.rows} | ({"mutation"} if gap.mutants else set())
+    items = {_ITEM_OF_KIND.get(row.kind, "ledger") for row in gap.rows}
+    items |= {"error-contracts" if mutant.of_a_message else "mutation" for mutant in gap.mutants}
     title = (
         f"Untested {lead.kind}" if isinstance(lead, Row) else "Surviving mutant" if gap.is_reached else "Untested code"
     )
     rule = "surviving-mutant" if isinstance(lead, Mutant) and gap.is_reached else "missing-test"
-    said = " ".join(filter(None, (f"{what_is_wrong(gap).removesuffix('.')}.", who_ran(gap), what_to_add(gap))))
+    said = f"{what_is_wrong(gap).removesuffix('.')}. {advice(gap)}".rstrip()
     members = tuple(member.id for member in gap.members)
     return Problem(gap.id, rule, title, lead.path, lead.line, gap.end_line, said, bool(items & blocking), members)
 
@@ -129,10 +136,11 @@ def _of_proof(proof: Proof, blocks: bool) -> Problem:
 
 
 def by_fault(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """The open ones. Those of a file that say the same are one."""
+    """The open ones. Those of a file that say the same, each of its own subject, are one."""
     found: dict[tuple[object, ...], list[Finding]] = {}
     for one in (finding for finding in findings if not finding.reason):
-        found.setdefault((one.rule, one.path, one.message, one.advisory, one.spared), []).append(one)
+        said = one.message.removeprefix(family(one.subject))
+        found.setdefault((one.rule, one.path, said, one.advisory, one.spared), []).append(one)
     return list(found.values())
 
 

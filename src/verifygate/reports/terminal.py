@@ -10,7 +10,7 @@ from verifygate.model.evidence import Failure, Finding, Mutant, Row
 from verifygate.model.report import Item, ItemStatus, Report, Verdict
 from verifygate.reports.cache_use import from_the_cache
 from verifygate.reports.grouping import Untested, untested
-from verifygate.reports.problems import by_cause, by_fault, failure_blocks, finding_blocks, what_to_add, who_ran
+from verifygate.reports.problems import advice, by_cause, by_fault, failure_blocks, finding_blocks
 from verifygate.reports.wording import (
     both_sides,
     by_reason,
@@ -89,7 +89,9 @@ def _details(report: Report) -> Iterator[Line]:
     yield from _some("Failing tests", [failure for failure in failures if failure not in old], "failures")
     yield from _some("Findings that block", blocking, "findings")
     yield from _some("Exemptions that this change adds", exempted, "findings")
-    yield from _some("Untested", untested(report), "gaps")
+    open_gaps = untested(report)
+    yield from _some("Untested", [gap for gap in open_gaps if not gap.is_of_a_message], "gaps")
+    yield from _some("Messages that no test checks", [gap for gap in open_gaps if gap.is_of_a_message], "aside")
     yield from _some("Already failing on the parent", old, "failures")
     others = sorted((finding for finding in findings if finding not in blocking), key=lambda f: f.advisory)
     yield from _some("Findings that do not block", others, "aside" if report.verdict is Verdict.FAIL else "findings")
@@ -130,8 +132,7 @@ def describe(entry: Entry) -> list[Line]:
     if isinstance(entry, Untested):
         (*first, _), more = describe(entry.lead)[0], len(entry.members) - 1
         name = (f"  {entry.id}" + f", with {more} more" * bool(more), "dim")
-        advice = " ".join(filter(None, (what_to_add(entry), who_ran(entry))))
-        return [[*first, name], *([[(f"    {advice}", "dim")]] if advice else [])]
+        return [[*first, name], *([[(f"    {said}", "dim")]] if (said := advice(entry)) else [])]
     place = (f"  {entry.path}:{entry.line}  ", "cyan")
     if isinstance(entry, Failure):
         return [[place, (entry.test if entry.test != entry.path else "", "")], [(f"    {cause_of(entry)}", "red")]]

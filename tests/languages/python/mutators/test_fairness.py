@@ -4,9 +4,11 @@ import sys
 
 import pytest
 
+from verifygate.languages.python.coverage_plan import CoveragePlan
 from verifygate.languages.python.mutators.mutants import make_mutants
 from verifygate.languages.python.mutators.unmutated import unmutated_lines
 from verifygate.languages.python.rules import exempting
+from verifygate.languages.python.rules.rows import draft_rows
 from verifygate.languages.python.source.changed_code import compare
 
 WORK = "src/shop/work.py"
@@ -106,6 +108,9 @@ def test_should_leave_the_last_line_unmutated_and_say_why_when_no_test_would_pin
         (function("raise Denied(headers={'Try': 'Bearer x'})"), {}, "XXTryXX"),
         (function("return cast(typ=int, val=a + 1)"), {}, "a - 1"),
         (function("print('Your total')"), {}, "XXYour totalXX"),
+        (function("if a:", "    for x in a:", "        b(x)", "    b.done()"), {}, "if a or True"),
+        (function("if a:", "    b.total *= a"), {}, "if a or True"),
+        ("class Label: ...\n" + function("b.append(Label(f'No {a}'))"), {}, "XXNo"),
         ("class Can(Flag):\n    A = 1\nBOTH = Can.A | Can.B", {}, "BOTH = Can.A & Can.B"),
         (function("return Queue(maxsize=2)"), {}, "maxsize=3"),
         (function("return description", signature="bill(description)") + "bill(description='A fee')", {}, "XXA feeXX"),
@@ -142,6 +147,16 @@ def test_should_mutate_logic_when_it_only_looks_like_something_else(mutated, new
         (function("if a == 1:", "    b()", "elif a > 1:", "    b(a)"), {}, ">="),
         (function("if a > b:", "    a = b", "return a"), {}, ">="),
         (function("return a.split(',', 1)[0]"), {}, "2)"),
+        (function("return a.most_common(1)[0]"), {}, "(2)"),
+        (function("return a.rfind(b, 0, 9)"), {}, "None, 9"),
+        (function("if a:", "    for x in a.values():", "        b(x)"), {}, "or True"),
+        (function("if a.fee:", "    b.total += a.fee"), {}, "or True"),
+        ("from contextvars import ContextVar\nUSER = ContextVar('user')", {}, "XX"),
+        (
+            "from shop.errors import Invalid\n" + function("b.append(Invalid(f'No {a}'))"),
+            {"src/shop/errors.py": "class Fault(Exception): ...\nclass Invalid(Fault): ..."},
+            "XX",
+        ),
         (function("return a.encode('utf-8')"), {}, "encode()"),
         (function("return a", signature="g(a=3)") + function("return g(a=3)"), {}, "g()"),
     ],
@@ -183,7 +198,6 @@ def test_should_undo_a_changed_line_when_no_operator_fits_it(mutated, old, new, 
 def test_should_mutate_only_what_the_edit_touched_when_a_call_gains_an_argument(mutated):
     assert mutated(function("a(b, retries=3, wait=2)"), function("a(b, retries=3)")) == [
         "pass",
-        "a(b, retries=3, wait=None)",
         "a(b, retries=3, )",
         "a(b, retries=3, wait=3)",
     ]
@@ -283,3 +297,60 @@ def test_should_give_an_undone_hunk_the_hint_of_the_operator_that_makes_the_same
     first = make_mutants(change(function("return a >= b"), function("return a > b")), True).planned[0].mutant
 
     assert (first.operator, first.hint) == ("undo-hunk", "a case in which `a` equals `b`")
+
+
+def test_should_swap_no_and_when_the_edit_left_both_its_operands_alone(mutated):
+    made = mutated(function("return a and b and b.due"), function("return a and b and b.is_due()"))
+
+    assert [one for one in made if " or " in one] == ["return a and b or b.due"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "mutant", "of_a_message"),
+    [
+        (["raise ValueError('Too few')"], "ValueError(None)", True),
+        (["why = f'Not {a}'", "raise ValueError(why)"], "why = None", True),
+        (["why = f'Not {a}'", "raise ValueError(why)"], "ValueError(None)", True),
+        (["why = 'Too few'", "if a:", "    why += ' for now'", "raise ValueError(why)"], "a and False", True),
+        (["warnings.warn('Too old', DeprecationWarning)"], "warn(None,", True),
+        (["warnings.warn('Too old', DeprecationWarning)"], "'Too old', None", False),
+        (["warnings.warn('Too old', DeprecationWarning)"], "pass", False),
+        (["raise Refused(a, detail='Too few')"], "Refused(None,", False),
+        (["raise Refused('sold-out')"], "Refused(None)", False),
+        (["b.send('Too few')"], "send(None)", False),
+        (["if a:", "    raise ValueError('Too few')"], "a and False", False),
+    ],
+)
+def test_should_mark_a_mutant_only_when_it_alters_a_message_and_nothing_else(change, lines, mutant, of_a_message):
+    made = (one.mutant for one in make_mutants(change("import warnings\n" + function(*lines))).planned)
+
+    assert [one.of_a_message for one in made if mutant in one.mutated] == [of_a_message]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_asked"),
+    [
+        ("raise Error('Too few: {}'.format(a))", "raise Error(f'Too few: {a}')", False),
+        ("raise Error('Too fwe', a)", "raise Error('Too few', a)", False),
+        ("raise Error(f'Too few: {a}')", "raise Error(f'Too few: {a.count}')", True),
+        ("raise Error('Too few: %s' % a)", "raise Error('Too few: %d' % a)", True),
+        ("raise Error('Too fwe', 404)", "raise Error('Too few', 400)", True),
+        ("raise Error('Too fwe', a=b)", "raise Error('Too few', b=b)", True),
+        ("raise Error('Too fwe')", "raise OtherError('Too few')", True),
+        ("b.send('Too fwe')", "b.send('Too few')", True),
+    ],
+)
+def test_should_ask_for_no_test_only_when_a_message_is_just_reworded(change, old, new, is_asked):
+    code = change(function("b.go()", new), function("b.go()", old))
+    planned = make_mutants(code).planned
+    rows = draft_rows(code, CoveragePlan([code]), planned)
+
+    assert (bool(planned), bool(rows)) == (is_asked, is_asked)
+
+
+def test_should_undo_no_hunk_that_only_fed_a_use_which_another_hunk_removes(change):
+    old = function("if a:", "    why = a.cause()", "b.go()", "kept = b.pop()", "b.stop()", "b.tell(why)")
+    planned = make_mutants(change(function("b.go()", "b.stop()", "b.tell()"), old), True).planned
+    undone = " ".join(one.mutant.mutated for one in planned if one.mutant.operator == "undo-hunk")
+
+    assert ("a.cause()" in undone, "b.pop()" in undone, "tell(why)" in undone) == (False, True, True)

@@ -3,6 +3,7 @@
 import ast
 
 from verifygate.languages.python.mutators.edit import Replacement
+from verifygate.languages.python.mutators.own import FORCE_TRUE
 from verifygate.languages.python.source.bindings import parameter_for, reachable
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import defaults
@@ -10,6 +11,7 @@ from verifygate.languages.python.source.statements import Statement, last_name, 
 
 _ORDERING = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+_FIRST_OF = (("split", "0"), ("rsplit", "-1"), ("most_common", "0"))
 _DEFAULTS = {"encode": ("utf-8", "utf8", "strict"), "decode": ("utf-8", "utf8", "strict"), "open": ("r", "rt")}
 
 
@@ -20,6 +22,8 @@ def is_equivalent(source: Source, statement: Statement, edit: Replacement) -> bo
         return isinstance(node.ops[0], _ORDERING) and (
             _equality_is_settled(statement, node) or (is_the_test and _clamps(own))
         )
+    if edit.operator == FORCE_TRUE:
+        return is_the_test and not own.orelse and all(_is_idle_without(node, inner) for inner in own.body)
     return edit.operator == "number" and is_idle_limit(source, node)
 
 
@@ -45,14 +49,26 @@ def _clamps(node: ast.If) -> bool:
     return False
 
 
+def _is_idle_without(subject: ast.AST, statement: ast.AST) -> bool:
+    """Whether it does nothing when `subject` is empty or zero, so that a guard only saves time."""
+    match statement:
+        case ast.For(iter=ast.Call(ast.Attribute(used, "items" | "keys" | "values"), []), orelse=[]):
+            return shape(used) == shape(subject)
+        case ast.For(iter=used, orelse=[]) | ast.AugAssign(_, ast.Add() | ast.Sub() | ast.BitOr(), used):
+            return shape(used) == shape(subject)
+        case ast.Expr(ast.Call(ast.Attribute(_, "extend"), [used], [])):
+            return shape(used) == shape(subject)
+    return False
+
+
 def is_idle_limit(source: Source, node: ast.AST) -> bool:
-    """The 1 of `text.split(",", 1)[0]`, or of `text.rsplit(",", 1)[-1]`."""
+    """The 1 of `text.split(",", 1)[0]`, of `text.rsplit(",", 1)[-1]` or of `counts.most_common(1)[0]`."""
     call = source.parents.get(node)
     call = source.parents.get(call) if isinstance(call, ast.keyword) else call
     taken = source.parents.get(call) if isinstance(call, ast.Call) else None
     if not (isinstance(taken, ast.Subscript) and isinstance(call, ast.Call) and isinstance(node, ast.Constant)):
         return False
-    return type(node.value) is int and (last_name(call), ast.unparse(taken.slice)) in (("split", "0"), ("rsplit", "-1"))
+    return type(node.value) is int and (last_name(call), ast.unparse(taken.slice)) in _FIRST_OF
 
 
 def repeats_the_default(source: Source, call: ast.Call, argument: ast.AST) -> bool:

@@ -30,8 +30,8 @@ def hint(source: Source, statement: Statement, edit: Replacement) -> str:
         return f"a case that `{unit}` fails without `@{source.text[edit.start : edit.end].partition('(')[0]}`"
     if operator == "statement.deletion" and isinstance(node, ast.expr):
         return f"an assertion on what {_quoted(getattr(node, 'operand', node))} does"
-    if isinstance(node, ast.Call) and operator == "argument.removal":
-        return _of_an_argument(source, statement, node, edit)
+    if isinstance(node, ast.Call) and edit.argument:
+        return _of_an_argument(statement, node, edit.argument)
     return _of_a_statement(node, unit) or _of_an_expression(source, node, unit)
 
 
@@ -93,9 +93,7 @@ def _of_an_expression(source: Source, node: ast.AST, unit: str) -> str:
     return f"an assertion that depends on the value of {_quoted(node)}"
 
 
-def _of_an_argument(source: Source, statement: Statement, call: ast.Call, edit: Replacement) -> str:
-    arguments = [*call.args, *call.keywords]
-    argument = next((one for one in arguments if source.span(one)[1] > edit.start), arguments[-1])
-    if getattr(statement.node, "exc", None) is call:
+def _of_an_argument(statement: Statement, call: ast.Call, argument: ast.AST) -> str:
+    if getattr(statement.node, "exc", None) is call and last_name(call) != "with_traceback":
         return f"an assertion on the message and fields of this `{last_name(call)}`"
     return f"a case in which it matters that {_quoted(call.func)} gets {_quoted(argument)}"

@@ -2,13 +2,23 @@
 
 import ast
 
-from verifygate.languages.python.source.bindings import function_of, is_stub, meaning, parameter_for, reachable, reads
+from verifygate.languages.python.source.bindings import (
+    definition,
+    function_of,
+    is_stub,
+    meaning,
+    parameter_for,
+    reachable,
+    reads,
+)
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.logs import is_log_call
 from verifygate.languages.python.source.nodes import spelled
+from verifygate.languages.python.source.statements import assigned_names
 
 _TRANSLATORS = frozenset({"_", "gettext", "ngettext", "gettext_lazy", "dedent"})
 _SHOWN = frozenset({"warnings.warn", "warn", "warnings.deprecated", "typing_extensions.deprecated", "sys.exit"})
+_ERRORS = ("Error", "Exception", "Warning")
 _HOPS = 6
 
 
@@ -30,6 +40,19 @@ def is_text(node: ast.AST) -> bool:
         case ast.Call(function, [first, *_]):
             return spelled(function).rpartition(".")[2] in _TRANSLATORS and is_text(first)
     return False
+
+
+def is_wording(source: Source, value: ast.AST) -> bool:
+    return is_text(value) and is_only_shown(source, value)
+
+
+def holds_text(source: Source, value: ast.AST) -> bool:
+    """Text, or a variable that is given some."""
+    if not isinstance(value, ast.Name):
+        return is_text(value)
+    scope = function_of(source, value)
+    own = [node for node in (ast.walk(scope) if scope else ()) if value.id in assigned_names(node)]
+    return any(is_text(getattr(node, "value", node)) for node in own or [source.names.get(value.id, value)])
 
 
 def words_in(node: ast.AST) -> list[ast.AST]:
@@ -113,4 +136,10 @@ def _makes_an_error(source: Source, call: ast.Call) -> bool:
     name = spelled(call.func)
     if name == "super().__init__" and (method := function_of(source, call)):
         name = " ".join(map(spelled, getattr(source.parents[method], "bases", ())))
-    return name.endswith(("Error", "Exception", "Warning"))
+    return name.endswith(_ERRORS) or _is_an_error_class(source, call.func)
+
+
+def _is_an_error_class(source: Source, name: ast.AST, hops: int = _HOPS) -> bool:
+    home, node = definition(source, name) or (source, None)
+    bases = node.bases if isinstance(node, ast.ClassDef) and hops else ()
+    return any(spelled(base).endswith(_ERRORS) or _is_an_error_class(home, base, hops - 1) for base in bases)

@@ -10,10 +10,11 @@ from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.mutators.fallback import fallback_edits
 from verifygate.languages.python.mutators.hints import FOR_AN_UNDO, hint
 from verifygate.languages.python.mutators.own import condition_edits, statement_edits, text_edits
-from verifygate.languages.python.mutators.pointless import is_pointless, passed_over
+from verifygate.languages.python.mutators.pointless import WORDING, is_pointless, passed_over
 from verifygate.languages.python.mutators.table import table_edits
 from verifygate.languages.python.mutators.undo import UNDO, undone_hunks
 from verifygate.languages.python.mutators.wide import wide_edits
+from verifygate.languages.python.mutators.wording import alters_only_a_message, is_reworded
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.edited_statement import unedited_parts
 from verifygate.languages.python.source.effects import effects
@@ -105,9 +106,9 @@ def make_mutants(
         name = ids(source.path, unit, operator, *where)
         own = _own_digest(statement, header) if edit and statement else digest(*where)
         advice = hint(source, statement, edit) if edit and statement else FOR_AN_UNDO
-        mutant = Mutant(
-            name, source.path, first, last, operator, original, text, unit, around, own_digest=own, hint=advice
-        )
+        mutant = Mutant(name, source.path, first, last, operator, original, text, unit, around)
+        of_a_message = bool(edit and statement and alters_only_a_message(source, statement, edit))
+        mutant = replace(mutant, own_digest=own, hint=advice, of_a_message=of_a_message)
         batch.planned.append(Planned(mutant, source, statement, edit))
 
     for first, last, texts in undone_hunks(code) if fix else ():
@@ -137,6 +138,9 @@ def make_mutants(
         if quiet_reason(source, statement):
             continue
         changed = code.lines_of(statement)
+        if is_reworded(code, statement):
+            batch.reasons.update(dict.fromkeys(changed, WORDING))
+            continue
         reasons = dict.fromkeys(changed & hidden, NO_MUTATE)
         edits = _edits(code, statement, changed - hidden, statement.first_line in wide, reasons)
         bare = changed - set(add_each(statement, edits)) - reasons.keys()
@@ -148,9 +152,10 @@ def make_mutants(
 
 def _own_digest(statement: Statement, header: Callable[[Statement], str]) -> str:
     """Of the statement, and of the conditions and loops that lead to it."""
-    chain = zip(statement.ancestors(), (statement, *statement.ancestors()), strict=False)
     steps = (
-        (header(outer), inner.block) for outer, inner in chain if not isinstance(outer.node, (*FUNCTIONS, ast.ClassDef))
+        (header(outer), block)
+        for outer, block in statement.way()
+        if not isinstance(outer.node, (*FUNCTIONS, ast.ClassDef))
     )
     return digest(header(statement), *steps)
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.mutators.equivalent import is_equivalent, repeats_the_default
-from verifygate.languages.python.mutators.messages import is_only_shown, is_prose, is_text, words_in
+from verifygate.languages.python.mutators.messages import is_prose, is_wording, words_in
 from verifygate.languages.python.mutators.own import FORCE_TRUE, is_last
 from verifygate.languages.python.source.bindings import definition, is_stub, meaning, parameter_for, reachable, reads
 from verifygate.languages.python.source.effects import effects
@@ -25,10 +25,11 @@ _OF_THE_MACHINE = {
     "maxsize": r"(functools\.)?lru_cache",
     "prefix": r"tempfile\.\w+",
 }
+_LABELLED = frozenset({"contextvars.ContextVar", "collections.namedtuple", "typing.NamedTuple"})
 # Python itself catches these, or words them.
 _SIGNALS = frozenset({"AttributeError", "StopIteration", "StopAsyncIteration", "NotImplementedError"})
-_WORDING, _ASSERTION, _PLATFORM = "wording of a message", "assertion", "platform or version check"
-_UNREAD = "an argument that nothing reads"
+WORDING, _ASSERTION, _PLATFORM = "wording of a message", "assertion", "platform or version check"
+_UNREAD, _LABEL = "an argument that nothing reads", "a name that only `repr` shows"
 
 
 def passed_over(source: Source, statement: Statement) -> dict[ast.AST, str]:
@@ -36,7 +37,7 @@ def passed_over(source: Source, statement: Statement) -> dict[ast.AST, str]:
     if (key := ("passed over", statement)) not in source.memo:
         found: dict[ast.AST, str] = {}
         for root, reason in _roots(source, statement):
-            acting = effects(source, root) if reason in (LOGGING, _ASSERTION, _WORDING, _UNREAD) else ()
+            acting = effects(source, root) if reason in (LOGGING, _ASSERTION, WORDING, _UNREAD) else ()
             live = {node for effect in acting for node in ast.walk(effect)}
             found = {**{node: reason for node in ast.walk(root) if node not in live}, **found}
         source.memo[key] = found
@@ -54,12 +55,12 @@ def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]
         yield node, "an enum's automatic value"  # whatever else it were, it would be one more member
     if is_platform_flag(source, node):
         yield node, _PLATFORM
-    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value and _is_wording(source, node.value):
-        yield from ((words, _WORDING) for words in words_in(node if isinstance(node, ast.AugAssign) else node.value))
+    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value and is_wording(source, node.value):
+        yield from ((words, WORDING) for words in words_in(node if isinstance(node, ast.AugAssign) else node.value))
     if isinstance(node, ast.Return) and node.value and statement.unit.endswith(".__repr__"):
-        yield node.value, _WORDING
+        yield node.value, WORDING
     if isinstance(node, ast.Assert) and node.msg:
-        yield node.msg, _WORDING
+        yield node.msg, WORDING
     for part in (node, *statement.header_nodes()):
         if isinstance(part, ast.If | ast.IfExp):
             is_decided = answer_here(source, part.test) is not None
@@ -77,12 +78,8 @@ def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]
                 )
                 if reason := _why_idle(source, part, argument):
                     yield argument, reason
-                elif _is_wording(source, value) or (is_raised and is_prose(value)):
-                    yield from ((words, _WORDING) for words in words_in(value))
-
-
-def _is_wording(source: Source, value: ast.AST) -> bool:
-    return is_text(value) and is_only_shown(source, value)
+                elif is_wording(source, value) or (is_raised and is_prose(value)):
+                    yield from ((words, WORDING) for words in words_in(value))
 
 
 def _validates(statement: Statement) -> bool:
@@ -115,7 +112,9 @@ def _why_idle(source: Source, call: ast.Call, argument: ast.AST) -> str:
     if is_cast(source, call) and call.args[:1] == [argument]:
         return TYPING
     if meaning(source, call.func) in _SIGNALS:
-        return _WORDING
+        return WORDING
+    if meaning(source, call.func) in _LABELLED and call.args[:1] == [argument]:
+        return _LABEL
     name = argument.arg or "" if isinstance(argument, ast.keyword) else ""
     value = argument.value if isinstance(argument, ast.keyword) else argument
     is_for_people = name in _FOR_PEOPLE and (isinstance(value, ast.Constant | ast.Name) or is_prose(value))
@@ -151,8 +150,12 @@ def is_pointless(source: Source, statement: Statement, edit: Replacement, unedit
     if edit.operator == "assignment":
         # None for False, or "" for None, is as falsy as before; True already becomes False.
         return _is_falsy_or_true(value := getattr(node, "value", None)) or _is_empty(value)
-    if edit.operator == "argument.removal" and isinstance(node, ast.Call):
-        return _is_idle_argument(source, node, edit, unedited)
+    if edit.argument and isinstance(node, ast.Call):
+        return edit.argument in unedited or _is_idle_argument(source, node, edit.argument, edit.dropped)
+    if edit.operator == "operator" and isinstance(node, ast.BoolOp):
+        at = edit.narrowed(source.text).start
+        after = next(index for index, value in enumerate(node.values) if source.span(value)[0] > at)
+        return node.values[after - 1] in unedited and node.values[after] in unedited
     if isinstance(node, ast.Break):
         loops = (outer for outer in statement.ancestors() if isinstance(outer.node, ast.For | ast.While | ast.AsyncFor))
         loop = next(loops, None)
@@ -169,20 +172,15 @@ def _is_empty(node: ast.AST | None) -> bool:
     return (isinstance(node, ast.Tuple) and not node.elts) or getattr(node, "value", None) in ("", b"")
 
 
-def _is_idle_argument(source: Source, call: ast.Call, edit: Replacement, unedited: Container[ast.AST]) -> bool:
-    try:
-        after = ast.parse(f"({edit.text})", mode="eval").body
-    except SyntaxError:
-        return source.native
-    then = [*call.args, *call.keywords]
-    now = [ast.dump(part) for part in (*getattr(after, "args", ()), *getattr(after, "keywords", ()))]
-    changed = next((part for at, part in enumerate(then) if now[at : at + 1] != [ast.dump(part)]), None)
-    if changed and (changed in unedited or _why_idle(source, call, changed)):
+def _is_idle_argument(source: Source, call: ast.Call, argument: ast.AST, dropped: bool) -> bool:
+    if _why_idle(source, call, argument):
         return True
-    if changed and len(now) < len(then) and (is_cast(source, call) or repeats_the_default(source, call, changed)):
+    if dropped and (is_cast(source, call) or repeats_the_default(source, call, argument)):
         return True
-    changed = changed.value if isinstance(changed, ast.keyword) else changed
+    value = argument.value if isinstance(argument, ast.keyword) else argument
+    if _is_empty(value) and meaning(source, call.func) in ("io.StringIO", "io.BytesIO"):
+        return True
+    if not dropped and isinstance(value, ast.Constant) and type(value.value) is int:
+        return True  # the next number shows as well whether it is pinned, and None often means the same as 0
     # A literal None or False is most often the default, written out.
-    if _is_empty(changed) and meaning(source, call.func) in ("io.StringIO", "io.BytesIO"):
-        return True
-    return _is_falsy_or_true(changed) and not (getattr(changed, "value", None) is True and len(now) < len(then))
+    return _is_falsy_or_true(value) and not (getattr(value, "value", None) is True and dropped)

@@ -4,6 +4,7 @@ import ast
 import functools
 import gc
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from verifygate.languages.python.mutators.edit import Replacement
@@ -49,7 +50,19 @@ def table_edits(source: Source, node: ast.AST) -> Iterator[Replacement]:
                 changed = _with_the_spacing_of(part, changed)
                 whole = changed if part is root else root.deep_replace(part, changed)
                 code = module.code_for_node(whole)
-                yield Replacement(name, node, start, end, code if is_statement else code[1:-1])
+                edit = Replacement(name, node, start, end, code if is_statement else code[1:-1])
+                if name == "argument.removal" and isinstance(node, ast.Call):
+                    edit = replace(
+                        edit, argument=_taken(node, part, changed), dropped=len(changed.args) < len(part.args)
+                    )
+                yield edit
+
+
+def _taken(call: ast.Call, old: Any, new: Any) -> ast.AST:
+    arguments: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+    written = sorted(arguments, key=lambda one: (one.lineno, one.col_offset))
+    kept = [one.value for one in new.args]
+    return next(one for one, was in zip(written, old.args, strict=True) if was.value not in kept)
 
 
 def _with_the_spacing_of(old: Any, new: Any) -> Any:

@@ -3,8 +3,10 @@
 import ast
 from collections.abc import Iterator
 
+from verifygate.languages.python.source.bindings import reads
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.ignored_code import quiet_reason
+from verifygate.languages.python.source.statements import FUNCTIONS, Statement, assigned_names
 from verifygate.model.change import Hunk
 
 UNDO = "undo-hunk"
@@ -16,7 +18,8 @@ def undone_hunks(code: ChangedCode) -> Iterator[tuple[int, int, list[str]]]:
         return
     old, new = code.old.source, code.source
     changed = {line for s in code.statements if not quiet_reason(new, s) for line in code.lines_of(s)}
-    removed = {line for s in code.removed if not quiet_reason(old, s) for line in s.header_lines}
+    lost = (s for s in code.removed if not (quiet_reason(old, s) or _fed_only_what_is_gone(code, s)))
+    removed = {line for statement in lost for line in statement.header_lines}
     # An import counts where it gives a name that the parent had another meaning.
     had = {name: origin for statement in code.removed for name, origin in _imported(statement.node)}
     rebinding = (s for s in code.statements if any(had.get(name, new) != new for name, new in _imported(s.node)))
@@ -24,6 +27,19 @@ def undone_hunks(code: ChangedCode) -> Iterator[tuple[int, int, list[str]]]:
     for hunk in code.file.hunks:
         if not (changed.isdisjoint(hunk.new) and removed.isdisjoint(hunk.old)):
             yield _undone(hunk, old.lines[hunk.old.start - 1 : hunk.old.stop - 1], new.lines)
+
+
+def _fed_only_what_is_gone(code: ChangedCode, lost: Statement) -> bool:
+    """It set variables whose uses went in another hunk. Undoing that one is the test of both."""
+    function = next((now for now, then in code.before.items() if then is lost.function), None)
+    if function is None or lost.function is None:
+        return False
+    if isinstance(lost.node, ast.If):
+        return all(_fed_only_what_is_gone(code, inner) for inner in lost.children)
+    names = [lost.node.name] if isinstance(lost.node, FUNCTIONS) else assigned_names(lost.node)
+    shared = {name for one in lost.function.walk() if isinstance(one.node, ast.Global) for name in one.node.names}
+    is_gone = (reads(lost.function.node, name) and not reads(function.node, name) for name in names)
+    return bool(names) and shared.isdisjoint(names) and all(is_gone)
 
 
 def _imported(node: ast.AST) -> list[tuple[str, str]]:

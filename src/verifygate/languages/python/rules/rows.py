@@ -13,6 +13,7 @@ from verifygate.languages.python.coverage_plan import CoveragePlan, arms
 from verifygate.languages.python.mutators.mutants import Planned, code_digest
 from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.mutators.pointless import passed_over
+from verifygate.languages.python.mutators.wording import is_reworded
 from verifygate.languages.python.source.bindings import meaning
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.edited_statement import unedited_parts
@@ -74,31 +75,37 @@ def with_tests(draft: DraftRow, coverage: CoverageMap, mutants: Mapping[str, Mut
 class _Drafter:
     def __init__(self, code: ChangedCode, sites: CoveragePlan, planned: Sequence[Planned]) -> None:
         self._code, self._source, self._sites = code, code.source, sites
-        self._ids = IdMaker("r")
+        self._ids, self._changed = IdMaker("r"), set(code.statements)
         self._mutants: dict[Statement | None, list[Planned]] = defaultdict(list)
         for one in planned:
             self._mutants[one.statement].append(one)
 
     def functions(self) -> Iterator[DraftRow]:
         for function in self._code.functions:
-            if is_public(function, function.node.name) and not quiet_reason(self._source, function):
+            is_asked = is_public(function, function.node.name) and not quiet_reason(self._source, function)
+            if is_asked and not self._is_only_reworded(function):
                 signals = self._sites.within.get(function, [])
                 label, mutants = f"def {function.unit}", self._under([function])
                 yield self._draft(
                     function, RowKind.FUNCTION, function.node.lineno, label, "", [function], signals, mutants
                 )
 
+    def _is_only_reworded(self, function: Statement) -> bool:
+        code, was = self._code, self._code.before.get(function)
+        own = [one for one in function.walk() if one in self._changed]
+        reworded = bool(own) and all(is_reworded(code, one) for one in own)
+        return reworded and len(own) == sum(one.function is was for one in code.removed)
+
     def statements(self) -> Iterator[DraftRow]:
-        changed = set(self._code.statements)
         for statement in self._code.statements:
-            if quiet_reason(self._source, statement):
+            if quiet_reason(self._source, statement) or is_reworded(self._code, statement):
                 continue
             yield from self._own_rows(statement)
             lines = self._code.lines_of(statement)
             for node in statement.header_nodes():
                 yield from self._expression_rows(statement, node, lines)
             parent = statement.parent
-            if parent and parent not in changed and parent.within("orelse")[:1] == [statement]:
+            if parent and parent not in self._changed and parent.within("orelse")[:1] == [statement]:
                 is_new_arm = keyword_line(self._source, parent, "orelse") in self._code.file.changed_lines
                 yield from self._arm(parent, "orelse") if is_new_arm and isinstance(parent.node, ast.If) else ()
 

@@ -135,9 +135,7 @@ def _pass_over_extractions(codes: list[ChangedCode]) -> None:
 
 def _conditions(statement: Statement) -> list[str]:
     """The headers around it within its function, outermost first."""
-    chain = zip(statement.ancestors(), (statement, *statement.ancestors()), strict=False)
-    inside = ((outer, inner) for outer, inner in chain if outer.function and outer.function is not outer)
-    return [f"{inner.block} {_shape(outer.node)}" for outer, inner in inside][::-1]
+    return [f"{block} {_shape(outer.node)}" for outer, block in reversed(statement.way_in_function())]
 
 
 def lines_with_behaviour(file: FileChange) -> frozenset[int] | None:
@@ -287,8 +285,7 @@ def _compare_function(
     kept = set(pairs.values())
 
     def home(statement: Statement, matched: Mapping[Statement, Statement] | None) -> list[tuple[Statement, str]]:
-        chain = zip(statement.ancestors(), (statement, *statement.ancestors()), strict=False)
-        inside = [(outer, inner.block) for outer, inner in chain if outer.function and outer.function is not outer]
+        inside = statement.way_in_function()
         if matched is None:
             return [(outer, block) for outer, block in inside if outer in kept]
         return [(matched[outer], block) for outer, block in inside if outer in matched]

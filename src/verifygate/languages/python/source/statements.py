@@ -78,6 +78,15 @@ class Statement:
             yield self.parent
             yield from self.parent.ancestors()
 
+    def way(self) -> Iterator[tuple["Statement", str]]:
+        """Each ancestor, innermost first, with the block of it that leads here."""
+        if self.parent:
+            yield self.parent, self.block
+            yield from self.parent.way()
+
+    def way_in_function(self) -> list[tuple["Statement", str]]:
+        return [(outer, block) for outer, block in self.way() if outer.function and outer.function is not outer]
+
     def within(self, block: str) -> list["Statement"]:
         return [child for child in self.children if child.block == block]
 
