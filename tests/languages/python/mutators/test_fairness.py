@@ -55,7 +55,7 @@ def function(*lines, signature="f(a, b)"):
             {"src/shop/compat.py": "import os\nODD = os.name == 'java'"},
             "runs only on another",
         ),
-        ("try:\n    import yaml\nexcept ImportError:\n    HAS = 0", {}, "runs only on another"),
+        ("try:\n    import yaml\n    HAS = 1\nexcept ImportError:\n    HAS = 0", {}, "runs only on another"),
         (function("if a:", "    return", "else:", "    assert_never(a)"), {}, "says that it cannot be reached"),
         (
             function("if settings.DEBUG:", "    return a + 1"),
@@ -108,6 +108,8 @@ def test_should_leave_the_last_line_unmutated_and_say_why_when_no_test_would_pin
         (function("raise Denied(headers={'Try': 'Bearer x'})"), {}, "XXTryXX"),
         (function("return cast(typ=int, val=a + 1)"), {}, "a - 1"),
         (function("print('Your total')"), {}, "XXYour totalXX"),
+        (function("return 'A fee'", signature="label()") + function("log.info(label())"), {}, "XXA feeXX"),
+        (function("return a in ('x', 'y')"), {}, "XXxXX"),
         (function("if a:", "    for x in a:", "        b(x)", "    b.done()"), {}, "if a or True"),
         (function("if a:", "    b.total *= a"), {}, "if a or True"),
         ("class Label: ...\n" + function("b.append(Label(f'No {a}'))"), {}, "XXNo"),
@@ -148,6 +150,13 @@ def test_should_mutate_logic_when_it_only_looks_like_something_else(mutated, new
         (function("if a > b:", "    a = b", "return a"), {}, ">="),
         (function("return a.split(',', 1)[0]"), {}, "2)"),
         (function("return a.most_common(1)[0]"), {}, "(2)"),
+        (function("return a in '<>' or a.strip('/')"), {}, "XX"),
+        (
+            function("return f'Only {a} bits'", signature="flaw(a)")
+            + function("why = flaw(a)", "if why:", "    raise ValueError(why)"),
+            {},
+            "XX",
+        ),
         (function("return a.rfind(b, 0, 9)"), {}, "None, 9"),
         (function("if a:", "    for x in a.values():", "        b(x)"), {}, "or True"),
         (function("if a.fee:", "    b.total += a.fee"), {}, "or True"),
@@ -354,3 +363,54 @@ def test_should_undo_no_hunk_that_only_fed_a_use_which_another_hunk_removes(chan
     undone = " ".join(one.mutant.mutated for one in planned if one.mutant.operator == "undo-hunk")
 
     assert ("a.cause()" in undone, "b.pop()" in undone, "tell(why)" in undone) == (False, True, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_changed"),
+    [
+        (["if a:", "    return 1", "else:", "    b.go(2)"], ["if a:", "    return 1", "b.go(2)"], False),
+        (["if a:", "    b.stop()", "else:", "    b.go(2)"], ["if a:", "    b.stop()", "b.go(2)"], True),
+        (["if a:", "    return 1", "else:", "    b.go(2)"], ["if a:", "    b.go(2)", "    return 1"], True),
+        (["if a > 1:", "    b.n = 1", "else:", "    b.n = 2"], ["b.n = 1 if a > 1 else 2"], False),
+        (["if a > 1:", "    b.n = 1", "else:", "    b.n = 2"], ["b.n = 2 if a > 1 else 1"], True),
+        (["if a > 1:", "    b.n = 1", "else:", "    b.m = 2"], ["b.n = 1 if a > 1 else 2"], True),
+        (["if a > 1:", "    return 1", "else:", "    return 2"], ["return 1 if a > 1 else 2"], False),
+        (["if a:", "    if b > 1:", "        b.go(2)"], ["if a and b > 1:", "    b.go(2)"], False),
+        (
+            ["if a:", "    if b > 1:", "        b.go(2)", "    b.stop()"],
+            ["if a and b > 1:", "    b.go(2)", "    b.stop()"],
+            True,
+        ),
+        (["return '{}/{n!r:>4}'.format(a, n=b + 1)"], ["return f'{a}/{b + 1!r:>4}'"], False),
+        (["return '{1}/{0}'.format(a, b)"], ["return f'{a}/{b}'"], True),
+        (["return not a in set([1, 2])"], ["return a not in {1, 2}"], False),
+        (["return not a in b"], ["return a in b"], True),
+        (["b.rows = dict()"], ["b.rows = {}"], False),
+        (["b.rows = dict()"], ["b.rows = []"], True),
+    ],
+)
+def test_should_see_no_change_only_when_the_same_code_is_spelt_otherwise(change, old, new, is_changed):
+    code = change(function(*new), function(*old))
+
+    assert (bool(code.statements), bool(code.functions)) == (is_changed, is_changed)
+
+
+def test_should_judge_only_what_differs_when_a_method_moves_out_and_its_helper_is_renamed(mutated):
+    def body(receiver, helper, limit):
+        return [
+            f"if {receiver}.most > 0:",
+            f"    return {helper}(a) + 1",
+            f"a.cap({limit})",
+            "a.go(3)",
+            "return a.n - 1",
+        ]
+
+    old = "class Shop:\n    def rate(self, a):\n" + "".join(f"        {line}\n" for line in body("self", "_net", 5))
+    old += function("return a * 2", signature="_net(a)")
+    new = "class Shop:\n    def rate(self, a):\n        return rate(self, a)\n" + function(
+        "return a * 2", signature="net(a)"
+    )
+    made = mutated(new + function(*body("shop", "net", 6), signature="rate(shop, a)"), old)
+
+    assert {"return None", "a.cap(7)"} <= set(made)
+    assert [one for one in made if "most" in one or "net" in one or "go" in one or "a.n" in one] == []

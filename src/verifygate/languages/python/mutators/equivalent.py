@@ -24,6 +24,8 @@ def is_equivalent(source: Source, statement: Statement, edit: Replacement) -> bo
         )
     if edit.operator == FORCE_TRUE:
         return is_the_test and not own.orelse and all(_is_idle_without(node, inner) for inner in own.body)
+    if edit.operator == "string.wrap":
+        return _is_a_set_of_characters(source, node)
     return edit.operator == "number" and is_idle_limit(source, node)
 
 
@@ -46,6 +48,16 @@ def _clamps(node: ast.If) -> bool:
     match node:
         case ast.If(ast.Compare(left, _, [right]), [ast.Assign([target], value)], []):
             return {shape(left), shape(right)} == {shape(target), shape(value)}
+    return False
+
+
+def _is_a_set_of_characters(source: Source, text: ast.AST) -> bool:
+    """Wrapped, it would differ for the letter X alone."""
+    match source.parents.get(text):
+        case ast.Compare(_, [ast.In() | ast.NotIn()], [container]):
+            return container is text
+        case ast.Call(ast.Attribute(_, "strip" | "lstrip" | "rstrip"), [characters]):
+            return characters is text
     return False
 
 

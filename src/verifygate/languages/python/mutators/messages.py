@@ -13,8 +13,8 @@ from verifygate.languages.python.source.bindings import (
 )
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.logs import is_log_call
-from verifygate.languages.python.source.nodes import spelled
-from verifygate.languages.python.source.statements import assigned_names
+from verifygate.languages.python.source.nodes import Function, spelled
+from verifygate.languages.python.source.statements import assigned_names, last_name
 
 _TRANSLATORS = frozenset({"_", "gettext", "ngettext", "gettext_lazy", "dedent"})
 _SHOWN = frozenset({"warnings.warn", "warn", "warnings.deprecated", "typing_extensions.deprecated", "sys.exit"})
@@ -76,6 +76,8 @@ def is_only_shown(source: Source, value: ast.AST, hops: int = _HOPS) -> bool:
             return is_only_shown(source, source.parents[outer], hops)
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)) | ast.AugAssign(ast.Name(name)):
             return hops > 0 and _is_variable_shown(source, outer, name, hops - 1)
+        case ast.Return() if hops and (function := function_of(source, outer)):
+            return _is_result_shown(source, function, hops - 1)
         case ast.keyword() if isinstance(call := source.parents[outer], ast.Call):
             return _is_argument_shown(source, call, outer, hops)
         case ast.Call() if value is not outer.func:
@@ -92,6 +94,19 @@ def _is_variable_shown(source: Source, assignment: ast.AST, name: str, hops: int
     # `text = f"{text}!"` adds no use, and a test that imports a constant makes none.
     own = [(module, use) for module, use in uses if not _feeds_itself(module, use) and not _is_asserted(module, use)]
     return bool(own) and all(is_only_shown(module, use, hops) for module, use in own)
+
+
+def _is_result_shown(source: Source, function: Function, hops: int) -> bool:
+    """Of a function that returns a complaint, or nothing: its callers ask whether there is one, and show it."""
+    project, uses = source.project, list[tuple[Source, ast.AST]]()
+    for module in project.mentioning(f"{function.name}(") if project else [source]:
+        nodes = () if project and project.is_test(module.path) else module.parents
+        for call in (node for node in nodes if isinstance(node, ast.Call) and last_name(node) == function.name):
+            scope, names = function_of(module, call), assigned_names(module.parents[call])
+            uses += [(module, use) for use in (reads(scope, names[0]) if scope and len(names) == 1 else [call])]
+    shown = [(module, use) for module, use in uses if getattr(module.parents[use], "test", None) is not use]
+    is_optional = len(shown) < len(uses)
+    return is_optional and bool(shown) and all(is_only_shown(module, use, hops) for module, use in shown)
 
 
 def _feeds_itself(source: Source, use: ast.Name) -> bool:

@@ -25,6 +25,7 @@ _OF_THE_MACHINE = {
     "maxsize": r"(functools\.)?lru_cache",
     "prefix": r"tempfile\.\w+",
 }
+_GIVES_A_VALUE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return)
 _LABELLED = frozenset({"contextvars.ContextVar", "collections.namedtuple", "typing.NamedTuple"})
 # Python itself catches these, or words them.
 _SIGNALS = frozenset({"AttributeError", "StopIteration", "StopAsyncIteration", "NotImplementedError"})
@@ -55,7 +56,7 @@ def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]
         yield node, "an enum's automatic value"  # whatever else it were, it would be one more member
     if is_platform_flag(source, node):
         yield node, _PLATFORM
-    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value and is_wording(source, node.value):
+    if isinstance(node, _GIVES_A_VALUE) and node.value and is_wording(source, node.value):
         yield from ((words, WORDING) for words in words_in(node if isinstance(node, ast.AugAssign) else node.value))
     if isinstance(node, ast.Return) and node.value and statement.unit.endswith(".__repr__"):
         yield node.value, WORDING

@@ -36,6 +36,9 @@ def _fed_only_what_is_gone(code: ChangedCode, lost: Statement) -> bool:
         return False
     if isinstance(lost.node, ast.If):
         return all(_fed_only_what_is_gone(code, inner) for inner in lost.children)
+    match lost.node:
+        case ast.Assign([ast.Attribute(ast.Name("self"), name)]) if name.startswith("_"):
+            return name not in code.source.text and not (code.source.project and code.source.project.mentioning(name))
     names = [lost.node.name] if isinstance(lost.node, FUNCTIONS) else assigned_names(lost.node)
     shared = {name for one in lost.function.walk() if isinstance(one.node, ast.Global) for name in one.node.names}
     is_gone = (reads(lost.function.node, name) and not reads(function.node, name) for name in names)

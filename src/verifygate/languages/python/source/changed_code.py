@@ -6,7 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
 
+from verifygate.languages.python.source.alignment import differing
 from verifygate.languages.python.source.file import Source, Unreadable, read_source
 from verifygate.languages.python.source.ignored_code import DOCSTRING, LOGGING, TYPING, quiet_reason
 from verifygate.languages.python.source.statements import (
@@ -82,7 +84,7 @@ def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) ->
         (old, function)
         for path, old in olds.items()
         for key, function in old.source.definitions.items()
-        if path not in news or key not in news[path].source.definitions
+        if path not in news or key not in news[path].source.definitions or _was_emptied(old, function, news[path], key)
     ]
     appeared = [
         (code, function)
@@ -106,6 +108,15 @@ def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) ->
         code.statements.sort(key=lambda statement: statement.first_line)
     _pass_over_extractions(codes)
     return codes
+
+
+def _was_emptied(old: Side, function: Statement, new: Side, key: Any) -> bool:
+    """Whether all that is left of it is one call, as when its body has moved to another function."""
+    now = new.source.definitions[key]
+    match new.counted(now)[1:] if new.touches(now) else ():
+        case [Statement(node=ast.Return(value) | ast.Expr(value))]:
+            return isinstance(getattr(value, "value", value), ast.Call) and len(old.counted(function)) > 2
+    return False
 
 
 def _pass_over_extractions(codes: list[ChangedCode]) -> None:
@@ -204,11 +215,6 @@ def _trace(
         if twins := pool.get(text):
             origin = origins[function] = min(twins, key=lambda twin: twin[1].node.name != function.node.name)
             twins.remove(origin)
-            pairs = zip(
-                (*origin[1].classes, origin[1].node.name), (*function.classes, function.node.name), strict=False
-            )
-            if len(origin[1].classes) == len(function.classes):
-                renames.update({old: new for old, new in pairs if old != new})
         else:
             unmatched.append((function, text))
     left = [(text, twin) for text, twins in pool.items() for twin in twins]
@@ -221,6 +227,10 @@ def _trace(
         if left and likeness(best := max(left, key=likeness)) > _SIMILAR:
             origins[function] = best[1]
             left.remove(best)
+    for function, (_, former) in origins.items():
+        if len(former.classes) == len(function.classes):
+            pairs = zip((*former.classes, former.node.name), (*function.classes, function.node.name), strict=True)
+            renames.update({old: new for old, new in pairs if old != new})
     survivors = {part for code, _ in appeared for statement in code.source.outer for part in _defined(statement)}
     return origins, {old: new for old, new in renames.items() if old not in survivors}
 
@@ -279,22 +289,26 @@ def _compare_function(
     if _canonical(version, former, renames) == _canonical(code.new, function, {}) and _same_interface(former, function):
         return
     then = version.counted(former)
-    names = {**renames, former.node.name: function.node.name}
-    matcher = difflib.SequenceMatcher(None, [_shape(s.node, names) for s in then], [_shape(s.node) for s in now], False)
-    pairs = {now[b + n]: then[a + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)}
-    kept = set(pairs.values())
-
-    def home(statement: Statement, matched: Mapping[Statement, Statement] | None) -> list[tuple[Statement, str]]:
-        inside = statement.way_in_function()
-        if matched is None:
-            return [(outer, block) for outer, block in inside if outer in kept]
-        return [(matched[outer], block) for outer, block in inside if outer in matched]
-
-    # The same text, moved into or out of a loop or a branch, does something else.
-    code.statements += [s for s in now if s not in pairs or home(s, pairs) != home(pairs[s], None)]
-    code.removed += [statement for statement in then if statement not in kept] if version is code.old else []
+    names = {**renames, former.node.name: function.node.name, **_other_spellings(version, former, code.new, function)}
+    changed, lost = differing(then, now, names)
+    if not (changed or lost):
+        return
+    code.statements += changed
+    code.removed += lost if version is code.old else []
     code.functions.append(function)
     code.before[function] = former
+
+
+def _other_spellings(old: Side, former: Statement, new: Side, function: Statement) -> dict[str, str]:
+    """New names for the same things: of a parameter in the same place, and of the same import."""
+    before, after = _locals(former), _locals(function)
+    places = zip(*(side.node.args.args for side in (former, function)), strict=False)
+    names = {one.arg: other.arg for one, other in places if one.arg not in after and other.arg not in before}
+    if len(former.node.args.args) != len(function.node.args.args):
+        names.clear()
+    imported = {origin: name for name, origin in new.source.imports.items()}
+    moved = (name for name, origin in old.source.imports.items() if new.source.imports.get(name) != origin)
+    return names | {name: imported[old.source.imports[name]] for name in moved if old.source.imports[name] in imported}
 
 
 def _same_interface(former: Statement, function: Statement) -> bool:

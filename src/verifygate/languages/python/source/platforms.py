@@ -93,7 +93,7 @@ def _is_for_a_missing_package(clause: Statement) -> bool:
     """An `except ImportError` around imports. Only another set of packages can enter it."""
     match clause.node, clause.parent:
         case ast.ExceptHandler(ast.Name("ImportError" | "ModuleNotFoundError")), Statement(node=ast.Try(body)):
-            return clause.function is None and all(isinstance(node, ast.Import | ast.ImportFrom) for node in body)
+            return clause.function is None and isinstance(body[0], ast.Import | ast.ImportFrom)
     return False
 
 

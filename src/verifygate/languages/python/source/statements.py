@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from verifygate.languages.python.source.spellings import usual
+
 MODULE = "<module>"
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 # What a reformat, a docstring or a type hint can change without changing what the code does.
 _INERT = frozenset({"annotation", "returns", "type_comment", "type_params", "kind", "ctx", "simple"})
-
-_CASTS = ("cast", "t.cast", "typing.cast")
 
 
 @dataclass(eq=False)
@@ -116,7 +116,7 @@ def statements_of(tree: ast.Module) -> list[Statement]:
 def shape(node: Any, renames: Mapping[str, str] | None = None, untyped: bool = False) -> str:
     """A header or an expression as text that layout, comments and type hints do not affect.
 
-    With `untyped`, nor do casts, `Generic` bases and `zip`'s `strict=False`. Stored digests are made without it.
+    With `untyped`, nor do casts, `Generic` bases and other spellings of the same. Stored digests are made without it.
     """
     names = renames or {}
     words: list[str] = []
@@ -127,13 +127,10 @@ def shape(node: Any, renames: Mapping[str, str] | None = None, untyped: bool = F
             words.append(hex(value.value) if type(value.value) is int else repr(value.value))
         elif isinstance(value, ast.AnnAssign) and value.value:
             pending.append(ast.Assign([value.target], value.value))
-        elif untyped and isinstance(value, ast.Call) and dotted(value) in _CASTS and len(value.args) == 2:
-            pending.append(value.args[1])
-        elif untyped and isinstance(value, ast.Call) and dotted(value.func) == "zip":
-            strict = [keyword for keyword in value.keywords if getattr(keyword.value, "value", None) is not False]
-            pending += [strict, value.args, value.func]
+        elif untyped and isinstance(value, ast.Call | ast.UnaryOp) and (respelt := usual(value)):
+            pending.append(respelt)
         elif untyped and isinstance(value, ast.ClassDef):
-            bases = [base for base in value.bases if last_name(base) != "Generic"]
+            bases = [base for base in value.bases if last_name(base) not in ("Generic", "object")]
             pending += [value.decorator_list, value.keywords, [dotted(base) or base for base in bases], value.name]
         elif isinstance(value, ast.AST):
             words.append(type(value).__name__)
