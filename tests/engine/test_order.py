@@ -216,6 +216,18 @@ def test_should_excuse_a_dependence_when_the_parent_has_it_and_a_third_test_hid_
     assert order.dependences == (Dependence("a", "c", False, REVERSES, inherited=True),)
 
 
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_should_blame_no_untouched_test_when_the_parent_cannot_say_whether_it_depended_on_order(is_edited):
+    amend = instead(lambda request: request.edit is Parent.AS_IT_WAS, FAULT)
+    runner = ScriptedRunner({"a": fails_if(after("b")), "b": PASS}, (WARM, FORK, PLAIN), amend)
+
+    order = order_of(runner, changed("b", new=False) if is_edited else {})
+
+    said = f"a fails in another order. Asked whether it did so before, the parent gave no answer: {FAULT.explanation}"
+    assert order.gaps == (() if is_edited else (Gap("isolation", said),))
+    assert len(order.dependences) == is_edited
+
+
 @pytest.mark.parametrize("inherited", [True, False])
 def test_should_ask_the_parent_as_it_was_when_both_tests_are_old(inherited):
     spoiled = fails_if(after("b"))

@@ -201,7 +201,11 @@ class OrderCheck:
         if not (needs or other) or not all(self._fails(tests, how) for _ in range(_RUNS_TO_BE_SURE)):
             crowded = run.crowded and not (needs or other)
             return replace(order, doubts=order.doubts | blame_chance_or_company(self._pool, baseline, {name}, crowded))
-        if self._new.isdisjoint(tests) and self._parent_fails(tests, how):
+        then = self._on_the_parent(tests, how) if self._new.isdisjoint(tests) else None
+        if then and not then.results and self._changed.keys().isdisjoint(tests):
+            asked = f"{name} fails in another order. Asked whether it did so before, the parent"
+            return replace(order, gaps=(*order.gaps, _no_answer(asked, then)))
+        if then and then.failed(name):
             found = replace(found, inherited=True)
         elif len(baseline.routes) > 1 and not (plain := self._run(tests, how, baseline.routes[-1])).failed(name):
             if name in plain.tests:
@@ -220,7 +224,10 @@ class OrderCheck:
 
     def _parent_fails(self, tests: Sequence[str], seed: int | None) -> bool:
         old = [test for test in tests if test not in self._new]
-        return tests[-1] in old and self._run(old, seed, self._baseline.fresh_route, Parent.AS_IT_WAS).failed(old[-1])
+        return tests[-1] in old and self._on_the_parent(old, seed).failed(old[-1])
+
+    def _on_the_parent(self, tests: Sequence[str], seed: int | None) -> RunResult:
+        return self._run(tests, seed, self._baseline.fresh_route, Parent.AS_IT_WAS)
 
     def _fails(self, tests: Sequence[str], seed: int | None) -> bool:
         """Whether the last fails after the others."""
