@@ -13,13 +13,14 @@ _OTHER_KINDS = frozenset({"build", "chore", "ci", "doc", "docs", "feat", "perf",
 # No test can be red for these, so "fix typo" asks for none.
 _HOUSEKEEPING = re.compile(
     r"\b(?:fix\w*)\W+(?:\w+\W+){0,2}(?:typos?|spelling|lint\w*|formatting|style|ci|docs?|docstrings?|documentation|readme"
-    r"|changelog|comments?|mypy|pyright|ruff|flake8|typing|type hints?|annotations?|tests?|merge conflicts?|whitespace)"
+    r"|changelog|comments?|mypy|pyright|ruff|flake8|typing|type hints?|annotations?|tests?|merge conflicts?|whitespace"
+    r"|coverage|pre-commit|packaging)"
     r"(?:\W*$|\s+(?:in|for|on|of|after|errors?|findings?|warnings?|issues?|failures?)\b)",
     re.I,
 )
 # These are also things that a program does: "fix formatting of amounts".
 _OF_THE_PRODUCT = re.compile(
-    r"\b(?:formatting|style|whitespace|comments?|annotations?|docstrings?)\s+(?:of|in|for|on|after)\s+"
+    r"\b(?:formatting|style|whitespace|comments?|annotations?|docstrings?|coverage|packaging)\s+(?:of|in|for|on|after)\s+"
     r"(?!(?:the )?(?:readme|docs?|changelog|tests?|code|sources?|\S+\.\w+|\S+/\S*)(?:\W|$))",
     re.I,
 )
@@ -59,6 +60,7 @@ def _title(text: str) -> str:
 
 
 def _is_housekeeping(title: str) -> bool:
+    title = re.sub(r"\(?#\d+\)?", "", title)
     return bool(_HOUSEKEEPING.search(title)) and not _OF_THE_PRODUCT.search(title)
 
 

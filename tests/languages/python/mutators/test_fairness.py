@@ -385,6 +385,8 @@ def test_should_undo_no_hunk_that_only_fed_a_use_which_another_hunk_removes(chan
         (["return '{1}/{0}'.format(a, b)"], ["return f'{a}/{b}'"], True),
         (["return not a in set([1, 2])"], ["return a not in {1, 2}"], False),
         (["return not a in b"], ["return a in b"], True),
+        (["return '%%{%s}%r' % (a, b)"], ["return f'%{{{a}}}{b!r}'"], False),
+        (["return '%d' % a"], ["return f'{a}'"], True),
         (["b.rows = dict()"], ["b.rows = {}"], False),
         (["b.rows = dict()"], ["b.rows = []"], True),
     ],
@@ -414,3 +416,46 @@ def test_should_judge_only_what_differs_when_a_method_moves_out_and_its_helper_i
 
     assert {"return None", "a.cap(7)"} <= set(made)
     assert [one for one in made if "most" in one or "net" in one or "go" in one or "a.n" in one] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "use", "is_changed"),
+    [
+        ("", "MOST = 100", ("100", "MOST"), False),
+        ("", "MOST = 200", ("100", "MOST"), True),
+        ("DEBUG = OPEN = False", "DEBUG = OPEN = False", ("DEBUG", "OPEN"), True),
+        ("", "most = 100", ("100", "most"), True),
+        ("ALL = 1", "class Rule(IntEnum):\n    ALL = 1", ("ALL", "Rule.ALL"), False),
+        ("ALL = 1", "class Rule(Enum):\n    ALL = 1", ("ALL", "Rule.ALL"), True),
+        ("ALL = 1", "ALL = 1", ("ALL", "b.ALL"), True),
+        ("from os.path import join", "import os", ("join(b)", "os.path.join(b)"), False),
+        ("from shlex import join", "import os", ("join(b)", "os.path.join(b)"), True),
+    ],
+)
+def test_should_see_no_change_only_when_another_name_stands_for_the_same_thing(change, old, new, use, is_changed):
+    before, after = (f"{top}\n" + function(f"return a > {one}") for top, one in zip((old, new), use, strict=True))
+
+    assert bool(change(after, before).functions) is is_changed
+
+
+def test_should_leave_a_calls_arguments_alone_when_the_edit_only_wraps_it(mutated):
+    made = mutated(function("return a.split('=', 1) or None"), function("return a.split('=', 1)"))
+
+    assert made == ["return None", "return a.split('=', 1) and None", "return a.rsplit('=', 1) or None"]
+
+
+def test_should_ask_only_for_the_edited_arm_when_a_conditional_expression_keeps_its_condition(change):
+    code = change(function("b.n = str(b) if a > 1 else 0"), function("b.n = b if a > 1 else 0"))
+    planned = make_mutants(code).planned
+    rows = [one.row.label for one in draft_rows(code, CoveragePlan([code]), planned)]
+
+    assert [one.mutant.operator for one in planned if one.edit.node.col_offset > 16] == ["condition.false"]
+    assert rows == ["def f", "if a > 1: true"]
+
+
+@pytest.mark.parametrize(("kept", "added"), [("_title: str", "_sortby: str"), ("_title = 0", "_sortby = 0")])
+def test_should_see_no_rename_when_a_name_is_added_above_one_that_stays(change, kept, added):
+    method = "    def go(self{}):\n        self._title = 1\n"
+    old = f"class A:\n    {kept}\n{method.format('')}"
+
+    assert change(f"class A:\n    {added}\n    {kept}\n{method.format(': A')}", old).functions == []

@@ -9,7 +9,7 @@ from typing import Any
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.mutators.fallback import fallback_edits
 from verifygate.languages.python.mutators.hints import FOR_AN_UNDO, hint
-from verifygate.languages.python.mutators.own import condition_edits, statement_edits, text_edits
+from verifygate.languages.python.mutators.own import FORCE_FALSE, condition_edits, statement_edits, text_edits
 from verifygate.languages.python.mutators.pointless import WORDING, is_pointless, passed_over
 from verifygate.languages.python.mutators.table import table_edits
 from verifygate.languages.python.mutators.undo import UNDO, undone_hunks
@@ -168,7 +168,7 @@ def _edits(
     code: ChangedCode, statement: Statement, lines: frozenset[int], wide: bool, reasons: dict[int, str]
 ) -> Iterator[Replacement]:
     source, unedited = code.source, unedited_parts(code, statement)
-    skipped = passed_over(source, statement)
+    skipped = passed = passed_over(source, statement)
     reasons.update(
         {
             line: why
@@ -192,12 +192,24 @@ def _edits(
             continue
         if node in formatted and not _has_true_span(source, node):
             continue
-        forced = (edit for edit in condition_edits(source, node) if edit.node not in skipped)
+        forced = (
+            edit
+            for edit in condition_edits(source, node)
+            if edit.node not in skipped or _cuts_a_new_arm(node, edit, unedited, passed)
+        )
         yield from (edit for edit in forced if not is_pointless(source, statement, edit, unedited))
         yield from text_edits(source, node)
         for edit in (*table_edits(source, node), *(wide_edits(source, node) if wide else ())):
             if not is_pointless(source, statement, edit, unedited):
                 yield edit.narrowed(source.text)
+
+
+def _cuts_a_new_arm(
+    node: ast.AST, forcing: Replacement, unedited: Container[ast.AST], passed: Container[ast.AST]
+) -> bool:
+    """An old condition is forced all the same where that takes away an arm that was edited."""
+    arm = getattr(node, "body" if forcing.operator == FORCE_FALSE else "orelse", None)
+    return isinstance(node, ast.IfExp) and node.test not in passed and arm not in unedited
 
 
 def _lines(node: Any) -> range:

@@ -161,9 +161,12 @@ class _Drafter:
         yield replace(draft, elsewhere=frozenset(others if isinstance(node, ast.If) else ()))
 
     def _expression_rows(self, statement: Statement, node: Any, lines: frozenset[int]) -> Iterator[DraftRow]:
-        if not isinstance(node, ast.IfExp | ast.comprehension) or node in unedited_parts(self._code, statement):
+        if not isinstance(node, ast.IfExp | ast.comprehension):
             return
+        unedited = unedited_parts(self._code, statement)
         for _, position in arms(node):
+            if node in unedited or (isinstance(node, ast.IfExp) and {node.test, getattr(node, position)} <= unedited):
+                continue
             test = node.test if isinstance(node, ast.IfExp) else node.ifs[int(position.split()[1])]
             whole: Any = node if isinstance(node, ast.IfExp) else test
             if lines.isdisjoint(range(whole.lineno, whole.end_lineno + 1)) or test in passed_over(

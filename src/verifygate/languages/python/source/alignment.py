@@ -4,14 +4,17 @@ import ast
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
 
+from verifygate.languages.python.source.bindings import literal_of, meaning
+from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.spellings import in_one_statement
-from verifygate.languages.python.source.statements import Statement, shape
+from verifygate.languages.python.source.statements import Statement, dotted, shape
 
+_MOST_COMPARISONS = 10_000
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
 def differing(
-    then: Sequence[Statement], now: Sequence[Statement], names: Mapping[str, str]
+    old: Source, then: Sequence[Statement], new: Source, now: Sequence[Statement], names: Mapping[str, str]
 ) -> tuple[list[Statement], list[Statement]]:
     """The statements that are new or do something else, and the old ones that are gone. `names` are renames."""
     before, after = [shape(s.node, names, untyped=True) for s in then], [shape(s.node, untyped=True) for s in now]
@@ -20,24 +23,45 @@ def differing(
         if kind == "equal":
             pairs.update(zip(now[first:last], then[start:end], strict=True))
         elif kind == "replace":
-            for old, new in _joined(then[start:end], dict(zip(now[first:last], after[first:last], strict=True)), names):
-                pairs[new] = old
-                joined.update(old.children)
+            news = {one: shape(one.node, untyped=True, meant=_meant(new, [one])) for one in now[first:last]}
+            for was, one, absorbed in _respelt(old, then[start:end], news, names):
+                pairs[one] = was
+                joined.update(absorbed)
     kept = set(pairs.values())
     changed = [s for s in now if s not in pairs or not _stands_where_it_stood(s, pairs, kept)]
     return changed, [statement for statement in then if statement not in kept and statement not in joined]
 
 
-def _joined(
-    olds: Sequence[Statement], news: Mapping[Statement, str], names: Mapping[str, str]
-) -> Iterator[tuple[Statement, Statement]]:
-    """In their order, the old `if`s that have become one statement, each with that statement."""
+def _respelt(
+    old: Source, olds: Sequence[Statement], news: Mapping[Statement, str], names: Mapping[str, str]
+) -> Iterator[tuple[Statement, Statement, list[Statement]]]:
+    """In their order, old statements with the new ones that mean the same, and any children that these took in."""
     left = list(news)
-    for old in olds:
-        text = shape(whole, names, untyped=True) if (whole := in_one_statement(old.node)) else None
-        if new := next((one for one in left if news[one] == text), None):
-            del left[: left.index(new) + 1]
-            yield old, new
+    for was in olds if len(olds) * len(news) <= _MOST_COMPARISONS else ():
+        meant = _meant(old, [was, *was.children])
+        for node, absorbed in ((was.node, []), (in_one_statement(was.node), was.children)):
+            text = shape(node, names, untyped=True, meant=meant)
+            if one := next((one for one in left if news[one] == text), None):
+                del left[: left.index(one) + 1]
+                yield was, one, absorbed
+                break
+
+
+def _meant(source: Source, statements: Sequence[Statement]) -> dict[ast.AST, ast.AST]:
+    """A constant is its value, and an imported name its whole path, however it was imported."""
+    found: dict[ast.AST, ast.AST] = {}
+    for node in (node for statement in statements for node in statement.header_nodes()):
+        if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load) and _is_dotted(node):
+            is_imported = dotted(node).partition(".")[0] in source.imports
+            if literal := literal_of(source, node):
+                found[node] = literal
+            elif is_imported and (path := meaning(source, node)):
+                found[node] = ast.Name(path)
+    return found
+
+
+def _is_dotted(node: ast.AST) -> bool:
+    return _is_dotted(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)
 
 
 def _stands_where_it_stood(statement: Statement, pairs: Mapping[Statement, Statement], kept: set[Statement]) -> bool:

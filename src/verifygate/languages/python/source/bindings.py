@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from verifygate.languages.python.source.file import Source
-from verifygate.languages.python.source.nodes import Function, spelled
+from verifygate.languages.python.source.nodes import Function, members, spelled
 
 Reachable = tuple[Source, Function]
 _STANDARD_KINDS = (str, bytes, list, dict, set, int, io.TextIOWrapper, socket.socket, queue.Queue, Path)
 _BUILT_IN_METHODS = frozenset(name for kind in _STANDARD_KINDS for name in dir(kind))
+_SAME_AS_THEIR_VALUES = frozenset({"IntEnum", "IntFlag", "StrEnum"})
 _MOST_NAMESAKES = 12
 
 
@@ -114,3 +115,20 @@ def is_stub(function: Function) -> bool:
         return bool(unimplemented) or is_text or isinstance(node, ast.Pass)
 
     return all(map(is_empty, function.body))
+
+
+def literal_of(source: Source, node: ast.AST) -> ast.Constant | None:
+    """The value of a constant in a module, a plain class, or an enum whose members equal their values.
+
+    Not of a flag or a blank, which may be set as the program runs.
+    """
+    owner, _, name = spelled(node).rpartition(".")
+    found = definition(source, node.value if isinstance(node, ast.Attribute) else node) if name.isupper() else None
+    given = found[1] if found else None
+    if owner and isinstance(given, ast.ClassDef | ast.Module):
+        bases = {spelled(base).rpartition(".")[2] for base in getattr(given, "bases", ())}
+        given = members(given.body).get(name) if not bases or bases & _SAME_AS_THEIR_VALUES else None
+    elif owner:
+        return None
+    value = given.value if isinstance(given, ast.Assign | ast.AnnAssign) else None
+    return value if isinstance(value, ast.Constant) and not isinstance(value.value, bool | None) else None

@@ -252,7 +252,8 @@ def _compare_loose(codes: list[ChangedCode], olds: list[Side], renames: dict[str
 
     before = [statement for old in olds for statement in loose(old)]
     after = [statement for code in codes for statement in loose(code.new)]
-    renames.update(_renamed_constants(before, after))
+    living = {name for code in codes for statement in code.source.outer for name in assigned_names(statement.node)}
+    renames.update({old: new for old, new in _renamed_constants(before, after).items() if old not in living})
     had = Counter(key(statement, renames) for statement in before)
     has = Counter(key(statement, {}) for statement in after)
     for code in codes:
@@ -270,7 +271,11 @@ def _is_class(statement: Statement) -> bool:
 def _renamed_constants(before: list[Statement], after: list[Statement]) -> dict[str, str]:
     def values(statements: list[Statement]) -> dict[str, str]:
         named = ((assigned_names(statement.node), statement) for statement in statements)
-        return {names[0]: shape(statement.node.value) for names, statement in named if len(names) == 1}
+        return {
+            names[0]: shape(statement.node.value)
+            for names, statement in named
+            if len(names) == 1 and statement.node.value
+        }
 
     old, new = values(before), values(after)
     fresh = {value: name for name, value in new.items() if name not in old}
@@ -290,7 +295,7 @@ def _compare_function(
         return
     then = version.counted(former)
     names = {**renames, former.node.name: function.node.name, **_other_spellings(version, former, code.new, function)}
-    changed, lost = differing(then, now, names)
+    changed, lost = differing(version.source, then, code.source, now, names)
     if not (changed or lost):
         return
     code.statements += changed

@@ -3,7 +3,7 @@
 import ast
 import difflib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from verifygate.languages.python.source.changed_code import ChangedCode
@@ -55,17 +55,24 @@ def _likeness(one: Statement, other: Statement) -> float:
 
 
 def unedited_parts(code: ChangedCode, statement: Statement) -> set[ast.AST]:
-    """The arguments, entries and operands of `and` or `or` that stand where they stood.
+    """The arguments, entries, operands of `and` or `or`, and arms of a ternary that stand where they stood.
 
     Whatever they leave untested, the parent left untested.
     """
     if (key := ("unedited", statement)) not in code.source.memo:
         was = former(code, statement)
         is_edited = was is not None and shape(was.node) != shape(statement.node)
-        parts = _kept(was.node, statement.node) if was and is_edited else ()
+        parts = (*_kept(was.node, statement.node), *_of_kept_calls(was, statement)) if was and is_edited else ()
         code.source.memo[key] = {node for part in parts for node in ast.walk(part)}
     found: set[ast.AST] = code.source.memo[key]
     return found
+
+
+def _of_kept_calls(old: Statement, new: Statement) -> Iterator[ast.AST]:
+    """The arguments of each call that the edit only wrapped in something else."""
+    calls = ([node for node in side.header_nodes() if isinstance(node, ast.Call)] for side in (old, new))
+    for _, call in _aligned(*calls):
+        yield from (part for part in parts_of(call) if part is not getattr(call, "func", None))
 
 
 def _kept(old: ast.AST, new: ast.AST) -> Iterator[ast.AST]:
@@ -93,6 +100,8 @@ def _members(old: Any, new: Any) -> list[tuple[ast.AST, ast.AST]] | None:
         return keys + named(*(dict(zip(map(shape, side.keys), side.values, strict=True)) for side in (old, new)))
     if isinstance(new, Function):
         return named(defaults(old), defaults(new))
+    if isinstance(new, ast.IfExp):
+        return [(old.test, new.test), (old.body, new.body), (old.orelse, new.orelse)]
     if isinstance(new, ast.BoolOp):
         return _aligned(old.values, new.values) if type(old.op) is type(new.op) else []
     if isinstance(new, ast.List | ast.Set | ast.Tuple):
@@ -104,6 +113,6 @@ def _members(old: Any, new: Any) -> list[tuple[ast.AST, ast.AST]] | None:
     return None
 
 
-def _aligned(old: list[ast.expr], new: list[ast.expr]) -> list[tuple[ast.AST, ast.AST]]:
+def _aligned(old: Sequence[ast.expr], new: Sequence[ast.expr]) -> list[tuple[ast.AST, ast.AST]]:
     blocks = difflib.SequenceMatcher(None, list(map(shape, old)), list(map(shape, new))).get_matching_blocks()
     return [(old[a + n], new[b + n]) for a, b, size in blocks for n in range(size)]

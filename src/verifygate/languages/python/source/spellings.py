@@ -1,10 +1,12 @@
 """One spelling for the forms that linters and upgraders turn into each other. Each rewrite keeps the behaviour."""
 
 import ast
+import re
 import string
 
 _CASTS = ("cast", "t.cast", "typing.cast")
 _OPPOSITES = {ast.In: ast.NotIn, ast.Is: ast.IsNot}
+_FIELDS = {"%s": "{}", "%r": "{!r}", "%%": "%"}
 _EMPTY: dict[str, ast.expr] = {"dict": ast.Dict([], []), "list": ast.List([]), "tuple": ast.Tuple([])}
 
 
@@ -21,6 +23,12 @@ def usual(node: object) -> ast.AST | None:
             return ast.Set(items)
         case ast.Call(ast.Attribute(ast.Constant(str(template)), "format")):
             return _interpolated(template, node)
+        case ast.BinOp(ast.Constant(str(template)), ast.Mod(), values) if not re.search(
+            "%[^sr%]", template.replace("%%", "")
+        ):
+            fields = re.sub("%.|[{}]", lambda found: _FIELDS.get(found[0], found[0] * 2), template)
+            given = values.elts if isinstance(values, ast.Tuple) else [values]
+            return _interpolated(fields, ast.Call(node, given, []))
         case ast.UnaryOp(ast.Not(), ast.Compare(left, [relation], right)) if type(relation) in _OPPOSITES:
             return ast.Compare(left, [_OPPOSITES[type(relation)]()], right)
     return None

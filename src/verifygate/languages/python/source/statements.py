@@ -113,21 +113,29 @@ def statements_of(tree: ast.Module) -> list[Statement]:
     return [build(node, None, "body", top) for top, node in enumerate(tree.body)]
 
 
-def shape(node: Any, renames: Mapping[str, str] | None = None, untyped: bool = False) -> str:
+def shape(
+    node: Any,
+    renames: Mapping[str, str] | None = None,
+    untyped: bool = False,
+    meant: Mapping[ast.AST, ast.AST] | None = None,
+) -> str:
     """A header or an expression as text that layout, comments and type hints do not affect.
 
     With `untyped`, nor do casts, `Generic` bases and other spellings of the same. Stored digests are made without it.
+    `meant` gives nodes to read in place of others.
     """
     names = renames or {}
     words: list[str] = []
     pending: list[Any] = [node]
     while pending:
         value = pending.pop()
+        if meant and isinstance(value, ast.AST):
+            value = meant.get(value, value)
         if isinstance(value, ast.Constant):
             words.append(hex(value.value) if type(value.value) is int else repr(value.value))
         elif isinstance(value, ast.AnnAssign) and value.value:
             pending.append(ast.Assign([value.target], value.value))
-        elif untyped and isinstance(value, ast.Call | ast.UnaryOp) and (respelt := usual(value)):
+        elif untyped and isinstance(value, ast.Call | ast.UnaryOp | ast.BinOp) and (respelt := usual(value)):
             pending.append(respelt)
         elif untyped and isinstance(value, ast.ClassDef):
             bases = [base for base in value.bases if last_name(base) not in ("Generic", "object")]
