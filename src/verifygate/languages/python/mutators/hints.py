@@ -79,7 +79,8 @@ def _of_an_expression(source: Source, node: ast.AST, unit: str) -> str:
             return f"a case in which {_quoted(outer.left)} is {_quoted(node)}, with a result of its own"
         case ast.Constant() if isinstance(outer, ast.arguments):
             name = getattr(source.parents[outer], "name", unit)
-            return f"a case that calls `{unit if unit.endswith(name) else name}` without this argument, and depends on its being {_quoted(node)}"
+            called = unit if unit.endswith(name) else name
+            return f"a case that calls `{called}` without this argument, and depends on its being {_quoted(node)}"
         case ast.Constant(str() | bytes()) if isinstance(outer, ast.Compare):
             return f"a case in which only {_quoted(outer)} decides the result"
         case ast.Constant() | ast.JoinedStr():
