@@ -88,7 +88,10 @@ def awkward_report():
 
 
 def huge_report(count):
-    mutants = tuple(replace(MUTANT, id=f"m-{at:08x}", line=3 * at + 1, end_line=3 * at + 1) for at in range(count))
+    mutants = tuple(
+        replace(MUTANT, id=f"m-{at:08x}", line=3 * at + 1, end_line=3 * at + 1, mutated=f"{MUTANT.mutated} {at}")
+        for at in range(count)
+    )
     rows = tuple(
         Row(f"r-{at:08x}", PATH, 3 * at + 1, "fee", RowKind.BRANCH, LINE * 3, "unit", "d") for at in range(count)
     )

@@ -36,7 +36,7 @@ def _is_alive(pid: int) -> bool:
 
 
 class Coverage:
-    """Start it before collection, with instrumenting begun. `close` ends a span: the collection, or one test."""
+    """Start it before collection. `close` ends a span: the collection, or one test."""
 
     def __init__(self, places: loading.Layout) -> None:
         self._places = places
@@ -60,6 +60,7 @@ class Coverage:
         self.online = False
         self.observer = Observer()
         self.active = True
+        loading.start_instrumenting(places)
         setattr(builtins, hits.ENTER, self.observer.entered)
         sys.addaudithook(self._hook())
         inspect.getsourcelines = self._noting_source(inspect.getsourcelines)  # type: ignore[assignment]

@@ -1,8 +1,10 @@
 """One gap, one finding: the open rows and mutants that a single new test would most likely settle."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 from verifygate.model.evidence import Mutant, MutantStatus, Row, RowKind, RowStatus
@@ -28,7 +30,7 @@ class Untested:
     def members(self) -> tuple[Row | Mutant, ...]:
         return (*self.rows, *self.mutants)
 
-    @property
+    @cached_property
     def lead(self) -> Row | Mutant:
         """What stands for it: code that no test runs, or else the most telling survivor."""
         unreached = (row for row in self.rows if not row.tests)
@@ -54,7 +56,8 @@ class Untested:
     @property
     def end_line(self) -> int:
         lead = self.lead
-        near = (one for one in self.mutants if (one.path, one.unit) == (lead.path, lead.unit))
+        limit = min((line for path, line in self.copies if path == lead.path and line > lead.line), default=math.inf)
+        near = (one for one in self.mutants if one.path == lead.path and one.line < limit)
         return max([lead.line, *(mutant.end_line for mutant in near)])
 
 
@@ -107,7 +110,9 @@ def _with_copies(gaps: Iterable[Untested]) -> Iterator[Untested]:
         is_distinct = gap.is_reached and any(len(original) >= _SHORTEST_COPY for original, _ in edits)
         alike[edits if is_distinct else gap.id].append(gap)
     for same in alike.values():
-        whole = Untested(sum((gap.rows for gap in same), ()), sum((gap.mutants for gap in same), ()))
+        whole = Untested(
+            tuple(row for gap in same for row in gap.rows), tuple(one for gap in same for one in gap.mutants)
+        )
         yield replace(whole, copies=tuple((gap.lead.path, gap.lead.line) for gap in same if gap.lead != whole.lead))
 
 

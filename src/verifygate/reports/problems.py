@@ -10,6 +10,7 @@ from verifygate.model.report import ItemStatus, Report
 from verifygate.reports.grouping import Untested, untested
 from verifygate.reports.wording import both_sides, cause_of, wording
 
+_MOST_COPIES = 5
 _ITEM_OF_KIND = {RowKind.CLAIM: "claims", RowKind.BOUNDARY: "partial-completion"}
 
 
@@ -65,7 +66,8 @@ def _who_ran(gap: Untested) -> str:
 
 def advice(gap: Untested) -> str:
     """What to add, which test to start from, and where else."""
-    copies = ", ".join(f"`{path}:{line}`" for path, line in gap.copies)
+    copies = ", ".join(f"`{path}:{line}`" for path, line in gap.copies[:_MOST_COPIES])
+    copies += f" and {len(gap.copies) - _MOST_COPIES} more" if gap.copies[_MOST_COPIES:] else ""
     return " ".join(filter(None, (what_to_add(gap), _who_ran(gap), copies and f"The same holds at {copies}.")))
 
 
