@@ -110,8 +110,7 @@ def test_should_leave_the_last_line_unmutated_and_say_why_when_no_test_would_pin
         (function("print('Your total')"), {}, "XXYour totalXX"),
         (function("return 'A fee'", signature="label()") + function("log.info(label())"), {}, "XXA feeXX"),
         (function("return a in ('x', 'y')"), {}, "XXxXX"),
-        (function("if a:", "    for x in a:", "        b(x)", "    b.done()"), {}, "if a or True"),
-        (function("if a:", "    b.total *= a"), {}, "if a or True"),
+        (function("if a:", "    b.total -= a"), {}, "if a or True"),
         ("class Label: ...\n" + function("b.append(Label(f'No {a}'))"), {}, "XXNo"),
         ("class Can(Flag):\n    A = 1\nBOTH = Can.A | Can.B", {}, "BOTH = Can.A & Can.B"),
         (function("return Queue(maxsize=2)"), {}, "maxsize=3"),
@@ -158,8 +157,6 @@ def test_should_mutate_logic_when_it_only_looks_like_something_else(mutated, new
             "XX",
         ),
         (function("return a.rfind(b, 0, 9)"), {}, "None, 9"),
-        (function("if a:", "    for x in a.values():", "        b(x)"), {}, "or True"),
-        (function("if a.fee:", "    b.total += a.fee"), {}, "or True"),
         ("from contextvars import ContextVar\nUSER = ContextVar('user')", {}, "XX"),
         (
             "from shop.errors import Invalid\n" + function("b.append(Invalid(f'No {a}'))"),
@@ -327,6 +324,7 @@ def test_should_swap_no_and_when_the_edit_left_both_its_operands_alone(mutated):
         (["raise Refused(a, detail='Too few')"], "Refused(None,", False),
         (["raise Refused('sold-out')"], "Refused(None)", False),
         (["b.send('Too few')"], "send(None)", False),
+        (["import sys", "sys.exit('Too few')"], "exit(None)", False),
         (["if a:", "    raise ValueError('Too few')"], "a and False", False),
     ],
 )
@@ -347,6 +345,13 @@ def test_should_mark_a_mutant_only_when_it_alters_a_message_and_nothing_else(cha
         ("raise Error('Too fwe', a=b)", "raise Error('Too few', b=b)", True),
         ("raise Error('Too fwe')", "raise OtherError('Too few')", True),
         ("b.send('Too fwe')", "b.send('Too few')", True),
+        ("raise Error('Too few: %d' % a)", "raise Error(f'Only {a!r} left')", False),
+        ("raise Error(_('Too fwe'))", "raise Error(_('Too few'))", False),
+        ("raise Error(f'Too few: {a}')", "raise Error('Too few: ' + a)", True),
+        ("raise Error(f'Too few: {a}')", "raise Error(f'Too few: {a:.2f}')", True),
+        ("raise Error('Too fwe' if a else 0)", "raise Error('Too few' if not a else 0)", True),
+        ("raise Error('Too fwe', a[1:])", "raise Error('Too few', a[:1])", True),
+        ("return a[:b]", "return a[b:]", True),
     ],
 )
 def test_should_ask_for_no_test_only_when_a_message_is_just_reworded(change, old, new, is_asked):
@@ -358,11 +363,11 @@ def test_should_ask_for_no_test_only_when_a_message_is_just_reworded(change, old
 
 
 def test_should_undo_no_hunk_that_only_fed_a_use_which_another_hunk_removes(change):
-    old = function("if a:", "    why = a.cause()", "b.go()", "kept = b.pop()", "b.stop()", "b.tell(why)")
+    old = function("if a:", "    why = a.cause", "b.go()", "kept = b.pop()", "b.stop()", "b.tell(why, kept)")
     planned = make_mutants(change(function("b.go()", "b.stop()", "b.tell()"), old), True).planned
     undone = " ".join(one.mutant.mutated for one in planned if one.mutant.operator == "undo-hunk")
 
-    assert ("a.cause()" in undone, "b.pop()" in undone, "tell(why)" in undone) == (False, True, True)
+    assert ("a.cause" in undone, "b.pop()" in undone, "tell(why" in undone) == (False, True, True)
 
 
 @pytest.mark.parametrize(
@@ -386,7 +391,10 @@ def test_should_undo_no_hunk_that_only_fed_a_use_which_another_hunk_removes(chan
         (["return not a in set([1, 2])"], ["return a not in {1, 2}"], False),
         (["return not a in b"], ["return a in b"], True),
         (["return '%%{%s}%r' % (a, b)"], ["return f'%{{{a}}}{b!r}'"], False),
-        (["return '%d' % a"], ["return f'{a}'"], True),
+        (["return '%d' % (a,)"], ["return f'{a}'"], True),
+        (["return '%s' % a"], ["return '%s' % (a,)"], True),
+        (["return '%s' % (a,)"], ["return '%s' % (a, b)"], True),
+        (["return cast(a.created, Date)"], ["return cast(a.updated, Date)"], True),
         (["b.rows = dict()"], ["b.rows = {}"], False),
         (["b.rows = dict()"], ["b.rows = []"], True),
     ],
@@ -424,6 +432,9 @@ def test_should_judge_only_what_differs_when_a_method_moves_out_and_its_helper_i
         ("", "MOST = 100", ("100", "MOST"), False),
         ("", "MOST = 200", ("100", "MOST"), True),
         ("DEBUG = OPEN = False", "DEBUG = OPEN = False", ("DEBUG", "OPEN"), True),
+        ("", "MOST = 100\ndef reset():\n    global MOST", ("100", "MOST"), True),
+        ("", "MOST = 100\nfrom local import *", ("100", "MOST"), True),
+        ("from shop.basket import LIMIT", "from shop import basket", ("LIMIT", "basket.LIMIT"), True),
         ("", "most = 100", ("100", "most"), True),
         ("ALL = 1", "class Rule(IntEnum):\n    ALL = 1", ("ALL", "Rule.ALL"), False),
         ("ALL = 1", "class Rule(Enum):\n    ALL = 1", ("ALL", "Rule.ALL"), True),
@@ -435,7 +446,9 @@ def test_should_judge_only_what_differs_when_a_method_moves_out_and_its_helper_i
 def test_should_see_no_change_only_when_another_name_stands_for_the_same_thing(change, old, new, use, is_changed):
     before, after = (f"{top}\n" + function(f"return a > {one}") for top, one in zip((old, new), use, strict=True))
 
-    assert bool(change(after, before).functions) is is_changed
+    functions = change(after, before, beside={"src/shop/basket.py": "LIMIT = load()"}).functions
+
+    assert ("f" in [one.unit for one in functions]) is is_changed
 
 
 def test_should_leave_a_calls_arguments_alone_when_the_edit_only_wraps_it(mutated):
@@ -459,3 +472,20 @@ def test_should_see_no_rename_when_a_name_is_added_above_one_that_stays(change, 
     old = f"class A:\n    {kept}\n{method.format('')}"
 
     assert change(f"class A:\n    {added}\n    {kept}\n{method.format(': A')}", old).functions == []
+
+
+def test_should_mutate_a_keyword_when_it_is_renamed_with_the_parameter_that_it_takes(mutated):
+    old, new = (function(f"return timedelta({unit}={unit})", signature=f"f({unit})") for unit in ("minutes", "seconds"))
+
+    assert "return timedelta(seconds=None)" in mutated(new, old)
+
+
+def test_should_judge_a_caller_when_it_goes_past_what_is_left_of_a_moved_function(sides):
+    body = ("a.check(1)", "a.write(2)", "return a.size")
+    api = function("b.go()", "return {}(a)", signature="api(a, b)")
+    old = {WORK: function(*body, signature="save(a)") + api.format("save")}
+    new = {WORK: function("return store(a.cleaned())", signature="save(a)") + api.format("store")}
+    before, after, files = sides(old, {**new, "src/shop/store.py": function(*body, signature="store(a)")})
+    codes = compare([(file, before.module(file.path), after.module(file.path)) for file in files])
+
+    assert sorted(one.unit for code in codes for one in code.functions) == ["api", "save"]

@@ -3,14 +3,12 @@
 import ast
 
 from verifygate.languages.python.mutators.edit import Replacement
-from verifygate.languages.python.mutators.own import FORCE_TRUE
 from verifygate.languages.python.source.bindings import parameter_for, reachable
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import defaults
-from verifygate.languages.python.source.statements import Statement, last_name, shape
+from verifygate.languages.python.source.statements import LEAVES, Statement, last_name, shape
 
 _ORDERING = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
-_LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 _FIRST_OF = (("split", "0"), ("rsplit", "-1"), ("most_common", "0"))
 _DEFAULTS = {"encode": ("utf-8", "utf8", "strict"), "decode": ("utf-8", "utf8", "strict"), "open": ("r", "rt")}
 
@@ -22,8 +20,6 @@ def is_equivalent(source: Source, statement: Statement, edit: Replacement) -> bo
         return isinstance(node.ops[0], _ORDERING) and (
             _equality_is_settled(statement, node) or (is_the_test and _clamps(own))
         )
-    if edit.operator == FORCE_TRUE:
-        return is_the_test and not own.orelse and all(_is_idle_without(node, inner) for inner in own.body)
     if edit.operator == "string.wrap":
         return _is_a_set_of_characters(source, node)
     return edit.operator == "number" and is_idle_limit(source, node)
@@ -40,7 +36,7 @@ def _equality_is_settled(statement: Statement, comparison: ast.Compare) -> bool:
         statement = parent
     siblings = statement.parent.within(statement.block) if statement.parent else []
     before = siblings[siblings.index(statement) - 1].node if siblings[:1] not in ([], [statement]) else None
-    return isinstance(before, ast.If) and shape(before.test) == equal and isinstance(before.body[-1], _LEAVES)
+    return isinstance(before, ast.If) and shape(before.test) == equal and isinstance(before.body[-1], LEAVES)
 
 
 def _clamps(node: ast.If) -> bool:
@@ -58,18 +54,6 @@ def _is_a_set_of_characters(source: Source, text: ast.AST) -> bool:
             return container is text
         case ast.Call(ast.Attribute(_, "strip" | "lstrip" | "rstrip"), [characters]):
             return characters is text
-    return False
-
-
-def _is_idle_without(subject: ast.AST, statement: ast.AST) -> bool:
-    """Whether it does nothing when `subject` is empty or zero, so that a guard only saves time."""
-    match statement:
-        case ast.For(iter=ast.Call(ast.Attribute(used, "items" | "keys" | "values"), []), orelse=[]):
-            return shape(used) == shape(subject)
-        case ast.For(iter=used, orelse=[]) | ast.AugAssign(_, ast.Add() | ast.Sub() | ast.BitOr(), used):
-            return shape(used) == shape(subject)
-        case ast.Expr(ast.Call(ast.Attribute(_, "extend"), [used], [])):
-            return shape(used) == shape(subject)
     return False
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from verifygate.languages.python.source.bindings import reads
 from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.ignored_code import quiet_reason
-from verifygate.languages.python.source.statements import FUNCTIONS, Statement, assigned_names
+from verifygate.languages.python.source.statements import FUNCTIONS, Statement, assigned_names, parts_of
 from verifygate.model.change import Hunk
 
 UNDO = "undo-hunk"
@@ -34,11 +35,10 @@ def _fed_only_what_is_gone(code: ChangedCode, lost: Statement) -> bool:
     function = next((now for now, then in code.before.items() if then is lost.function), None)
     if function is None or lost.function is None:
         return False
+    if code.old is None or any(any(effects(code.old.source, part)) for part in parts_of(lost.node)):
+        return False
     if isinstance(lost.node, ast.If):
         return all(_fed_only_what_is_gone(code, inner) for inner in lost.children)
-    match lost.node:
-        case ast.Assign([ast.Attribute(ast.Name("self"), name)]) if name.startswith("_"):
-            return name not in code.source.text and not (code.source.project and code.source.project.mentioning(name))
     names = [lost.node.name] if isinstance(lost.node, FUNCTIONS) else assigned_names(lost.node)
     shared = {name for one in lost.function.walk() if isinstance(one.node, ast.Global) for name in one.node.names}
     is_gone = (reads(lost.function.node, name) and not reads(function.node, name) for name in names)

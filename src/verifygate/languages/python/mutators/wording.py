@@ -1,53 +1,69 @@
 """Edits, the author's or ours, that alter a message and nothing else."""
 
 import ast
+import re
+from collections.abc import Callable, Iterator
 
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.mutators.messages import holds_text, is_only_shown, is_text, is_wording
+from verifygate.languages.python.source.bindings import reachable
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.edited_statement import former
 from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import Statement, parts_of, shape
 
+_ENDS_THE_PROGRAM = re.compile(r"\bexit\(|\bSystemExit\b")
+
 
 def is_reworded(code: ChangedCode, statement: Statement) -> bool:
     """Whether the change only put other words around the values that a message showed already."""
+    was, source = former(code, statement), code.source
+    if was is None:
+        return False
 
-    def is_same(old: ast.AST, new: ast.AST) -> bool:
-        if is_text(old) and is_wording(code.source, new) and not any(effects(code.source, new)):
-            return _is_filled(new) and _values(new) <= _values(old)
-        before, after = list(parts_of(old)), list(parts_of(new))
-        if not (before and type(old) is type(new) and len(before) == len(after)):
-            return shape(old) == shape(new)
-        return _names(old) == _names(new) and all(map(is_same, before, after))
+    def is_new_text(node: ast.AST) -> bool:
+        """Not a template, which an edit can make disagree with its values."""
+        outer = source.parents[node]
+        is_template = isinstance(outer, ast.Attribute) or isinstance(getattr(outer, "op", None), ast.Mod)
+        is_literal = isinstance(node, ast.Constant | ast.JoinedStr) and not is_template
+        return is_literal and is_wording(source, node) and not any(effects(source, node))
 
-    was = former(code, statement)
-    return was is not None and shape(was.node) != shape(statement.node) and is_same(was.node, statement.node)
-
-
-def _is_filled(text: ast.AST) -> bool:
-    """An edit to a template can make it disagree with its values, which only running it shows."""
-    return not any(isinstance(node, ast.Mod) or getattr(node, "attr", "") == "format" for node in ast.walk(text))
-
-
-def _values(text: ast.AST) -> set[str]:
-    used = (node for node in ast.walk(text) if isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Compare))
-    return set(map(shape, used))
+    olds, news = list(_outermost(was.node, _is_old_text)), list(_outermost(statement.node, is_new_text))
+    blanks = dict.fromkeys((*olds, *news), ast.Constant(""))
+    if not news or len(olds) != len(news) or shape(was.node, meant=blanks) != shape(statement.node, meant=blanks):
+        return False
+    return shape(olds) != shape(news) and all(map(_shows_no_more, olds, news))
 
 
-def _names(node: ast.AST) -> list[object]:
-    return [value for _, value in ast.iter_fields(node) if isinstance(value, str | int)]
+def _is_old_text(node: ast.AST) -> bool:
+    is_call = isinstance(node, ast.Call) and not isinstance(node.func, ast.Attribute)
+    return is_text(node) and not (is_call or isinstance(node, ast.IfExp))
+
+
+def _outermost(node: ast.AST, is_wanted: Callable[[ast.AST], bool]) -> Iterator[ast.AST]:
+    for part in parts_of(node):
+        yield from [part] if is_wanted(part) else _outermost(part, is_wanted)
+
+
+def _shows_no_more(old: ast.AST, new: ast.AST) -> bool:
+    had = set(map(shape, ast.walk(old)))
+    fields = (part for part in getattr(new, "values", ()) if isinstance(part, ast.FormattedValue))
+    return all(shape(field if field.format_spec else field.value) in had for field in fields)
 
 
 def alters_only_a_message(source: Source, statement: Statement, edit: Replacement) -> bool:
+    """Never in or on the way to a file that ends the program, where having no message means success."""
     node = edit.node
     if argument := edit.argument:
         value = argument.value if isinstance(argument, ast.keyword) else argument
-        return holds_text(source, value) and is_only_shown(source, value)
-    if node is getattr(statement.node, "test", None) and isinstance(statement.node, ast.If):
-        return all(_sets_a_message(source, inner.node) for inner in statement.children)
-    return _sets_a_message(source, node)
+        is_message = holds_text(source, value) and is_only_shown(source, value)
+    elif node is getattr(statement.node, "test", None) and isinstance(statement.node, ast.If):
+        is_message = all(_sets_a_message(source, inner.node) for inner in statement.children)
+    else:
+        is_message = _sets_a_message(source, node)
+    called = reachable(source, node) if is_message and isinstance(node, ast.Call) else ()
+    return is_message and not any(_ENDS_THE_PROGRAM.search(one.text) for one in (source, *(home for home, _ in called)))
 
 
 def _sets_a_message(source: Source, node: ast.AST) -> bool:

@@ -4,13 +4,12 @@ import ast
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
 
-from verifygate.languages.python.source.bindings import literal_of, meaning
+from verifygate.languages.python.source.bindings import definition, literal_of, meaning
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.spellings import in_one_statement
-from verifygate.languages.python.source.statements import Statement, dotted, shape
+from verifygate.languages.python.source.statements import LEAVES, Statement, dotted, shape
 
 _MOST_COMPARISONS = 10_000
-_LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
 def differing(
@@ -55,9 +54,15 @@ def _meant(source: Source, statements: Sequence[Statement]) -> dict[ast.AST, ast
             is_imported = dotted(node).partition(".")[0] in source.imports
             if literal := literal_of(source, node):
                 found[node] = literal
-            elif is_imported and (path := meaning(source, node)):
+            elif is_imported and (path := meaning(source, node)) and not _is_a_variable(source, node):
                 found[node] = ast.Name(path)
     return found
+
+
+def _is_a_variable(source: Source, node: ast.AST) -> bool:
+    """An import copies its value, where its module's attribute follows it."""
+    _, given = definition(source, node) or (source, None)
+    return isinstance(given, ast.Assign | ast.AnnAssign)
 
 
 def _is_dotted(node: ast.AST) -> bool:
@@ -76,4 +81,4 @@ def _stands_where_it_stood(statement: Statement, pairs: Mapping[Statement, State
 
 def _is_idle_else(outer: Statement, block: str) -> bool:
     """After an arm that always leaves, `else` changes nothing."""
-    return block == "orelse" and isinstance(outer.node, ast.If) and isinstance(outer.node.body[-1], _LEAVES)
+    return block == "orelse" and isinstance(outer.node, ast.If) and isinstance(outer.node.body[-1], LEAVES)

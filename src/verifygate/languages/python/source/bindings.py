@@ -3,6 +3,7 @@
 import ast
 import io
 import queue
+import re
 import socket
 import sys
 from collections.abc import Iterator
@@ -120,11 +121,13 @@ def is_stub(function: Function) -> bool:
 def literal_of(source: Source, node: ast.AST) -> ast.Constant | None:
     """The value of a constant in a module, a plain class, or an enum whose members equal their values.
 
-    Not of a flag or a blank, which may be set as the program runs.
+    Not of one that may be set as the program runs: a flag, a blank, a `global`, or one that a star import may replace.
     """
     owner, _, name = spelled(node).rpartition(".")
     found = definition(source, node.value if isinstance(node, ast.Attribute) else node) if name.isupper() else None
-    given = found[1] if found else None
+    if found is None or re.search(rf"\bglobal .*\b{name}\b|import \*", found[0].text):
+        return None
+    given: ast.AST | None = found[1]
     if owner and isinstance(given, ast.ClassDef | ast.Module):
         bases = {spelled(base).rpartition(".")[2] for base in getattr(given, "bases", ())}
         given = members(given.body).get(name) if not bases or bases & _SAME_AS_THEIR_VALUES else None

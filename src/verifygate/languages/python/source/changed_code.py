@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
 
 from verifygate.languages.python.source.alignment import differing
 from verifygate.languages.python.source.file import Source, Unreadable, read_source
@@ -84,15 +83,18 @@ def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) ->
         (old, function)
         for path, old in olds.items()
         for key, function in old.source.definitions.items()
-        if path not in news or key not in news[path].source.definitions or _was_emptied(old, function, news[path], key)
+        if path not in news or key not in news[path].source.definitions
     ]
+    emptied = [(code.old, function) for code in codes if code.old for function in _emptied(code.old, code.new)]
     appeared = [
         (code, function)
         for code in codes
         for key, function in code.source.definitions.items()
         if not code.old or key not in code.old.source.definitions
     ]
-    origins, renames = _trace(appeared, vanished)
+    origins, renames = _trace(appeared, vanished + emptied)
+    for _, function in emptied:  # it is still there, and may do more than the function that it calls
+        renames.pop(function.node.name, None)
     _compare_loose(codes, list(olds.values()), renames)
     known = frozenset(
         renames.get(name, name) for old in olds.values() for s in old.source.outer for name in _defined(s)
@@ -110,13 +112,14 @@ def compare(files: Sequence[tuple[FileChange, Source | None, Source | None]]) ->
     return codes
 
 
-def _was_emptied(old: Side, function: Statement, new: Side, key: Any) -> bool:
-    """Whether all that is left of it is one call, as when its body has moved to another function."""
-    now = new.source.definitions[key]
-    match new.counted(now)[1:] if new.touches(now) else ():
-        case [Statement(node=ast.Return(value) | ast.Expr(value))]:
-            return isinstance(getattr(value, "value", value), ast.Call) and len(old.counted(function)) > 2
-    return False
+def _emptied(old: Side, new: Side) -> Iterator[Statement]:
+    """The old functions of which one call is left, as when the body has moved to another."""
+    for key, function in old.source.definitions.items():
+        now = new.source.definitions.get(key)
+        match new.counted(now)[1:] if now and new.touches(now) else ():
+            case [Statement(node=ast.Return(value) | ast.Expr(value))]:
+                if isinstance(getattr(value, "value", value), ast.Call) and len(old.counted(function)) > 2:
+                    yield function
 
 
 def _pass_over_extractions(codes: list[ChangedCode]) -> None:
@@ -183,6 +186,14 @@ def _locals(function: Statement) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in shared]
 
 
+def _labels(function: Statement) -> set[str]:
+    """Its attributes and keywords. They belong to other code, so a variable's new name is none for them."""
+    nodes = list(ast.walk(function.node))
+    return {n.attr for n in nodes if isinstance(n, ast.Attribute)} | {
+        n.arg or "" for n in nodes if isinstance(n, ast.keyword)
+    }
+
+
 def _depth(statement: Statement) -> str:
     inside = [outer for outer in (statement, *statement.ancestors()) if outer.function and outer.function is not outer]
     return "/".join(outer.block for outer in inside)
@@ -192,8 +203,7 @@ def _canonical(version: Side, function: Statement, renames: Mapping[str, str]) -
     """The function with its own name and its variables' names taken out."""
     variables = {name: f"#{number}" for number, name in enumerate(_locals(function))}
     names = {**renames, function.node.name: "#self", **variables}
-    kept = {node.attr for node in ast.walk(function.node) if isinstance(node, ast.Attribute)} & variables.keys()
-    kept |= {node.arg or "" for node in ast.walk(function.node) if isinstance(node, ast.keyword)} & variables.keys()
+    kept = _labels(function) & variables.keys()
     names = {name: other for name, other in names.items() if name not in kept}
     return tuple(f"{_depth(inner)} {_shape(inner.node, names)}" for inner in version.counted(function))
 
@@ -313,7 +323,8 @@ def _other_spellings(old: Side, former: Statement, new: Side, function: Statemen
         names.clear()
     imported = {origin: name for name, origin in new.source.imports.items()}
     moved = (name for name, origin in old.source.imports.items() if new.source.imports.get(name) != origin)
-    return names | {name: imported[old.source.imports[name]] for name in moved if old.source.imports[name] in imported}
+    names |= {name: imported[old.source.imports[name]] for name in moved if old.source.imports[name] in imported}
+    return {name: names[name] for name in names.keys() - _labels(former)}
 
 
 def _same_interface(former: Statement, function: Statement) -> bool:

@@ -1,6 +1,7 @@
 """One spelling for the forms that linters and upgraders turn into each other. Each rewrite keeps the behaviour."""
 
 import ast
+import builtins
 import re
 import string
 
@@ -13,7 +14,9 @@ _EMPTY: dict[str, ast.expr] = {"dict": ast.Dict([], []), "list": ast.List([]), "
 def usual(node: object) -> ast.AST | None:
     """None if it is spelt so already."""
     match node:
-        case ast.Call(ast.Name() | ast.Attribute() as name, [_, value]) if ast.unparse(name) in _CASTS:
+        case ast.Call(ast.Name() | ast.Attribute() as name, [kind, value]) if ast.unparse(
+            name
+        ) in _CASTS and _is_a_type(kind):
             return value
         case ast.Call(ast.Name("zip") as name, arguments, [ast.keyword("strict", ast.Constant(False))]):
             return ast.Call(name, arguments, [])
@@ -23,15 +26,20 @@ def usual(node: object) -> ast.AST | None:
             return ast.Set(items)
         case ast.Call(ast.Attribute(ast.Constant(str(template)), "format")):
             return _interpolated(template, node)
-        case ast.BinOp(ast.Constant(str(template)), ast.Mod(), values) if not re.search(
-            "%[^sr%]", template.replace("%%", "")
-        ):
+        case ast.BinOp(ast.Constant(str(template)), ast.Mod(), ast.Tuple(values)):
+            marks = [mark for mark in re.findall("%.?", template) if mark != "%%"]
             fields = re.sub("%.|[{}]", lambda found: _FIELDS.get(found[0], found[0] * 2), template)
-            given = values.elts if isinstance(values, ast.Tuple) else [values]
-            return _interpolated(fields, ast.Call(node, given, []))
+            is_plain = len(marks) == len(values) and _FIELDS.keys() >= set(marks)
+            return _interpolated(fields, ast.Call(node, values, [])) if is_plain else None
         case ast.UnaryOp(ast.Not(), ast.Compare(left, [relation], right)) if type(relation) in _OPPOSITES:
             return ast.Compare(left, [_OPPOSITES[type(relation)]()], right)
     return None
+
+
+def _is_a_type(node: ast.expr) -> bool:
+    """SQLAlchemy's `cast` takes a column there."""
+    name = getattr(node, "attr", getattr(node, "id", "T")).lstrip("_")
+    return not isinstance(node, ast.Call) and (name[:1].isupper() or isinstance(getattr(builtins, name, None), type))
 
 
 def _interpolated(template: str, call: ast.Call) -> ast.AST | None:

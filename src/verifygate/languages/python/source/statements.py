@@ -10,6 +10,7 @@ from verifygate.languages.python.source.spellings import usual
 
 MODULE = "<module>"
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 # What a reformat, a docstring or a type hint can change without changing what the code does.
 _INERT = frozenset({"annotation", "returns", "type_comment", "type_params", "kind", "ctx", "simple"})
