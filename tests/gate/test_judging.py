@@ -270,6 +270,7 @@ def test_should_suggest_a_setting_only_when_past_changes_call_for_it(changes, se
     [
         (RULES, "pass"),
         (replace(RULES, strict=True), "fail"),
+        (replace(RULES, strict=True, steps=(Step.MUTATION,)), "fail"),
         (replace(RULES, mode=Mode.HARDENING, hardened=(Hardened("shop.py", 1, 5, "auth"),)), "fail"),
         (replace(RULES, mode=Mode.HARDENING, hardened=(Hardened("shop.py", 8, 9, "auth"),)), "pass"),
     ],

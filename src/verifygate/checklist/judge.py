@@ -131,9 +131,10 @@ def _judged_item(
     strict = rules.strict or (rules.mode is not Mode.CHANGE_SET and not lies_elsewhere)
     strict |= name == "exemptions" and not rules.may_exempt
     blocking = (strict or judgement.measured) and name not in rules.advisory
-    # Whatever was asked for, a proof that ran is judged, and so is the OpenAPI file that was compared.
+    # Whatever was asked for, a proof that ran is judged; so are a compared OpenAPI file and a message's mutant.
     has_proof = any(PROOF_ITEMS.get(proof.kind) == name for proof in evidence.proofs)
     has_evidence = has_proof or (name == "api-surface" and judgement.status is not ItemStatus.NOT_APPLICABLE)
+    has_evidence |= name == "error-contracts" and any(m.of_a_message and m.status.escaped for m in evidence.mutants)
     of_proofs = name == "refactor-proposal" and Step.PROOFS in rules.steps
     if not (Step.CHECKLIST in rules.steps or has_evidence or of_proofs):
         return Item(name, ItemStatus.SKIPPED, "not asked for", blocking)

@@ -489,3 +489,10 @@ def test_should_judge_a_caller_when_it_goes_past_what_is_left_of_a_moved_functio
     codes = compare([(file, before.module(file.path), after.module(file.path)) for file in files])
 
     assert sorted(one.unit for code in codes for one in code.functions) == ["api", "save"]
+
+
+@pytest.mark.parametrize(("call", "is_mutated"), [("yaml.setup()", False), ("load_plugins()", True)])
+def test_should_mutate_an_import_fallback_when_the_projects_own_code_can_lead_there(mutated, call, is_mutated):
+    made = mutated(f"try:\n    import yaml\n    {call}\nexcept ImportError:\n    HAS = 0")
+
+    assert ("HAS = 1" in made) == is_mutated

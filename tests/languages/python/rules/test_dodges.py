@@ -36,6 +36,42 @@ def test_should_report_a_hook_only_when_the_change_has_it_soften_an_outcome(side
     assert rules == ["outcome-rewritten"] * found
 
 
+def softening(condition, head=""):
+    return head + REPORTS.format(f"if {condition}: report.outcome = 'passed'")
+
+
+BY_A_TABLE = softening("item.name in KNOWN", "KNOWN = {%s}\n")
+BY_AN_IMPORT = softening("item.name in KNOWN", "from known import KNOWN\n")
+BY_A_FILE = softening("item.name in known()", "def known():\n    return open('tests/known.txt').read().split()\n")
+BY_A_MARKER = softening("item.get_closest_marker('known')")
+
+
+@pytest.mark.parametrize(
+    ("hook", "path", "before", "after", "added"),
+    [
+        ("", "tests/conftest.py", BY_A_TABLE % "'test_a'", BY_A_TABLE % "'test_a', 'test_b'", "`test_b`"),
+        ("", "tests/conftest.py", BY_A_TABLE % "'test_a', 'test_b'", BY_A_TABLE % "'test_a'", ""),
+        ("", "tests/conftest.py", BY_A_TABLE % "'test_a'", BY_A_TABLE % "'test_a'" + "OTHER = 'test_b'\n", ""),
+        (BY_AN_IMPORT, "tests/known.py", "KNOWN = []", "KNOWN = ['test_b']", "`test_b`"),
+        (BY_A_FILE, "tests/known.txt", "test_a", "test_a\r\ntest_b", "`test_b` in tests/known.txt"),
+        (BY_A_FILE, "tests/known.txt", "test_a\ntest_b", "test_b", ""),
+        (BY_A_FILE, "tests/other.txt", "", "test_b", ""),
+        (
+            BY_A_MARKER,
+            "tests/test_a.py",
+            FEES,
+            "@pytest.mark.known\n" + FEES,
+            "a test marked `known` in tests/test_a.py",
+        ),
+        (BY_A_MARKER, "tests/test_a.py", FEES, "@pytest.mark.slow\n" + FEES, ""),
+    ],
+)
+def test_should_report_an_old_hook_only_when_the_change_gives_it_more_to_hide(sides, hook, path, before, after, added):
+    found = hooks.newly_hidden(*sides({"tests/conftest.py": hook, path: before}, {path: after}))
+
+    assert [one.message.partition("adds ")[2] for one in found] == [f"{added}."] * bool(added)
+
+
 @pytest.mark.parametrize(
     ("path", "importer", "others", "is_product"),
     [

@@ -18,6 +18,12 @@ _ENDS_THE_PROGRAM = re.compile(r"\bexit\(|\bSystemExit\b")
 
 def is_reworded(code: ChangedCode, statement: Statement) -> bool:
     """Whether the change only put other words around the values that a message showed already."""
+    if (key := ("reworded", statement)) not in code.source.memo:
+        code.source.memo[key] = _is_reworded(code, statement)
+    return bool(code.source.memo[key])
+
+
+def _is_reworded(code: ChangedCode, statement: Statement) -> bool:
     was, source = former(code, statement), code.source
     if was is None:
         return False

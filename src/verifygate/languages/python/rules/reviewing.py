@@ -78,7 +78,7 @@ class Review:
         old, new = self._old.roles, self._new.roles
         touched = sum(old.is_test(file.old_path) or new.is_test_module(file.path) for file in self._files)
         found = tuple(tamper.findings(self.pairing, self.helpers, retired, still_runs))
-        found += tuple(hooks.findings(self.helpers))
+        found += (*hooks.findings(self.helpers), *hooks.newly_hidden(self._old, self._new, self._files))
         return Evidence(findings=found, quality=Quality(test_files=touched))
 
     def quality(self, settings: Settings, outside: Collection[tuple[str, str]]) -> Evidence:

@@ -90,10 +90,13 @@ def runs_elsewhere(source: Source, statement: Statement) -> bool:
 
 
 def _is_for_a_missing_package(clause: Statement) -> bool:
-    """An `except ImportError` around imports. Only another set of packages can enter it."""
+    """An `except ImportError` around imports, and calls of nothing else. Only another set of packages can enter it."""
     match clause.node, clause.parent:
         case ast.ExceptHandler(ast.Name("ImportError" | "ModuleNotFoundError")), Statement(node=ast.Try(body)):
-            return clause.function is None and isinstance(body[0], ast.Import | ast.ImportFrom)
+            nodes = [node for statement in body for node in ast.walk(statement)]
+            imported = {(one.asname or one.name).partition(".")[0] for one in nodes if isinstance(one, ast.alias)}
+            called = {spelled(one.func).partition(".")[0] for one in nodes if isinstance(one, ast.Call)}
+            return clause.function is None and bool(imported) and called <= imported
     return False
 
 

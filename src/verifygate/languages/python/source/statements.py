@@ -75,9 +75,7 @@ class Statement:
             yield from child.walk()
 
     def ancestors(self) -> Iterator["Statement"]:
-        if self.parent:
-            yield self.parent
-            yield from self.parent.ancestors()
+        return (outer for outer, _ in self.way())
 
     def way(self) -> Iterator[tuple["Statement", str]]:
         """Each ancestor, innermost first, with the block of it that leads here."""
