@@ -156,7 +156,7 @@ def test_should_import_nothing_heavy_when_asked_for_help(repo):
     imported = repo.run("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     names = {line.rpartition("|")[2].strip().partition(".")[0] for line in imported.splitlines()}
     assert "click" in names
-    assert not names & {"rich", "libcst", "mutmut", "msgspec", "unidiff", "pytest", "griffe", "hypothesis"}
+    assert not names & {"rich", "msgspec", "unidiff", "pytest", "griffe", "hypothesis"}
 
 
 def test_should_find_the_weak_test_and_the_false_one_when_the_demo_runs(repo):

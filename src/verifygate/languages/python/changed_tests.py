@@ -32,6 +32,7 @@ class Definitions:
         self.source = source
         self.by_key: dict[_Key, list[Statement]] = defaultdict(list)
         self.active: list[Statement] = []
+        self._mentions: dict[tuple[_Key, bool], set[str]] = {}
         for statement in source.outer:
             names = _names_bound(statement.node)
             for name in names:
@@ -57,13 +58,11 @@ class Definitions:
         return tuple(word for statement in self.by_key.get(key, ()) for word in _shapes(statement, key[1], rows))
 
     def mentions(self, key: _Key, rows: bool) -> set[str]:
-        found: set[str] = set()
-        for statement in self.by_key[key]:
-            for root in _roots(statement, rows):
-                for node in ast.walk(root):
-                    words = (getattr(node, field, None) for field in ("id", "attr", "arg"))
-                    found.update(word for word in words if isinstance(word, str))
-        return found
+        if (key, rows) not in self._mentions:
+            nodes = (node for one in self.by_key[key] for root in _roots(one, rows) for node in ast.walk(root))
+            words = (getattr(node, field, None) for node in nodes for field in ("id", "attr", "arg"))
+            self._mentions[key, rows] = {word for word in words if isinstance(word, str)}
+        return self._mentions[key, rows]
 
 
 def _is_class(statement: Statement) -> bool:

@@ -39,7 +39,7 @@ def condition_edits(source: Source, node: ast.AST) -> Iterator[Replacement]:
 
 
 def text_edits(source: Source, node: ast.AST) -> Iterator[Replacement]:
-    """mutmut's `string.wrap` passes over f-strings."""
+    """The table's `string.wrap` passes over f-strings."""
     if isinstance(node, ast.JoinedStr) and any(isinstance(part, ast.Constant) for part in node.values):
         start, _ = source.span(node)
         if opening := re.match(r"""[A-Za-z]*(?:'(?!'')|"(?!""))""", source.segment(node)):
@@ -87,7 +87,7 @@ def is_last(statement: Statement) -> bool:
 
 
 def _is_singleton(node: ast.AST) -> bool:
-    """True and False are swapped by mutmut's table, and None is as falsy as False."""
+    """True and False are swapped by the table, and None is as falsy as False."""
     return isinstance(node, ast.Constant) and (node.value is None or isinstance(node.value, bool))
 
 
