@@ -381,3 +381,45 @@ def test_should_not_call_a_test_flaky_when_it_is_another_that_fails_alone():
 
 def test_should_have_no_doubts_and_no_notes_when_a_run_is_only_wrapped():
     assert Baseline((PLAIN,), RunResult()) == Baseline((PLAIN,), RunResult(), Doubts(), ())
+
+
+TWO_FILES = {"x.py::a": PASS, "y.py::b": PASS, "y.py::c": FAIL}
+ITS_FILE = RunRequest(PLAIN, ("y.py::b", "y.py::c"), files=("y.py",), explain=True)
+EVERYTHING = RunRequest(PLAIN, explain=True)
+
+
+def test_should_confirm_a_failure_in_its_own_file_alone_when_it_fails_there_too():
+    runner = ScriptedRunner({**TWO_FILES, "y.py::b": fails_if(lambda scene: scene.crowded and scene.route == PLAIN)})
+    baseline = run_baseline(BusyPool(runner))
+
+    assert (runner.requests[1:], baseline.failing, baseline.failed_plainly) == ([ITS_FILE], {"y.py::c"}, {"y.py::c"})
+
+
+@pytest.mark.parametrize(
+    ("suite", "amend"),
+    [
+        ({"y.py::c": fails_if(lambda scene: "x.py::a" in scene.before)}, None),
+        ({"y.py::b": fails_if(lambda scene: "x.py::a" not in scene.before)}, None),
+        ({}, instead(lambda request: request == ITS_FILE, errors=(load_error(),))),
+        ({}, instead(lambda request: request == ITS_FILE, ending=FAULT.ending)),
+    ],
+)
+def test_should_confirm_a_failure_in_the_whole_suite_when_its_file_alone_says_otherwise(suite, amend):
+    runner = ScriptedRunner({**TWO_FILES, **suite}, amend=amend)
+    baseline = run_baseline(Pool(runner))
+
+    assert (runner.requests[1:3], baseline.failing) == ([ITS_FILE, EVERYTHING], {"y.py::c"})
+
+
+@pytest.mark.parametrize("how", [{"selects": False}, {"amend": instead(lambda _: True, errors=(load_error(),))}])
+def test_should_confirm_in_the_whole_suite_at_once_when_no_part_of_it_can_show_the_failures(how):
+    runner = ScriptedRunner(TWO_FILES, **how)
+    run_baseline(Pool(runner))
+
+    assert runner.requests[1:] == [EVERYTHING]
+
+
+def test_should_call_a_test_flaky_when_it_passed_in_its_own_file_and_does_not_always_fail_in_the_suite():
+    baseline = baseline_of({**TWO_FILES, "y.py::c": in_turn(FAIL, PASS, FAIL, PASS)})
+
+    assert baseline.doubts.flaky == {"y.py::c"}

@@ -67,6 +67,7 @@ def test_should_equal_its_trial_in_every_field_but_the_edit_when_a_control_is_ru
         shuffle=4,
         chance=9,
         checkpoints=(1,),
+        until=frozenset("a"),
         **dict.fromkeys(("stop_at_failure", "watch", "describe", "explain", "optional"), True),
     )
     assert all(getattr(trial, field.name) != field.default for field in fields(trial))

@@ -400,3 +400,16 @@ def test_should_not_know_whether_tests_kill_when_the_budget_is_spent():
     budget.used = 2
 
     assert kills(runner, ["a"], judge=judge) is None
+
+
+@pytest.mark.parametrize(
+    ("entered", "ran"), [(({"f"}, {"g"}), {"f", "g"}), ((None, {"g"}), None), (({"f"}, None), None)]
+)
+def test_should_know_what_a_mutant_ran_only_when_each_of_its_runs_says(entered, ran):
+    script = iter(entered)
+    runner = ScriptedRunner(
+        {"a": KILLS}, amend=lambda request, run: replace(run, ran=next(script)) if request.edit else run
+    )
+    verdict = verdict_of(runner)
+
+    assert (verdict, verdict.ran) == (KILLED_BY_A, ran)

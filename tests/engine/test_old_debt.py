@@ -94,7 +94,7 @@ def test_should_excuse_a_failure_with_one_plain_run_of_the_whole_parent_when_it_
     runner = ScriptedRunner({"a": PASS, "old": FAIL}, ROUTES)
 
     assert debt_of(runner) == {"old"}
-    assert runner.requests == [RunRequest(PLAIN, edit=Parent.AS_IT_WAS, explain=True)]
+    assert runner.requests == [RunRequest(PLAIN, edit=Parent.AS_IT_WAS, explain=True, until=frozenset({"old"}))]
 
 
 @pytest.mark.parametrize("on_the_parent", [PASS, None, says("KeyError 5"), says("assert 4")])
@@ -291,3 +291,11 @@ def test_should_excuse_nothing_when_it_is_interrupted_before_the_parent_has_answ
     suite = evidence_of(ScriptedRunner({"a": PASS, "old": FAIL}), Interrupted()).suite
 
     assert (suite.failed, suite.already_failing) == (1, ())
+
+
+@pytest.mark.parametrize(("errors", "until"), [((), {"b"}), ((load_error(),), set())])
+def test_should_let_the_parent_stop_after_the_failing_tests_when_nothing_else_fails(errors, until):
+    runner = ScriptedRunner({"a": PASS, "b": FAIL, "c": PASS}, amend=instead(lambda _: True, errors=errors))
+    debt_of(runner)
+
+    assert [request.until for request in runner.requests] == [until]

@@ -13,7 +13,7 @@ from verifygate.checklist.red_green import false_tests
 from verifygate.checklist.risk import ranked
 from verifygate.ledger.apply_waivers import apply_waivers
 from verifygate.ledger.waivers import Waiver
-from verifygate.model.evidence import Evidence, Finding, Outcome, reds
+from verifygate.model.evidence import Evidence, Finding, Outcome, SuiteScope, reds
 from verifygate.model.ids import digest, make_id
 from verifygate.model.items import JUDGED, deferred
 from verifygate.model.options import Mode, Step
@@ -58,7 +58,7 @@ def judge(evidence: Evidence, waivers: Sequence[Waiver], rules: Rules) -> Report
     return Report(
         schema=SCHEMA,
         verdict=verdict,
-        done=all(item.status in _HOLDS for item in items),
+        done=all(item.status in _HOLDS for item in items) and evidence.suite.scope is SuiteScope.ALL,
         fix=rules.fix,
         mode=rules.mode,
         base="",

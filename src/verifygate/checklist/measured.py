@@ -19,6 +19,8 @@ def suite(evidence: Evidence, rules: Rules) -> Decision:
     counts = f"{ran.passed} passed, {ran.failed} failed, {ran.skipped} skipped"
     if ran.already_failing:
         counts += f"; {len(ran.already_failing)} failing on the parent too"
+    if ran.left_out:
+        counts += f"; {ran.left_out} not affected, and not run"
     if ran.newly_failed:
         return ItemStatus.FAIL, counts, "Mend what this change makes fail." if ran.already_failing else _GREEN
     if ran.failed and not ran.passed:

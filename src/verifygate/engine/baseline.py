@@ -154,6 +154,9 @@ def _missing_evidence(run: RunResult) -> Iterable[Gap]:
 def _confirm_failures(pool: Pool, first: Baseline) -> Baseline:
     """A failure is the project's only if its own command, unwatched and with no company, fails too."""
     last = first.routes[-1]
+    part = Baseline((last,), _run_their_files(pool, first))
+    if part.run.finished and part.failing == first.failing and not (first.broken or part.broken):
+        return _corrected(pool, first, part)
     plain = pool.run_to_the_end(RunRequest(last, explain=True), alone=True)
     truth = Baseline((last,), plain)
     if not plain.finished:
@@ -171,7 +174,16 @@ def _confirm_failures(pool: Pool, first: Baseline) -> Baseline:
         elif first.route != last:
             why = f"the suite fails on the {first.route.name} route, and not when run plainly"
             baseline = replace(_watch(pool, (last,), alone=True), notes=(slower((last,), why),))
-    return _corrected(pool, baseline, truth)
+    return _corrected(pool, baseline, truth, part.passing)
+
+
+def _run_their_files(pool: Pool, first: Baseline) -> RunResult:
+    """Plainly, the failing tests and their neighbours. Where just the same ones fail, the rest need not run."""
+    files = {case.file for case in first.run.cases if case.id in first.failing}
+    tests = [case.id for case in first.run.cases if case.file in files]
+    if first.broken or len(tests) == len(first.cases) or not pool.runner.abilities.selects:
+        return RunResult()
+    return pool.run_to_the_end(replace(first.request(first.routes[-1], tests), explain=True), alone=True)
 
 
 def _unconfirmed(first: Baseline, truth: Baseline) -> Baseline:
@@ -182,11 +194,11 @@ def _unconfirmed(first: Baseline, truth: Baseline) -> Baseline:
     return replace(first, run=replace(first.run, results=tuple(results), errors=errors), gaps=(gap,))
 
 
-def _corrected(pool: Pool, baseline: Baseline, truth: Baseline) -> Baseline:
+def _corrected(pool: Pool, baseline: Baseline, truth: Baseline, passed_once: Collection[str] = ()) -> Baseline:
     results, flaky = dict(baseline.results), set(baseline.doubts.flaky)
     for name in (name for name in results if name in truth.results and name not in flaky):
         seen, true = results[name], truth.results[name]
-        if true.failed and not seen.failed and not _always_fails(pool, baseline, name):
+        if true.failed and (name in passed_once or not seen.failed) and not _always_fails(pool, baseline, name):
             flaky.add(name)
         elif true.failed or seen.failed:
             results[name] = replace(seen, outcome=true.outcome, output=true.output, observed=true.failed)

@@ -5,7 +5,7 @@ A survivor has faced every test that could see it. Whatever a route cannot show 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from verifygate.engine.baseline import Baseline, Doubts
 from verifygate.engine.controls import REPEAT_SEED, Control, Controls, Fairness
@@ -25,6 +25,7 @@ class MutantVerdict:
 
     A kill `at_import` is no test's merit, and a `crowded` one was made beside other runs.
     A mutant that is `discarded` does not compile. `doubts` are about the tests that it met.
+    `ran` is all that its runs entered, where that is known.
     """
 
     status: MutantStatus
@@ -36,6 +37,7 @@ class MutantVerdict:
     crowded: bool = False
     discarded: bool = False
     doubts: Doubts = Doubts()
+    ran: frozenset[str] | None = field(default=None, compare=False)
 
 
 OUT_OF_TIME = MutantVerdict(MutantStatus.NOT_RUN, note="the budget ran out")
@@ -57,7 +59,7 @@ class Judge:
 
     def verdict(self, selection: Selection, known: Doubts) -> MutantVerdict:
         hearing = _Hearing(self, selection, known)
-        return replace(hearing.verdict(), doubts=hearing.doubts)
+        return replace(hearing.verdict(), doubts=hearing.doubts, ran=hearing.ran)
 
     def kills(self, selection: Selection, tests: Sequence[str], known: Doubts) -> bool | None:
         """Whether one of these tests, by itself, kills the mutant. None if no route can say."""
@@ -69,6 +71,7 @@ class _Hearing:
         self._pool, self._baseline, self._controls = judge.pool, judge.baseline, judge.controls
         self._selection, self._reach, self._thorough = selection, selection.reach, judge.thorough
         self.doubts = doubts
+        self.ran: frozenset[str] | None = frozenset()
         can_swap = selection.edit.swap is not None and not self._reach.anywhere
         self._routes = [route for route in self._baseline.routes if can_swap or not route.preloaded]
 
@@ -183,6 +186,7 @@ class _Hearing:
         if trial.tests == ():
             raise _Unfair("its tests are flaky")
         run = self._pool.run(trial)
+        self.ran = None if self.ran is None or run.ran is None else self.ran | run.ran
         if run.ending in (Ending.UNAVAILABLE, Ending.FAULT):
             raise _Unfair(run.explanation)
         if run.foreign:

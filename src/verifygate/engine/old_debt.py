@@ -1,6 +1,7 @@
 """Old debt: what the change did not edit, and what fails on the parent in the same way.
 
-The parent runs its whole suite by the project's own command. A test that fails there only alone is no excuse.
+The parent runs its suite, as far as those tests, by the project's own command.
+A test that fails there only alone is no excuse.
 """
 
 import re
@@ -32,7 +33,8 @@ def old_debt(pool: Pool, baseline: Baseline, edited: Collection[str]) -> frozens
     today = {name: way for name, way in _failures(baseline.run).items() if paths.get(name, name) not in edited}
     if not today:
         return frozenset()
-    whole = RunRequest(baseline.routes[-1], edit=Parent.AS_IT_WAS, explain=True)
+    until = frozenset(today if today.keys() <= baseline.results.keys() else ())
+    whole = RunRequest(baseline.routes[-1], edit=Parent.AS_IT_WAS, explain=True, until=until)
     then = _failures(pool.run_to_the_end(whole))
     old = {name for name in today if then.get(name) == today[name]}
     tests = [name for name in today if name in baseline.results and name not in old]

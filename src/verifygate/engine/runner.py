@@ -69,6 +69,7 @@ class RunRequest:
     Without `bounds` the runner's own generous ones hold. `shuffle` seeds the order and `chance` the tests' random
     numbers. `watch` records what each test reaches, `describe` lists the cases, and `explain` keeps failures' output.
     `checkpoints` are the positions after which to look at lasting state. An `optional` run ends with the budget.
+    A runner may stop once it has run all the tests in `until`.
     """
 
     route: Route
@@ -85,6 +86,7 @@ class RunRequest:
     describe: bool = False
     explain: bool = False
     optional: bool = False
+    until: frozenset[str] = frozenset()
 
     def only(self, tests: Sequence[str]) -> "RunRequest":
         """The same request for fewer tests."""
@@ -149,6 +151,7 @@ class RunResult:
     `cut_short` says that the last result's test took the run down, and `never_began` that it ended before any test.
     `foreign` are project files that were loaded from outside the snapshot. `in_force` is false if the edit was not
     seen to be. `contended`: it met another run over a port or a file; `exclusive`: it had those to itself.
+    `ran` names the project's functions that it entered, if the runner knows them all.
     The pool sets `crowded`, if other runs went on beside it, and `wavered`, for a test that failed only then.
     """
 
@@ -167,6 +170,7 @@ class RunResult:
     left_files: bool = False
     contended: bool = False
     exclusive: bool = False
+    ran: frozenset[str] | None = None
     crowded: bool = False
     wavered: frozenset[str] = frozenset()
 

@@ -1,6 +1,7 @@
 """Results kept between runs under `.verifygate/cache/`. A damaged or foreign entry is a miss, never an error."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -37,6 +38,7 @@ def system_digest(environment: Mapping[str, str]) -> str:
     return digest(file_digest("/etc/ld.so.cache"), listings)
 
 
+@functools.cache
 def own_digest() -> str:
     """Of verifygate's own source: a version number does not change between commits."""
     own = hashlib.sha256()

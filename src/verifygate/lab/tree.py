@@ -18,6 +18,11 @@ def is_record(path: str) -> bool:
     return bool(_RECORD.fullmatch(path))
 
 
+def content_digest(content: bytes) -> str:
+    """That of a file with this content, which is not executable."""
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
 def file_digest(path: Path | str) -> str:
     """Empty for a file that is missing or unreadable."""
     try:

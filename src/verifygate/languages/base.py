@@ -32,6 +32,11 @@ class Request:
     def roles(self) -> Roles:
         return Roles(self.change.paths, reader(self.lab.master), self.settings, self.change.files)
 
+    @cached_property
+    def tracks_our_state(self) -> bool:
+        """Then the change itself could have written whatever is under `.verifygate/`."""
+        return any(path.startswith(".verifygate/") for path in self.change.paths)
+
 
 class Language(Protocol):
     name: str

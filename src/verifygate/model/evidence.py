@@ -168,14 +168,23 @@ class Failure:
     old: bool = False
 
 
+class SuiteScope(StrEnum):
+    ALL = "all"
+    AFFECTED = "affected"
+
+
 @dataclass(frozen=True)
 class Suite:
+    """`left_out` counts the tests that the change cannot reach, where those were not run."""
+
     command: str = ""
     passed: int = 0
     failed: int = 0
     skipped: int = 0
     failures: tuple[Failure, ...] = ()
     already_failing: tuple[str, ...] = ()
+    scope: SuiteScope = SuiteScope.ALL
+    left_out: int = 0
 
     @property
     def newly_failed(self) -> int:
@@ -251,6 +260,8 @@ def combine(left: _T, right: _T) -> _T:
     both: Any
     if is_dataclass(a) and not isinstance(a, type):
         both = replace(a, **{f.name: combine(getattr(a, f.name), getattr(b, f.name)) for f in fields(a)})
+    elif isinstance(a, SuiteScope):
+        both = b if a is SuiteScope.ALL else a
     elif isinstance(a, str):
         both = " && ".join(filter(None, (a, b)))
     else:

@@ -60,3 +60,4 @@ class Options:
     no_network: bool = False
     audit: tuple[str, ...] = ()
     test_command: str = ""
+    affected: bool = False

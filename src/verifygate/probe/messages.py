@@ -14,9 +14,19 @@ from dataclasses import dataclass, field
 from enum import Enum
 from json import JSONEncoder
 from typing import Any
+from zlib import crc32
 
 A_LIBRARY = ""
 PLAIN_ASSERTS = "--assert=plain"
+# In a footprint, functions are named `path:Class.function`. These stand for a file's top level, and for its content.
+MODULE, DATA = "<module>", "<data>"
+ANY_IMPORT = ""
+UNFOLLOWED = "????????"
+
+
+def key_of(function: str) -> str:
+    """A footprint is such keys, joined. Two functions that share one only make more tests run."""
+    return format(crc32(function.encode("utf-8", "surrogatepass")), "08x")
 
 
 class Mode(str, Enum):
@@ -61,6 +71,14 @@ class Command:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """Test `files` not to load, and the `families` of cases not to run in the others."""
+
+    files: Sequence[str] = ()
+    families: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class WarmUp:
     libraries: Sequence[str] = ()
     patterns: Sequence[tuple[str, int]] = ()
@@ -74,7 +92,8 @@ class Job:
     tests at `checkpoints`, or about `looks` times in all. `lent` is the folder of the tools that the gate lends.
     With `added` the code is the parent's, and `doctests` are today's. With a `command`, that finds the tests.
     Of the test `functions` in `files`, only those named need be collected, if any are. With `arrange`, the project's
-    hooks have the last word on the order of `tests`. The rest is as in the engine's `RunRequest`.
+    hooks have the last word on the order of `tests`. Footprints are taken if `follow` is not 0; before Python 3.12
+    only in a watched job, and for that many events. The rest is as in the engine's `RunRequest`.
     """
 
     args: Sequence[str]
@@ -100,10 +119,13 @@ class Job:
     watch: bool = False
     describe: bool = False
     explain: bool = False
+    until: Sequence[str] = ()
+    follow: int = 0
+    left_out: LeftOut | None = None
 
     @classmethod
     def read(cls, fields: dict[str, Any]) -> Job:
-        kinds = {"swap": Swap, "added": Added, "command": Command}
+        kinds = {"swap": Swap, "added": Added, "command": Command, "left_out": LeftOut}
         parts: dict[str, Any] = {name: fields[name] and kind(**fields[name]) for name, kind in kinds.items()}
         return cls(**{**fields, **parts})
 
@@ -146,6 +168,7 @@ class Reached:
     with the project's files that opened it, or with `A_LIBRARY`. `inspected` are the functions, as `path:name`,
     whose defaults were read. Each of the `peeks` is a changed source, a file whose code read it, and the line that its
     import had come to, or else 0. Code of the project's own has run some text if it `executes`.
+    `ran` is a test's footprint.
     """
 
     hits: frozenset[int] = frozenset()
@@ -158,6 +181,7 @@ class Reached:
     inspected: frozenset[str] = frozenset()
     peeks: frozenset[tuple[str, str, int]] = frozenset()
     executes: bool = False
+    ran: str = UNFOLLOWED
 
 
 @dataclass(frozen=True)
@@ -241,11 +265,24 @@ class Imposed:
 
 
 @dataclass(frozen=True)
+class Calls:
+    """Of the `modules` that were followed: who called each function that ran, and whose import ran it.
+
+    `callers` has only the nearest at its first call in each test. Among `importers`, `ANY_IMPORT` is the collection.
+    """
+
+    modules: list[str]
+    callers: dict[str, list[str]]
+    importers: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
 class Provenance:
     """The last test has ended. `loaded` came from the snapshot; `foreign` are project modules that did not.
 
     `entered` says that a swapped mutant ran. A watched job adds the files `outside` the snapshot that it read,
-    whether it went `online`, its peak `memory`, the regular expressions that it compiled, and the `imposed` order.
+    whether it went `online`, its peak `memory`, the regular expressions that it compiled, the `imposed` order
+    and its `calls`. Any other has the keys of all that it `ran`.
     """
 
     foreign: tuple[str, ...] = ()
@@ -256,6 +293,8 @@ class Provenance:
     memory: int = 0
     patterns: tuple[tuple[str, int], ...] = ()
     imposed: Imposed = field(default_factory=Imposed)
+    calls: Calls | None = None
+    ran: frozenset[str] = frozenset({UNFOLLOWED})
 
 
 @dataclass(frozen=True)

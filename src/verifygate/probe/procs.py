@@ -22,6 +22,8 @@ def adopt_orphans() -> None:
 def children() -> list[int]:
     """Known on Linux only."""
     me = os.getpid()
+    if not has_children():
+        return []
     try:
         with open(f"/proc/{me}/task/{me}/children") as listing:
             return [int(pid) for pid in listing.read().split()]
@@ -29,11 +31,15 @@ def children() -> list[int]:
         return _children_by_scan(me) if sys.platform == "linux" else []
 
 
-def _children_by_scan(me: int) -> list[int]:
+def has_children() -> bool:
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return []
+    except (ChildProcessError, AttributeError):
+        return False
+    return True
+
+
+def _children_by_scan(me: int) -> list[int]:
     found = []
     for name in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:

@@ -13,7 +13,8 @@ from typing import Any
 import pytest
 
 from . import hits, loading
-from .messages import Delegated, Job, Outbox, Provenance, Started, Tested, clocks
+from .footprints import Footprints
+from .messages import UNFOLLOWED, Delegated, Job, Outbox, Provenance, Started, Tested, clocks
 from .ordering import imposed
 from .outcomes import MAX_OUTPUT, Outcomes
 from .parent import OnTheParent
@@ -49,6 +50,7 @@ class TestLoop:
     def __init__(self, places: loading.Layout, outcomes: Outcomes, parent: OnTheParent | None) -> None:
         self._places, self._outcomes, self._parent = places, outcomes, parent
         self.state: LastingState | None = None
+        self.footprints: Footprints | None = None
         self._work: tuple[Job, Outbox] | None = None
         self._names: dict[Any, str] = {}
         self._looking = False
@@ -152,14 +154,16 @@ class TestLoop:
     def _provenance(self, session: Any) -> Provenance:
         watch, entered, places = self._outcomes.watch, hits.MUTANT_ENTERED in hits.seen, self._places
         if not watch:
-            return Provenance(tuple(sorted(loading.foreign)), tuple(sorted(loading.loaded)), entered)
+            ran = frozenset(self.footprints.take() if self.footprints else {UNFOLLOWED})
+            return Provenance(tuple(sorted(loading.foreign)), tuple(sorted(loading.loaded)), entered, ran=ran)
+        calls = self.footprints.calls() if self.footprints else None
         files = [file for _, file in loading.module_files()]
         # Another import hook loads a file without our loader's knowing.
         loaded = tuple(sorted(loading.loaded.union(places.relative(file) for file in files if places.holds(file))))
         foreign = tuple(sorted({*loading.foreign, *filter(places.twin, files)}))
         outside = tuple(sorted(watch.outside.union(file for file in files if not file.startswith(places.own))))
         rest = (watch.online, _peak_memory(), compiled_patterns(), imposed(session, list(session.items)))
-        return Provenance(foreign, loaded, entered, outside, *rest)
+        return Provenance(foreign, loaded, entered, outside, *rest, calls)
 
 
 def _trim_capture(config: Any) -> None:

@@ -16,6 +16,7 @@ import pytest
 
 from . import loading, procs
 from .cases import describe
+from .footprints import MONITORING, Footprints
 from .messages import PLAIN_ASSERTS, Cause, Collected, Halted, Job, Outbox, Reached, Started, Tested, clocks
 from .ordering import arranged
 from .outcomes import MAX_OUTPUT, Outcomes, reason_to_skip
@@ -52,10 +53,14 @@ class Session:
         self._files = {places.absolute(file) for file in job.files}
         self._folders = {str(folder) for file in self._files for folder in _folders_above(file)}
         self._functions = set(job.functions)
-        self._watch = Coverage(places) if job.watch else None
+        self._left_out = {places.absolute(file) for file in job.left_out.files} if job.left_out else set()
+        links = job.watch and job.describe
+        self._footprints = Footprints(places, job.follow, links) if job.follow and (MONITORING or links) else None
+        self._watch = Coverage(places, self._footprints if links else None) if job.watch else None
         self._parent = OnTheParent(places, job.added) if job.added else None
         self._outcomes = Outcomes(self._watch, self._parent)
         self._loop = TestLoop(places, self._outcomes, self._parent)
+        self._loop.footprints = self._footprints
         self.plugins: list[object] = [self, self._loop, self._outcomes, *filter(None, [self._watch])]
         self.hazards: list[Callable[[], str]] = [_fork_hazard]
         if self._watch and not channel:
@@ -93,7 +98,7 @@ class Session:
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
         path = str(collection_path)
-        needed = not self._files or path in self._files or path in self._folders
+        needed = (not self._files or path in self._files or path in self._folders) and path not in self._left_out
         return (
             None
             if needed or (collection_path.name == "__init__.py" and os.path.dirname(path) in self._folders)
@@ -124,6 +129,12 @@ class Session:
     def _around_the_loop(self, session: Any) -> Iterator[None]:
         """The project's loop then runs a job's tests. A fork ends here, unless its status is the suite's."""
         gc.enable()
+        if self._footprints:
+            self._footprints.pause()
+        if self._job.left_out:
+            families = set(self._job.left_out.families)
+            wanted = (item for item in session.items if item.nodeid.partition("[")[0] not in families)
+            session.items = [item for item in wanted if str(item.path) not in self._left_out]
         hazard = next(filter(None, (check() for check in self.hazards)), "") if self._channel else ""
         self._report_collection(session, hazard)
         index = index_items(session.items)
@@ -163,7 +174,7 @@ class Session:
             rootdir=self._places.relative(rootdir) if self._places.holds(rootdir) else "",
             wall=wall,
             cpu=cpu,
-            reached=watch.close(set()) if watch else Reached(),
+            reached=watch.close(None) if watch else Reached(),
         )
         self.outbox.send(collected)
 
@@ -176,7 +187,7 @@ class Session:
     def _serve(self, session: Any, channel: Channel) -> Job | None:
         """Returns in a fork with each job. The server returns last, and only if the project has a session to end."""
         self.outbox.limit(None)
-        watch, live = self._watch, LiveCode()
+        watch, live = self._watch, LiveCode(self._footprints)
         self._loop.state = LastingState(self._places)
         job = channel.next_job(compile_patterns)
         if job is None:
@@ -208,7 +219,9 @@ class Session:
             return {}
         if job.tests is None:
             items = session.items if job.shuffle is None else shuffled(session.items, job.shuffle, job.lent)
-            names = {item: item.nodeid for item in items if item.nodeid not in skip}
+            until = set(job.until)
+            end = max((at + 1 for at, item in enumerate(items) if item.nodeid in until), default=None)
+            names = {item: item.nodeid for item in items[:end] if item.nodeid not in skip}
         else:
             found = ((name, index.get(name) or index.get((name.partition("[")[0], nth))) for name, nth in job.tests)
             names = {item: name for name, item in found if item is not None}
@@ -224,6 +237,8 @@ class Session:
             self.outbox.send(Tested(name, *self._parent.run_doctest(name.rpartition("::")[2], docstring)))
         Sharing(self._places, self.outbox).start()
         self._loop.begin(chosen, job, self.outbox)
+        if self._footprints:
+            self._footprints.resume(job.watch)
 
 
 class _Outermost:

@@ -12,6 +12,7 @@ from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, Gen
 from typing import Any
 
 from . import hits, loading
+from .footprints import Footprints
 from .instrument import signal_on_entry
 from .messages import Swap
 
@@ -48,7 +49,7 @@ def _addresses(code: CodeType, above: Address = ()) -> Iterator[tuple[Address, C
 class LiveCode:
     """The functions of the changed files that exist after collection."""
 
-    def __init__(self) -> None:
+    def __init__(self, footprints: Footprints | None) -> None:
         self._functions: dict[str, list[tuple[Address, FunctionType]]] = {real: [] for real in loading.instrumented}
         self._plain: list[tuple[FunctionType, CodeType]] = []
         self._pinned: set[tuple[str, Any]] = set()
@@ -57,8 +58,10 @@ class LiveCode:
         plain: dict[tuple[str, Address], CodeType] = {}
         for real, (code, source) in loading.instrumented.items():
             known.update({id(inner): (real, address) for address, inner in _addresses(code)})
-            for address, inner in _addresses(loading.plain_code(source, code.co_filename)):
-                plain[real, address] = inner
+            module = loading.plain_code(source, code.co_filename)
+            plain.update({(real, address): inner for address, inner in _addresses(module)})
+            if footprints:
+                footprints.follow(module)
         for thing in gc.get_objects():
             kind = type(thing)
             if kind is FunctionType:

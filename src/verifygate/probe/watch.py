@@ -16,7 +16,8 @@ from typing import Any
 import pytest
 
 from . import hits, loading, peeks
-from .messages import Reached
+from .footprints import Footprints
+from .messages import UNFOLLOWED, Reached
 from .observers import Observer
 from .openers import openers
 from .sharing import absolute
@@ -38,8 +39,10 @@ def _is_alive(pid: int) -> bool:
 class Coverage:
     """Start it before collection. `close` ends a span: the collection, or one test."""
 
-    def __init__(self, places: loading.Layout) -> None:
-        self._places = places
+    def __init__(self, places: loading.Layout, footprints: Footprints | None) -> None:
+        self._places, self._footprints = places, footprints
+        self._ran: set[str] = set()
+        self._fixture_ran: dict[str, set[str]] = defaultdict(set)
         self._log = os.path.join(places.home, "signals")
         self._log_at = os.path.getsize(self._log) if os.path.exists(self._log) else 0
         self._fixtures: dict[str, set[int]] = defaultdict(set)
@@ -70,8 +73,10 @@ class Coverage:
 
         @functools.wraps(usual)
         def getsourcelines(object: Any) -> Any:
-            found = usual(object)
-            if (real := absolute(inspect.getsourcefile(inspect.unwrap(object)))) in loading.transforms:
+            found, real = usual(object), absolute(inspect.getsourcefile(inspect.unwrap(object)))
+            if self._footprints and self._places.holds(real):
+                self._footprints.opened(self._places.relative(real))
+            if real in loading.transforms:
                 self._note("hidden", self._places.relative(real))
                 self._peeked(real)
             return found
@@ -107,7 +112,7 @@ class Coverage:
             return
         self._read_log()
         earlier, read = set(hits.seen), set(self._reads)
-        peeked = set(self._peeks)
+        peeked, ran = set(self._peeks), self._footprint()
         hits.seen.clear()
         self._reads.clear()
         yield
@@ -115,14 +120,22 @@ class Coverage:
         self._fixtures[name] |= hits.seen
         self._fixture_reads[name] |= self._reads & self._places.changed
         self._fixture_peeks[name] |= set() if self._executed_text else self._peeks - peeked
+        self._fixture_ran[name] |= (own := self._footprint())
+        self._ran = ran | own
         hits.seen.update(earlier)
         self._reads |= read
 
-    def close(self, fixtures: set[str]) -> Reached:
+    def _footprint(self) -> set[str]:
+        ran, self._ran = self._ran, set()
+        return ran | (self._footprints.take() if self._footprints else {UNFOLLOWED})
+
+    def close(self, fixtures: set[str] | None) -> Reached:
+        """With a test's fixtures, or with None for the collection."""
         self._read_log()
-        seen = set(hits.seen)
+        seen, ran = set(hits.seen), set() if fixtures is None else self._footprint()
         hits.seen.difference_update(seen)
-        for name in fixtures & self._fixtures.keys():
+        for name in self._fixtures.keys() & (fixtures or ()):
+            ran |= self._fixture_ran[name]
             seen |= self._fixtures[name]
             self._reads |= self._fixture_reads[name]
             self._peeks |= self._fixture_peeks[name]
@@ -144,6 +157,7 @@ class Coverage:
             inspected=frozenset(self._inspected),
             peeks=frozenset(self._peeks),
             executes=executes,
+            ran="".join(sorted(ran)),
         )
         for found in (self._elsewhere, self._lasting, self._unseen, self._hidden, self._reads, self._inspected):
             found.clear()
@@ -209,6 +223,8 @@ class Coverage:
                 self._note("reads", name)
             if path in loading.transforms:
                 self._peeked(path)
+            if self._footprints and (is_data or peeks.asker(self._places)):
+                self._footprints.opened(name)
             for opener in openers(self._places, self._plugins) if is_data and name in self._places.changed else ():
                 self._note("openers", (name, opener))
         elif path and not path.startswith((*self._places.own, *_SYSTEM)) and not path.endswith(".pyc"):

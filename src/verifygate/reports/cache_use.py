@@ -20,7 +20,7 @@ def explain_cache(report: Report) -> Iterator[str]:
             yield "  The whole run came from the cache. --no-cache runs it again."
             continue
         yield f"  The suite was run: {use.missed}."
-        yield f"  Mutants' verdicts from the cache: {use.mutants}. They hold while only test modules change."
+        yield f"  Mutants' verdicts from the cache: {use.mutants}. They hold while nothing that they ran changes."
         yield f"  This run was not kept: {use.not_kept}." if use.not_kept else "  This run was kept."
     if not report.cache:
         yield "Nothing came from the cache, which keeps only finished runs of Python projects."

@@ -45,6 +45,8 @@ def _next(report: Report) -> str:
     lines += [f"- {code(f'{f.path}:{f.line}')} {prose(f.message)}" for f in exemptions(report)[:_MOST_AT_THE_TOP]]
     if report.added_waivers:
         lines.append("- Review the waivers below: they stand in place of evidence.")
+    if left_out := report.suite.left_out:
+        lines.append(f"- Only the tests that the change can reach were run; {left_out} were not. Done needs them all.")
     unjudged = "Nothing blocks. Some items were not judged in this run."
     return "\n".join(lines) or ("Every item holds. Nothing is left to do." if report.done else unjudged)
 

@@ -6,7 +6,7 @@ Lines are lists of text and style, so that nothing in them is ever read as marku
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from verifygate.model.evidence import Failure, Finding, Mutant, Row
+from verifygate.model.evidence import Failure, Finding, Mutant, Row, SuiteScope
 from verifygate.model.report import Item, ItemStatus, Report, Verdict
 from verifygate.reports.cache_use import from_the_cache
 from verifygate.reports.grouping import Untested, untested
@@ -43,6 +43,7 @@ def render_terminal(report: Report) -> list[Line]:
 
 def _headline(report: Report) -> Line:
     facts = [f"against {report.base_name}"] if report.base_name else []
+    facts += ["affected tests only"] * (report.suite.scope is SuiteScope.AFFECTED)
     facts += [report.mode.value, *(["a fix"] if report.fix else []), f"{report.seconds:.1f} s"]
     word = "INTERRUPTED" if report.interrupted else report.verdict.upper()
     done = f", with {excused}" if (excused := excuses(report)) else ", done" if report.done else ""

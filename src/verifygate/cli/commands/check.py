@@ -60,6 +60,7 @@ def _run(options: Options, targets: Targets, repeat: int) -> int:
 @click.option("--pr-text", metavar="F", help="The pull request's title and text. In CI, the job's.")
 @click.option("--fetch", is_flag=True, help="Fetch the base, and the history that a shallow clone lacks.")
 @click.option("--repeat", type=click.IntRange(1, 1000), default=1, metavar="N", help="Require N clean runs in a row.")
+@click.option("--affected", is_flag=True, help="Run only the tests that the change can reach, by an earlier run's map.")
 @click.option("--no-network", is_flag=True, help="Deny the network to tests and mutants.")
 @how_options
 @click.pass_context

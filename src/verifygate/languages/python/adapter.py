@@ -1,6 +1,7 @@
 """One pytest project's change, as the engine asks for it: its changed tests, its mutants and its rows."""
 
 import re
+import sys
 from collections.abc import Container, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
@@ -14,6 +15,8 @@ from verifygate.engine.red_green import ChangedTest, parent_request
 from verifygate.engine.runner import Mutation, Parent, RunRequest, RunResult
 from verifygate.languages.base import Request
 from verifygate.languages.paths import PYTEST_SETTINGS
+from verifygate.languages.python.affected.scope import RunScope
+from verifygate.languages.python.affected.test_map import save_map
 from verifygate.languages.python.cache_key import CacheKey
 from verifygate.languages.python.changed_data import ChangedData
 from verifygate.languages.python.changed_tests import TestChanges
@@ -43,12 +46,21 @@ from verifygate.model.options import Mode, Step
 from verifygate.probe.messages import Collected
 
 _STATEMENTS_FOR_EACH_WORKER = 3
+# Before Python 3.12 footprints slow every call, so unless a map is asked for only a small suite gets one.
+_EVENTS_FOLLOWED = 400_000
 
 
-def judge(request: Request, project: PytestProject, share: Share, caught: frozenset[str], key: CacheKey) -> Evidence:
+def judge(
+    request: Request,
+    project: PytestProject,
+    share: Share,
+    caught: frozenset[str],
+    key: CacheKey,
+    scope: RunScope | None = None,
+) -> Evidence:
     """The mutants that other projects have `caught` are left out."""
     lab, settings, options = request.lab, request.settings, request.options
-    adapter = PythonAdapter(request, project, share, caught, key)
+    adapter = PythonAdapter(request, project, share, caught, key, scope)
     statements = sum(len(code.statements) for code in adapter.codes)
     # Each worker collects the suite once, which a small change would not repay.
     size = options.workers or min(lab.workers, 2 + statements // _STATEMENTS_FOR_EACH_WORKER)
@@ -57,16 +69,25 @@ def judge(request: Request, project: PytestProject, share: Share, caught: frozen
     plan = replace(plan, edited=frozenset(file.path for file in request.change.files))
     with adapter.runner, Pool(adapter.runner, size, lab.budget) as pool:
         pipeline = Pipeline(pool, adapter, plan, lab.progress)
-        evidence = pipeline.run()
+        evidence = adapter.scope.stated(pipeline.run())
     if pipeline.interrupted or lab.stopped:
         lab.stop()
         return evidence
+    assert pipeline.baseline is not None
+    if doubt := adapter.scope.needs_the_others(adapter.covered(pipeline.baseline), evidence):
+        return judge(request, project, share, caught, key, RunScope(doubt=doubt))
     return adapter.remembered(pipeline, evidence)
 
 
 class PythonAdapter(Adapter):
     def __init__(
-        self, request: Request, project: PytestProject, share: Share, caught: frozenset[str], key: CacheKey
+        self,
+        request: Request,
+        project: PytestProject,
+        share: Share,
+        caught: frozenset[str],
+        key: CacheKey,
+        scope: RunScope | None,
     ) -> None:
         self._request, self._project, self._key, self._steps = request, project, key, request.options.steps
         self._roles, self._share, self._caught, change = request.roles, share, caught, request.change
@@ -80,6 +101,9 @@ class PythonAdapter(Adapter):
         changed = tuple(path for file in change.files for path in (file.path, file.old_path))
         # Another project's code is imported as this one has it installed.
         setup = Setup(project, self._plan.plan, tuple(code.file.path for code in self._reading.codes), changed)
+        self.scope = scope or RunScope.of(request, project, self._reader.new, self.codes)
+        follow = sys.maxsize if request.options.affected and not self.scope.affected else _EVENTS_FOLLOWED
+        setup = replace(setup, follow=follow, left_out=self.scope.affected.left_out if self.scope.affected else None)
         self.runner = PytestRunner(request.lab, setup, self.parents, partial(with_source_readers, self._reader.new))
         if request.options.scheduler:
             from verifygate.languages.python.cluster import judge_remotely
@@ -124,7 +148,7 @@ class PythonAdapter(Adapter):
     def changed_tests(self, baseline: Baseline) -> Mapping[str, ChangedTest]:
         if self._request.options.audit:
             return {}
-        coverage, reader = self._covered(baseline), self._reader
+        coverage, reader = self.covered(baseline), self._reader
         data = ChangedData(reader.files, reader.new.paths, reader.new.read, self._roles, coverage)
         self.parents.edits = {**self.parents.edits, Parent.WITH_NEW_TESTS: reader.parent(True, data.files)}
         self._notes += data.doubts() if self._request.fix else ()
@@ -151,12 +175,14 @@ class PythonAdapter(Adapter):
         return {item.id: ChangedTest(found[item.id], item.family, item.line) for item in items}
 
     def targets(self, baseline: Baseline) -> Sequence[Target]:
-        coverage = self._covered(baseline)
-        self._verdicts = verdicts = VerdictCache(self._key, self._request, self._reader, coverage)
+        coverage = self.covered(baseline)
+        self._verdicts = verdicts = VerdictCache(
+            self._key, self._request, self._reader, coverage, bool(self.scope.affected)
+        )
 
         def target(one: Planned) -> Target:
             reach = coverage.reach(one)
-            return Target(one.mutant, partial(_mutation, one), reach, one.statement, verdicts.recall(one.mutant, reach))
+            return Target(one.mutant, partial(_mutation, one), reach, one.statement, verdicts.recall(one, reach))
 
         return [target(one) for one in self._planned()]
 
@@ -170,7 +196,7 @@ class PythonAdapter(Adapter):
         guessed = self._project.way.guessed
         own = {code: batches[code] for code in reading.codes if code in batches}
         drafts = (d for code in self.codes for d in draft_rows(code, self._plan, batches.get(code, Batch()).planned))
-        rows = [with_tests(draft, self._covered(baseline), by_id, read) for draft in drafts] if baseline else []
+        rows = [with_tests(draft, self.covered(baseline), by_id, read) for draft in drafts] if baseline else []
         return Evidence(
             suite=Suite(failed=len(reading.failures), failures=tuple(reading.failures)),
             rows=tuple(rows),
@@ -181,7 +207,7 @@ class PythonAdapter(Adapter):
         )
 
     def inspect(self, pool: Pool, baseline: Baseline, evidence: Evidence) -> Evidence:
-        request, coverage = self._request, self._covered(baseline)
+        request, coverage = self._request, self.covered(baseline)
 
         def run_plain(tests: Sequence[str], edit: Parent | None) -> dict[str, PytestResult]:
             plain = replace(parent_request(baseline, tests), edit=edit, bounds=None)
@@ -206,9 +232,11 @@ class PythonAdapter(Adapter):
     def remembered(self, pipeline: Pipeline, evidence: Evidence) -> Evidence:
         """Keep what may be kept for the next run. The evidence then says what the cache did."""
         assert pipeline.baseline is not None
-        coverage = self._covered(pipeline.baseline)
+        coverage = self.covered(pipeline.baseline)
+        if not self.scope.affected:
+            save_map(self._request, self._project, coverage)
         if self._verdicts:
-            self._verdicts.save(self.mutants, pipeline.verdicts, coverage)
+            self._verdicts.save(self._planned(), pipeline.verdicts, coverage)
         ours = (mutant for mutant in evidence.mutants if in_shard(mutant, self._request.options.shard))
         is_open = evidence.gaps or evidence.suite.failed or any(mutant.status.unknown for mutant in ours)
         not_kept = why_unrepeatable(coverage) or ("some evidence is missing" if is_open else "")
@@ -218,7 +246,7 @@ class PythonAdapter(Adapter):
     def _planned(self) -> Iterator[Planned]:
         return (one for batch in self._batches for one in batch.planned if one.mutant.id not in self._caught)
 
-    def _covered(self, baseline: Baseline) -> CoverageMap:
+    def covered(self, baseline: Baseline) -> CoverageMap:
         if self._coverage is None or self._coverage.baseline is not baseline:
             self._coverage = CoverageMap(baseline, self._plan)
         return self._coverage

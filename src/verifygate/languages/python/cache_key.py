@@ -39,7 +39,7 @@ class CacheKey:
         self._request, self._project, self._caught = request, project, caught
         self._variables = stable_variables(request.lab.environment)
         self._off = self._missed = "" if request.options.cache else "the cache was switched off"
-        if any(path.startswith(".verifygate/") for path in request.change.paths):
+        if request.tracks_our_state:
             self._off = self._missed = "git tracks .verifygate/, so the change could have brought its own verdicts"
         self.cache = None if self._off else Cache(request.change.root)
 

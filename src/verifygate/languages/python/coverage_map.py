@@ -22,6 +22,8 @@ class CoverageMap:
         self.results = cast(Mapping[str, PytestResult], baseline.results)
         self.items = {item.id: item for item in self.collected.items}
         self.at_import = self.collected.reached
+        # What another Python did during the collection, any test may rest on.
+        self.calls = None if self.at_import.executes else self.provenance.calls
         reached = [result.reached for result in self.results.values()]
         self._lasting = frozenset[int]().union(*(one.lasting for one in reached))
         self._elsewhere = frozenset[int]().union(*(one.elsewhere for one in reached))

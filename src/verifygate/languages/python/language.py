@@ -23,7 +23,8 @@ class Python:
         """Any file of the change may concern a project, not only those that it claimed."""
         change, evidence = request.change, Evidence()
         repository = repository_of(request)
-        for share in repository.shares(change.files):
+        only_maps = request.options.affected and not change.files
+        for share in map(Share, repository.tested) if only_maps else repository.shares(change.files):
             # A project's own new tests must be free to show that they kill a mutant, whoever else does.
             caught = () if share.files else (mutant.id for mutant in evidence.mutants if mutant.status.caught)
             evidence = join(evidence, _examine(request, repository, share, frozenset(caught)), share.folder)

@@ -1,43 +1,54 @@
-"""Which results may be kept, and the mutants' verdicts that still hold when only test modules have changed since."""
+"""Which results may be kept, and the mutants' verdicts that still hold after edits to tests or functions."""
 
+import contextlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from verifygate.change.git import Git
 from verifygate.engine.baseline import Doubts
 from verifygate.engine.mutant_verdict import MutantVerdict
 from verifygate.engine.test_selection import Reach
 from verifygate.lab.tree import is_record
 from verifygate.languages.base import Request
+from verifygate.languages.python.affected.earlier_tree import Doubt, EarlierTree
+from verifygate.languages.python.affected.outline import acts, difference
+from verifygate.languages.python.affected.test_map import keys_in
 from verifygate.languages.python.cache_key import CacheKey
 from verifygate.languages.python.changed_tests import TestChanges
 from verifygate.languages.python.coverage_map import CoverageMap
+from verifygate.languages.python.mutators.mutants import Planned
 from verifygate.languages.python.reading import Reader
 from verifygate.languages.python.source.codebase import Codebase
-from verifygate.model.evidence import Mutant, Outcome
+from verifygate.languages.python.source.file import Source
+from verifygate.model.evidence import Outcome
 from verifygate.model.ids import digest
-from verifygate.probe.messages import Item
+from verifygate.probe.messages import DATA, Item, key_of
 
 _NO_LIBRARY = re.compile(r"shared (?:object|librar)|Library not loaded|DLL load failed|\blib[\w+-]+\.(?:so|dylib)\b")
 
 
 @dataclass(frozen=True)
 class _Entry:
-    """Each verdict comes with the number of tests that reached its mutant."""
+    """Each verdict comes with a digest of its mutant's reach. `at_import` are the functions that ran then."""
 
-    tests: dict[str, str]
+    tree: EarlierTree
     outside: dict[str, str]
     items: tuple[Item, ...]
-    verdicts: dict[str, tuple[MutantVerdict, int]]
+    at_import: tuple[str, ...]
+    verdicts: dict[str, tuple[MutantVerdict, str]]
 
 
-def why_unrepeatable(coverage: CoverageMap) -> str:
-    """Why the same files might not give these results again, so that nothing of them may be kept."""
+def why_unrepeatable(coverage: CoverageMap, verdicts_only: bool = False) -> str:
+    """Why the same files might not give these results again, so that nothing of them may be kept.
+
+    Mutants' verdicts owe nothing to a failing test, and hold while the same ones fail.
+    """
     baseline = coverage.baseline
     skips = [result.output for result in coverage.results.values() if result.outcome is Outcome.SKIPPED]
     reasons = {
         "a test was flaky": baseline.doubts,
-        "the suite failed": baseline.failing or baseline.broken,
+        "the suite failed": not verdicts_only and (baseline.failing or baseline.broken),
         "a test used the network": coverage.provenance.online,
         "a test lacked a system library": any(map(_NO_LIBRARY.search, [*skips, *coverage.collected.skipped.values()])),
         "a test read verifygate's own records": any(map(is_record, coverage.reads)),
@@ -46,35 +57,59 @@ def why_unrepeatable(coverage: CoverageMap) -> str:
 
 
 class VerdictCache:
-    def __init__(self, key: CacheKey, request: Request, reader: Reader, coverage: CoverageMap) -> None:
-        self._key, self._now, self._baseline = key, reader.new, coverage.baseline
-        self._earlier: dict[str, tuple[MutantVerdict, int]] = {}
+    """A run that is `partial` has left tests out."""
+
+    def __init__(self, key: CacheKey, request: Request, reader: Reader, coverage: CoverageMap, partial: bool) -> None:
+        self._key, self._request, self._now, self._coverage = key, request, reader.new, coverage
+        self._earlier: dict[str, tuple[MutantVerdict, str]] = {}
         self._different: set[str] = set()
-        self._reached: dict[str, int] = {}
+        self._edited: set[str] = set()
+        self._reached: dict[str, str] = {}
         self.reused = 0
-        self._cache = None if why_unrepeatable(coverage) else key.cache
+        self._cache = None if why_unrepeatable(coverage, verdicts_only=True) else key.cache
         if self._cache is None:
             return
-        digests = request.lab.copied.digests
-        modules = {path for path in digests if path.endswith(".py") and request.roles.is_test_module(path)}
-        self._name = "mutants-" + digest(key.surroundings, [pair for pair in digests.items() if pair[0] not in modules])
-        self._texts = {path: (reader.new.read(path) or b"").decode("latin-1") for path in modules}
+        self._name = "mutants-" + digest(
+            key.surroundings, partial, sorted(coverage.baseline.failing | coverage.baseline.broken)
+        )
         entry = self._cache.get(self._name, _Entry)
         if entry is not None and key.outside(entry.outside) == entry.outside:
-            self._load(entry, reader, coverage)
+            with contextlib.suppress(Doubt):
+                self._load(entry, reader)
 
-    def _load(self, entry: _Entry, reader: Reader, coverage: CoverageMap) -> None:
-        paths = [path for path in {*entry.tests, *self._texts} if entry.tests.get(path) != self._texts.get(path)]
-        then = Codebase(entry.tests, lambda path: entry.tests[path].encode("latin-1"), newer=reader.newer)
-        changes = TestChanges({p: then.module(p) for p in paths}, self._now.module, self._now.roles.is_test_module)
-        if not changes.is_inert() or self._is_imported(paths):
+    def _load(self, entry: _Entry, reader: Reader) -> None:
+        paths, roles = entry.tree.differing(self._request.lab.copied.digests), self._now.roles
+        if not all(path.endswith(".py") for path in paths):
             return
+        then = Codebase(entry.tree.digests, entry.tree.reader(Git(self._request.change.root)), newer=reader.newer)
+        tests = [path for path in paths if roles.is_test_module(path)]
+        changes = TestChanges({path: then.module(path) for path in tests}, self._now.module, roles.is_test_module)
+        if not changes.is_inert() or self._is_imported(tests):
+            return
+        for path in (path for path in paths if path not in tests):
+            self._edited.update(self._edited_functions(path, then.module(path), entry))
         former = {item.id: (item.parameters, item.fixtures, item.markers) for item in entry.items}
-        for name, item in coverage.items.items():
+        for name, item in self._coverage.items.items():
             same = former.get(name) == (item.parameters, item.fixtures, item.markers)
             if not same or changes.differs(item, rows=item.parameters is None):
                 self._different.add(name)
         self._earlier = entry.verdicts
+
+    def _edited_functions(self, path: str, old: Source | None, entry: _Entry) -> list[str]:
+        """Their keys. Raises `Doubt` for an edit that may show without one of them being called."""
+        new, calls = self._now.module(path), self._coverage.calls
+        if not (old and new and calls and path in calls.modules) or f"{path}:{DATA}" in calls.callers:
+            raise Doubt(path)
+        found = difference(old, new)
+        helpers = [one for one in found.added if one.function and not (one.parent or acts(new, one))]
+        names = [f"{path}:{unit}" for unit in (*found.bodies, *(one.unit for one in helpers))]
+        is_new = helpers == found.added and not any(one.unit in old.text for one in helpers)
+        # A decorator may have compiled it anew, and then it ran unseen.
+        unseen = (one for one in new.definitions.values() if f"{path}:{one.unit}" not in calls.callers)
+        is_hidden = any(one.unit in found.bodies and acts(new, one) for one in unseen)
+        if found.removed or not is_new or is_hidden or not {*entry.at_import, *calls.importers}.isdisjoint(names):
+            raise Doubt(path)
+        return [key_of(name) for name in names]
 
     def _is_imported(self, paths: list[str]) -> bool:
         """What one test module takes from another is not followed."""
@@ -83,29 +118,45 @@ class VerdictCache:
         tests = filter(self._now.roles.is_test, self._now.paths)
         return bool(paths) and any(imports.search(self._now.read(path) or b"") for path in tests)
 
-    def recall(self, mutant: Mutant, reach: Reach) -> MutantVerdict | None:
-        self._reached[_name(mutant)] = len(reach.tests)
-        verdict, reached = self._earlier.get(_name(mutant), (None, 0))
-        if verdict is None:
+    def recall(self, planned: Planned, reach: Reach) -> MutantVerdict | None:
+        name = _name(planned)
+        reached = self._reached[name] = digest(sorted(reach.tests), reach.scope, sorted(reach.differing or ()))
+        verdict, before = self._earlier.get(name, (None, ""))
+        if verdict is None or (self._edited and not self._missed_the_edit(planned, verdict)):
             return None
         if verdict.status.caught:
-            holds = all(self._baseline.is_sound(test) and test not in self._different for test in verdict.proof)
+            holds = all(
+                self._coverage.baseline.is_sound(test) and test not in self._different for test in verdict.proof
+            )
         else:
             same = not self._different if reach.anywhere or verdict.leaked else self._different.isdisjoint(reach.tests)
-            holds = same and reached == len(reach.tests)
+            # What the real code leaves behind decides whether other tests could tell the two apart.
+            footprints = (self._coverage.results[test].reached.ran for test in reach.tests if self._edited)
+            holds = same and reached == before and not any(self._edited & keys_in(ran) for ran in footprints)
         self.reused += holds
         return verdict if holds else None
 
-    def save(self, mutants: Sequence[Mutant], verdicts: Mapping[str, MutantVerdict], coverage: CoverageMap) -> None:
-        if self._cache is None or why_unrepeatable(coverage):
+    def _missed_the_edit(self, planned: Planned, verdict: MutantVerdict) -> bool:
+        """By what its own runs entered: a mutant may call what the real code does not."""
+        own = key_of(f"{planned.mutant.path}:{planned.mutant.unit}")
+        return verdict.ran is not None and self._edited.isdisjoint((own, *verdict.ran))
+
+    def save(self, planned: Iterable[Planned], verdicts: Mapping[str, MutantVerdict], coverage: CoverageMap) -> None:
+        if self._cache is None or why_unrepeatable(coverage, verdicts_only=True):
             return
-        kept = {} if self._different else dict(self._earlier)  # other shards' mutants, and those that a budget cut
-        for mutant in mutants:
-            if (verdict := verdicts.get(mutant.id)) and not verdict.status.unknown:
-                kept[_name(mutant)] = replace(verdict, crowded=False, doubts=Doubts()), self._reached[_name(mutant)]
-        outside = self._key.outside(coverage.provenance.outside)
-        self._cache.put(self._name, _Entry(self._texts, outside, coverage.collected.items, kept))
+        # Other shards' mutants, and those that a budget cut.
+        kept = {} if self._different or self._edited else dict(self._earlier)
+        for one in planned:
+            if (verdict := verdicts.get(one.mutant.id)) and not verdict.status.unknown:
+                kept[_name(one)] = replace(verdict, crowded=False, doubts=Doubts()), self._reached[_name(one)]
+        outside, calls = self._key.outside(coverage.provenance.outside), coverage.calls
+        at_import = tuple(calls.importers if calls else ())
+        entry = _Entry(EarlierTree.of(self._request), outside, coverage.collected.items, at_import, kept)
+        self._cache.put(self._name, entry)
 
 
-def _name(mutant: Mutant) -> str:
-    return digest(mutant.path, mutant.line, mutant.end_line, mutant.mutated)
+def _name(planned: Planned) -> str:
+    """It stays the same while lines move around its function."""
+    mutant, function = planned.mutant, planned.statement and planned.statement.function
+    line = mutant.line - (function.first_line if function else 0)
+    return digest(mutant.id, line, mutant.original, mutant.mutated)

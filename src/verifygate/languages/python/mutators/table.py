@@ -14,8 +14,18 @@ from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.source.file import Source
 
 _OPERATORS = {
-    **{"+": "-", "-": "+", "*": "/", "/": "*", "//": "/", "%": "/", "**": "*"},
-    **{"<<": ">>", ">>": "<<", "&": "|", "|": "&", "^": "&"},
+    "+": "-",
+    "-": "+",
+    "*": "/",
+    "/": "*",
+    "//": "/",
+    "%": "/",
+    "**": "*",
+    "<<": ">>",
+    ">>": "<<",
+    "&": "|",
+    "|": "&",
+    "^": "&",
 }
 _OPERATORS |= {f"{old}=": f"{new}=" for old, new in _OPERATORS.items()}
 _OPERATORS |= {"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "and": "or", "or": "and"}
@@ -78,14 +88,11 @@ def _changes(source: Source, node: ast.AST) -> Iterator[_Change]:
         case ast.Break() | ast.Continue():
             yield from _swapped(_tokens(source, *source.span(node)))
         case ast.Lambda(spec, body):
-            before = max((part for part in ast.walk(spec) if hasattr(part, "lineno")), key=_ending, default=None)
-            yield _Change("lambda", *_rest(source, node, before, body), "0" if _is_none(body) else "None")
+            parts = (part for part in ast.walk(spec) if hasattr(part, "lineno"))
+            final = max(parts, key=lambda part: source.span(part)[1], default=None)
+            yield _Change("lambda", *_rest(source, node, final, body), "0" if _is_none(body) else "None")
         case ast.Call():
             yield from _of_a_call(source, node)
-
-
-def _ending(node: ast.AST) -> tuple[int, int]:
-    return getattr(node, "end_lineno", 0), getattr(node, "end_col_offset", 0)
 
 
 def _is_none(node: ast.AST) -> bool:

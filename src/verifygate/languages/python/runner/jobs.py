@@ -47,6 +47,8 @@ class Jobs:
             watch=request.watch,
             describe=request.describe,
             explain=request.explain,
+            until=sorted(request.until),
+            follow=blank.follow if request.watch or isinstance(edit, Mutation) else 0,
         )
         if edit is not Parent.WITH_NEW_TESTS:
             return job

@@ -97,13 +97,15 @@ class PytestRunner:
         if request.edit is Parent.WITH_NEW_TESTS:
             return self._on_the_parent(request)
         run = self._with_prerequisites(request)
-        if self.setup.project.way.command and request == RunRequest(self.routes[-1], explain=True):
+        confirms = replace(request, tests=None, files=None) == RunRequest(self.routes[-1], explain=True)
+        if self.setup.project.way.command and confirms:
             return self._confirmed(run)
         return _of_a_mutant(request, request.edit, run) if isinstance(request.edit, Mutation) else run
 
     def _confirmed(self, run: PytestRun) -> PytestRun:
         """Even the last route takes a unittest suite over, so the command itself has the last word on a failure."""
-        seconds = 60 + 10 * (run.loading.wall + sum(result.took.wall for result in run.results))
+        whole = max(run, self._jobs.watched, key=lambda one: len(one.results))
+        seconds = 60 + 10 * (whole.loading.wall + sum(result.took.wall for result in whole.results))
         failed = [*(error.test for error in run.errors), *(result.id for result in run.results if result.failed)]
         if not (failed and self._worker.passes_by_itself(seconds)):
             return run
@@ -183,7 +185,8 @@ class PytestRunner:
 
     def _with_proofs_uninstrumented(self, watched: RunRequest, run: PytestRun) -> PytestRun:
         """A proof counts the work that our inserted calls do too, so its test's outcome comes from a run without."""
-        proving = [result.id for result in run.results if result.measured and result.reached.hits]
+        is_profiled = self.setup.follow and self.setup.project.interpreter.version < (3, 12)
+        proving = [result.id for result in run.results if result.measured and (result.reached.hits or is_profiled)]
         files = tuple(sorted({case.file for case in run.cases if case.id in proving}))
         request = RunRequest(watched.route, tuple(proving), files=files, explain=True)
         plain = {result.id: result for result in self._run(request).results} if proving else {}

@@ -11,7 +11,7 @@ import msgspec
 from verifygate.engine.runner import Case, CaseResult, Ending, Route, RunResult, Seconds
 from verifygate.model.evidence import Failure, Outcome
 from verifygate.probe import messages
-from verifygate.probe.messages import Cause, Collected, Halted, Job, Provenance, Reached
+from verifygate.probe.messages import UNFOLLOWED, Cause, Collected, Halted, Job, Provenance, Reached
 
 SESSION = "the pytest session"
 _KINDS = {kind.__name__: kind for kind in messages.MESSAGES}
@@ -111,7 +111,9 @@ def as_run(said: Transcript, job: Job, folder: str) -> PytestRun:
         for name, output in collected.errors.items()
     ]
     # A plugin or a hook may fail the session as a whole. Of a part of the suite, that says nothing.
-    is_whole = job.tests is None and not job.skip and not errors and not any(result.failed for result in results)
+    is_whole = (
+        job.tests is None and not (job.skip or job.until or errors) and not any(result.failed for result in results)
+    )
     if is_whole and provenance and ending is Ending.FINISHED and _session_failed(said):
         output = f"{said.explanation}\nNo test failed, but pytest ended with status {said.exited or 1}."
         errors.append(Failure(SESSION, folder or ".", 1, output))
@@ -134,6 +136,7 @@ def as_run(said: Transcript, job: Job, folder: str) -> PytestRun:
         cut_short=cut_short,
         never_began=not results,
         foreign=provenance.foreign,
+        ran=None if UNFOLLOWED in provenance.ran else provenance.ran,
         contended=messages.Waiting in said.kinds,
         exclusive=messages.Locked in said.kinds,
         collected=said.collected,

@@ -24,7 +24,7 @@ from verifygate.lab.session import Lab, Stopped
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import Transcript
 from verifygate.languages.python.runner.workspace import PROBE_PACKAGE, Workspace
-from verifygate.probe.messages import PLAIN_ASSERTS, Job, Mode, Reply, WarmUp
+from verifygate.probe.messages import PLAIN_ASSERTS, Job, LeftOut, Mode, Reply, WarmUp
 from verifygate.probe.procs import crowding, kill_group
 
 Edits = Mapping[str, bytes | None]
@@ -38,12 +38,17 @@ _MAIN = f"import sys; from {PROBE_PACKAGE}.main import main; main(*sys.argv[1:])
 
 @dataclass(frozen=True)
 class Setup:
-    """What every worker of one project shares. `plan` is what to instrument; the rest is as for a `Workspace`."""
+    """What every worker of one project shares. `plan` is what to instrument.
+
+    `follow` and `left_out` are as for a `Job`, and the rest as for a `Workspace`.
+    """
 
     project: PytestProject
     plan: Mapping[str, Any] = field(default_factory=dict)
     sources: tuple[str, ...] | None = None
     changed: tuple[str, ...] = ()
+    follow: int = 0
+    left_out: LeftOut | None = None
 
 
 @functools.cache
@@ -108,7 +113,8 @@ class Worker:
         """Rewriting assertions is most of a collection's cost, and changes only how a failure reads."""
         project, plain = self._setup.project, [] if rewrite_asserts else [PLAIN_ASSERTS]
         args = ["-q", "--color=no", "--continue-on-collection-errors", "--disable-warnings", *plain, *project.args]
-        return Job(args, str(self._home / "messages"), GENEROUS, command=project.way.command, lent=_lent())
+        job = Job(args, str(self._home / "messages"), GENEROUS, command=project.way.command, lent=_lent())
+        return replace(job, follow=self._setup.follow, left_out=self._setup.left_out)
 
     def serve(
         self, mode: Mode, warm_up: WarmUp | None = None, describe: bool = False, optional: bool = False
@@ -233,7 +239,7 @@ class Worker:
 
     def _fork(self, mode: Mode, job: Job) -> tuple[int, bool]:
         server, last = self._servers[mode], Reply()
-        server.child.send(_encoded(job))
+        server.child.send(_encoded(replace(job, left_out=None) if mode is Mode.WARM else job))
 
         def ended() -> bool:
             nonlocal last

@@ -1,0 +1,101 @@
+"""A file as what runs at its import, and the bodies of its functions; and how two versions differ in each."""
+
+import ast
+import builtins
+import difflib
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from verifygate.languages.python.source.bindings import meaning
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.statements import FUNCTIONS, Statement, dotted, last_name, shape
+
+_ACTIVE = frozenset({"setattr", "delattr", "exec", "eval", "open", "globals", "vars", "__import__", "importlib"})
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`bodies` are the units of edited functions. A function whose header differs is among the statements."""
+
+    bodies: frozenset[str]
+    added: list[Statement]
+    removed: list[Statement]
+
+
+def difference(old: Source | None, new: Source | None) -> Difference:
+    before, after = (side.outer if side else [] for side in (old, new))
+    matcher = difflib.SequenceMatcher(None, list(map(_header, before)), list(map(_header, after)), autojunk=False)
+    same = [(before[a + n], after[b + n]) for a, b, size in matcher.get_matching_blocks() for n in range(size)]
+    kept = {statement for pair in same for statement in pair}
+    pairs = (pair for pair in same if pair[0].function and old and new and _text(old, pair[0]) != _text(new, pair[1]))
+    bodies = frozenset(now.unit for was, now in pairs if ast.dump(was.node) != ast.dump(now.node))
+    return Difference(bodies, *([one for one in side if one not in kept] for side in (after, before)))
+
+
+def _text(source: Source, statement: Statement) -> list[str]:
+    return source.lines[statement.first_line - 1 : statement.last_line]
+
+
+def _header(statement: Statement) -> str:
+    """With annotations and a docstring, which libraries read, and with the kind of function that it is."""
+    node, way = statement.node, [(outer.unit, block) for outer, block in statement.way()]
+    hints = [ast.dump(hint) for hint in _annotations(node)]
+    if not isinstance(node, FUNCTIONS):
+        return repr((way, shape(node), hints))
+    is_generator = any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(node))
+    return repr((way, shape(node), hints, ast.get_docstring(node, clean=False), is_generator))
+
+
+def _annotations(node: ast.AST) -> list[ast.AST]:
+    holders = [node, *ast.walk(node.args)] if isinstance(node, FUNCTIONS) else [node]
+    hints = (getattr(holder, name, None) for holder in holders for name in ("annotation", "returns"))
+    return [*filter(None, hints), *getattr(node, "type_params", ())]
+
+
+def words(nodes: Iterator[ast.AST]) -> set[str]:
+    """The names among them, and those in their strings, since `getattr` and `mock.patch` take one."""
+    found = set()
+    for node in nodes:
+        match node:
+            case ast.Name(word) | ast.Attribute(_, word):
+                found.add(word)
+            case ast.alias(text) | ast.Constant(str() as text) | ast.ImportFrom(str() as text):
+                found.update(text.replace(":", ".").split("."))
+    return found
+
+
+def header_words(source: Source, statement: Statement) -> set[str]:
+    """A plain function's annotations do nothing."""
+    hints = _annotations(statement.node) if not statement.function or acts(source, statement) else ()
+    return words(statement.header_nodes()) | words(node for hint in hints for node in ast.walk(hint))
+
+
+def bound_names(statement: Statement) -> set[str]:
+    """With the names of what it stores into."""
+    node = statement.node
+    if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+        return {node.name}
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return {alias.asname or alias.name.partition(".")[0] for alias in node.names}
+    targets = (one for one in statement.header_nodes() if isinstance(getattr(one, "ctx", None), ast.Store | ast.Del))
+    return {last_name(target) for target in targets} - {""}
+
+
+def acts(source: Source, statement: Statement) -> bool:
+    """Whether running it may do more than bind names: it may register something, or set something up."""
+    node = statement.node
+    if isinstance(node, ast.Raise | ast.Assert) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)):
+        return True
+    called = [part.func for part in statement.header_nodes() if isinstance(part, ast.Call)]
+    marks = (mark for mark in getattr(node, "decorator_list", ()) if not isinstance(mark, ast.Call))
+    return not all(is_standard(source, one) for one in (*called, *marks))
+
+
+def is_standard(source: Source, node: ast.expr) -> bool:
+    """A builtin, a part of the standard library, a property's setter, or a method of a literal."""
+    if last_name(node) in ("setter", "deleter", "getter") or isinstance(getattr(node, "value", None), ast.Constant):
+        return True
+    first, own = meaning(source, node).partition(".")[0].rstrip("()[]"), dotted(node).partition(".")[0]
+    is_known = first in sys.stdlib_module_names if own in source.imports else hasattr(builtins, first)
+    return is_known and first not in _ACTIVE

@@ -1,0 +1,211 @@
+"""How far an edit spreads: to the functions whose runs it can alter, and the test files that it can alter whole."""
+
+import ast
+import posixpath
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from verifygate.languages.python.affected import outline
+from verifygate.languages.python.affected.earlier_tree import Doubt
+from verifygate.languages.python.affected.memory import kept_names
+from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.file import Source
+from verifygate.languages.python.source.statements import Statement
+from verifygate.probe.messages import ANY_IMPORT, Calls
+
+# A name that more files have than this is as good as everywhere, and reading them would take longer than it saves.
+MOST_FILES_READ = 120
+
+
+def module_name(path: str) -> str:
+    return posixpath.basename(path.removesuffix("/__init__.py").removesuffix(".py"))
+
+
+class Spread:
+    """Tell it the edits, then call `settle`. Any method raises `Doubt` where an edit may reach any test."""
+
+    def __init__(self, calls: Calls, code: Codebase, test_files: Collection[str], new_files: Collection[str]) -> None:
+        self.functions: set[str] = set()
+        self.files: set[str] = set()
+        self._calls, self._code, self._test_files = calls, code, test_files
+        self._known = {*calls.modules, *new_files}
+        self._text = cache(lambda path: code.read(path) or b"")
+        self._names: set[tuple[str, str]] = set()
+        self._pending: list[tuple[str, str]] = []
+        self._broken: set[str] = set()
+        self._seen: set[Statement] = set()
+        self._climbed: set[str] = set()
+        self._words: dict[str, dict[str, list[tuple[Statement, bool]]]] = {}
+
+    def edit(self, old: Source | None, new: Source | None) -> None:
+        found = outline.difference(old, new)
+        for source, statements in ((old, found.removed), (new, found.added)):
+            if source is None:
+                continue
+            for unit in sorted(found.bodies) if source is new else ():
+                self.body(source, unit)
+            for statement in statements:
+                if isinstance(statement.node, ast.Import | ast.ImportFrom):
+                    self._import(source, statement, old, new)
+                elif "__all__" in outline.header_words(source, statement):
+                    self.name(_exported(old) ^ _exported(new))
+                else:
+                    self.statement(source, statement, is_edited=True)
+
+    def body(self, source: Source, unit: str) -> None:
+        name = f"{source.path}:{unit}"
+        if name not in self._calls.callers and source.path in self._calls.modules:
+            # A decorator may have compiled it anew, and then it ran unseen.
+            for one in (one for one in source.definitions.values() if one.unit == unit and outline.acts(source, one)):
+                self.name([one.node.name])
+        self.function(name)
+
+    def function(self, name: str) -> None:
+        """It, or a file of data, may now give something else."""
+        if name in self.functions:
+            return
+        self.functions.add(name)
+        for importer in self._calls.importers.get(name, ()):
+            self.module(importer, f"{name.replace(':', ': ')} runs as the tests are loaded")
+        pending = [name]
+        while pending:
+            if (caller := pending.pop()) not in self._climbed:
+                self._climbed.add(caller)
+                pending += self._calls.callers.get(caller, ())
+                self._memory_of(caller)
+
+    def module(self, path: str, why: str) -> None:
+        """Importing it may now do anything."""
+        if path == ANY_IMPORT or not self._is_test_module(path):
+            raise Doubt(why)
+        self.files.add(path)
+        self.unimportable(path)
+
+    def unimportable(self, path: str) -> None:
+        self._broken.add(path)
+        self.name([module_name(path)])
+
+    def statement(self, source: Source, statement: Statement, is_edited: bool = False) -> None:
+        """One that runs at import. If it is not edited itself, then something that it names is."""
+        if statement in self._seen:
+            return
+        self._seen.add(statement)
+        node, path = statement.node, source.path
+        # A base class may keep a list of its subclasses.
+        bases = (*node.bases, *(one.value for one in node.keywords)) if isinstance(node, ast.ClassDef) else ()
+        if outline.acts(source, statement) or (is_edited and not all(outline.is_standard(source, b) for b in bases)):
+            self.module(path, f"{path}:{statement.first_line} acts as the tests are loaded")
+        if self._is_test_module(path):
+            self.files.add(path)
+        if statement.function:
+            self.function(f"{path}:{statement.unit}")
+        is_a_test = self._is_test_module(path) and statement.function and node.name.startswith("test")
+        if not is_a_test:
+            self.name(name for name in outline.bound_names(statement) if not statement.classes or name[:2] != "__")
+        owner = next((outer for outer in statement.ancestors() if isinstance(outer.node, ast.ClassDef)), None)
+        if owner and not is_a_test:
+            self._class(source, owner)
+        elif owner:
+            self.name([owner.node.name])
+        if isinstance(node, ast.ClassDef):
+            self._class(source, statement)
+        elif not statement.function:
+            for inner in statement.children:
+                self.statement(source, inner)
+
+    def name(self, names: Iterable[str], module: str = "") -> None:
+        """They may now stand for something else: anywhere, or only in files that name `module` too."""
+        fresh = {(name, module) for name in names} - self._names
+        self._names |= fresh
+        self._pending += sorted(fresh)
+
+    def settle(self) -> None:
+        while self._pending:
+            name, module = self._pending.pop()
+            wanted = [word.encode(errors="replace") for word in (name, module) if word]
+            paths = [path for path in self._calls.modules if all(_has(self._text(path), word) for word in wanted)]
+            if len({*self._words, *paths}) > MOST_FILES_READ:
+                raise Doubt(f"the change reaches `{name}`, and names in more than {MOST_FILES_READ} files")
+            for source in filter(None, map(self._source, paths)):
+                self._uses(source, name)
+
+    def _uses(self, source: Source, name: str) -> None:
+        for statement, in_body in self._index(source).get(name, ()):
+            if in_body:
+                self.body(source, statement.unit)
+            elif not isinstance(statement.node, ast.Import | ast.ImportFrom):
+                self.statement(source, statement)
+            elif self._may_fail(source, statement, name):
+                self.module(source.path, f"{source.path} imports `{name}`, which has changed or gone")
+            else:
+                self.name(one.asname for one in statement.node.names if one.asname and one.name == name)
+
+    def _may_fail(self, source: Source, statement: Statement, name: str) -> bool:
+        if name in map(module_name, self._broken):
+            return True
+        origins = (source.imports.get(one.asname or name, "") for one in statement.node.names if one.name == name)
+        return any(self._code.home(origin) and not self._code.define(origin) for origin in origins)
+
+    def _import(self, source: Source, statement: Statement, old: Source | None, new: Source | None) -> None:
+        """One whose name nothing used was there for its effects, and so may be one of a module not loaded before."""
+        before, after = (side.imports if side else {} for side in (old, new))
+        names, path = outline.bound_names(statement), source.path
+        rebound = {name for name in names if before.get(name) != after.get(name)}
+        if source is old:
+            submodules = [one.name for one in statement.node.names if "." in one.name]
+            unused = (*(before.get(name, name) for name in rebound if name not in source.uses), *submodules)
+            acts = any(origin.partition(".")[0] not in sys.stdlib_module_names for origin in unused)
+            self.name(rebound, module_name(path))
+        else:
+            origins = (*(after.get(name, "") for name in names), *(one.name for one in statement.node.names))
+            acts = any(home[0] not in self._known for home in map(self._code.home, origins) if home)
+        if acts or "*" in names:
+            self.module(path, f"{path}:{statement.first_line} changes what is imported")
+        for name in sorted(rebound) if new else ():
+            assert new is not None
+            self._uses(new, name)
+
+    def _class(self, source: Source, statement: Statement) -> None:
+        self.name([statement.node.name])
+        for method in (inner for inner in statement.walk() if inner.function is inner):
+            self.function(f"{source.path}:{method.unit}")
+
+    def _memory_of(self, name: str) -> None:
+        path, _, unit = name.rpartition(":")
+        is_a_test = unit.rpartition(".")[2].startswith("test") and self._is_test_module(path)
+        source = None if is_a_test or unit.startswith("<") else self._source(path)
+        for function in (one for one in source.definitions.values() if one.unit == unit) if source else ():
+            assert source is not None
+            self.name(kept_names(source, function))
+
+    def _is_test_module(self, path: str) -> bool:
+        return self._code.roles.is_test_module(path) or (path in self._test_files and self._code.is_test(path))
+
+    def _source(self, path: str) -> Source | None:
+        if (source := self._code.module(path)) is None and path in self._code:
+            raise Doubt(f"{path} does not parse")
+        return source
+
+    def _index(self, source: Source) -> dict[str, list[tuple[Statement, bool]]]:
+        """By word: the statements that have it, each with whether that is in a function's body."""
+        if source.path not in self._words:
+            found = self._words[source.path] = defaultdict(list)
+            for statement in source.outer:
+                for word in outline.header_words(source, statement):
+                    found[word].append((statement, False))
+                body = statement.node.body if statement.function else ()
+                for word in outline.words(node for part in body for node in ast.walk(part)):
+                    found[word].append((statement, True))
+        return self._words[source.path]
+
+
+def _has(text: bytes, word: bytes) -> bool:
+    return word in text and bool(re.search(rb"\b%s\b" % re.escape(word), text))
+
+
+def _exported(source: Source | None) -> set[str]:
+    lists = (one for one in source.outer if "__all__" in outline.header_words(source, one)) if source else ()
+    return {word for one in lists for word in outline.words(one.header_nodes())}

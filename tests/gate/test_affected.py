@@ -1,0 +1,206 @@
+"""`--affected` and the cache of verdicts, by what real runs were seen to run."""
+
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from shop import MUTATION, START, verdicts
+from support import Repo, require
+
+PRICES = textwrap.dedent("""
+    import functools
+    from pathlib import Path
+
+    def tax(amount):
+        return amount * 2
+
+    def fee():
+        return 5
+
+    def opening_stock():
+        return 7
+
+    @functools.cache
+    def rate():
+        return int(Path("rate.txt").read_text())
+
+    def banner():
+        return "open"
+""")
+SHOP = {
+    **START,
+    "rate.txt": "3",
+    "src/shop/prices.py": PRICES,
+    "tests/conftest.py": """
+        import pytest
+        from shop import prices
+
+        @pytest.fixture(scope="session")
+        def stock():
+            return prices.opening_stock()
+    """,
+    "tests/test_first.py": """
+        from shop import prices
+
+        def test_should_tax():
+            assert prices.tax(3) == 6
+
+        def test_should_have_stock(stock):
+            assert stock
+
+        def test_should_have_a_rate():
+            assert prices.rate()
+    """,
+    "tests/test_second.py": """
+        import subprocess
+        import sys
+        from concurrent.futures import ThreadPoolExecutor
+
+        from shop import prices
+
+        def test_should_charge():
+            with ThreadPoolExecutor() as threads:
+                assert threads.submit(lambda: vars(prices)["f" + "ee"]()).result() == 5
+
+        def test_should_count(stock):
+            assert stock == 7
+
+        def test_should_rate():
+            assert prices.rate() == 3
+
+        def test_should_print():
+            said = subprocess.check_output([sys.executable, "-c", "import shop.prices as p; print(p.banner())"])
+            assert said == b"open\\n"
+    """,
+}
+LEDGER = ("--affected", "--only", "ledger")
+
+
+@pytest.fixture(scope="module")
+def newest(tmp_path_factory):
+    """A Python with `sys.monitoring`."""
+    if sys.version_info >= (3, 12):
+        return sys.executable
+    pythons = sorted(Path.home().glob(".pyenv/versions/3.1[2-9].*/bin/python"))
+    if not pythons:
+        pytest.skip("pyenv has no Python 3.12 or newer")
+    folder, uv = tmp_path_factory.mktemp("newest"), require("uv")
+    subprocess.run([uv, "venv", "-q", "--no-project", "-p", pythons[-1], folder], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--compile-bytecode", "-p", folder, "pytest"], check=True)
+    return folder
+
+
+@pytest.fixture(scope="module", params=["ours", "newest"])
+def mapped(request, tmp_path_factory):
+    """A shop that has made its map, and the option that names its Python."""
+    python = ("--python", sys.executable if request.param == "ours" else request.getfixturevalue("newest"))
+    made = Repo(tmp_path_factory.mktemp("mapped") / "elsewhere").commit(SHOP)
+    assert made.check(*LEDGER, *python).report["suite"]["scope"] == "all"
+    return made.root, python
+
+
+def copy_of(mapped, repo):
+    shutil.rmtree(repo.root)
+    shutil.copytree(mapped[0], repo.root)
+    return repo
+
+
+def edit(old, new):
+    return {"src/shop/prices.py": PRICES.replace(old, new)}
+
+
+@pytest.mark.parametrize(
+    ("edits", "fails", "left_out"),
+    [
+        (edit("return 5", "return 6"), "test_should_charge", 6),
+        (edit("return 7", "return 8"), "test_should_count", 5),
+        (edit('"open"', '"shut"'), "test_should_print", 6),
+        ({"rate.txt": "4"}, "test_should_rate", 5),
+    ],
+    ids=["thread", "shared fixture", "subprocess", "cached data"],
+)
+def test_should_find_the_failure_with_fewer_tests_when_the_map_comes_from_another_folder(
+    mapped, repo, edits, fails, left_out
+):
+    suite = copy_of(mapped, repo).write(edits).check(*LEDGER, *mapped[1]).report["suite"]
+
+    assert [failure["test"] for failure in suite["failures"]] == [f"tests/test_second.py::{fails}"]
+    assert (suite["scope"], suite["left_out"], suite["already_failing"]) == ("affected", left_out, [])
+
+
+def test_should_give_the_same_verdicts_and_not_say_done_when_only_affected_tests_ran(repo):
+    repo.change(SHOP, edit("amount * 2", "amount + amount"))
+    whole, part = repo.check(), repo.check("--affected", "--no-cache", "--markdown", "-")
+
+    assert (verdicts(part), part.exit, whole.report["suite"]["scope"]) == (verdicts(whole), 0, "all")
+    assert (part.report["done"], part.report["suite"]["passed"]) == (False, 2)
+    assert "6 were not" in part.stdout
+
+
+@pytest.mark.parametrize(("damage", "why"), [(None, "no earlier run has left a map"), (b"\x1f\x8b", "is damaged")])
+def test_should_run_every_test_and_say_why_when_there_is_no_map_to_go_by(repo, damage, why):
+    repo.change(SHOP, edit("return 5", "return 2 + 3"))
+    repo.write({".verifygate/.gitignore": "*", ".verifygate/map/root.json.gz": damage} if damage else {})
+    run = repo.check(*LEDGER)
+
+    assert (run.report["suite"]["scope"], run.report["suite"]["passed"], why in run.stdout) == ("all", 8, True)
+
+
+def test_should_run_every_test_when_a_chosen_one_needs_one_that_was_left_out(repo):
+    opens = "import os\n\ndef test_should_open():\n    os.environ['OPEN'] = '1'\n"
+    needs = (
+        "import os\nfrom shop.prices import fee\n\ndef test_should_sell():\n    assert os.environ['OPEN'] and fee()\n"
+    )
+    repo.commit({**SHOP, "tests/test_a.py": opens, "tests/test_b.py": needs}).check(*LEDGER)
+    run = repo.write(edit("return 5", "return 2 + 3")).check(*LEDGER)
+
+    assert (run.report["suite"]["scope"], run.report["suite"]["failed"]) == ("all", 0)
+    assert "test_should_sell passed when the map was made" in run.stdout
+
+
+FEES = textwrap.dedent("""
+    def small():
+        return 5
+
+    def large():
+        return 5
+
+    def fee(total):
+        return large() if total > 100 else small()
+
+    def tax(amount):
+        return amount * 2
+""")
+FEE_TESTS = """
+    from shop.fees import fee, tax
+
+    def test_should_charge():
+        assert fee(1) == 5
+
+    def test_should_tax():
+        assert tax(3) == 6
+"""
+
+
+def test_should_run_again_only_the_mutants_that_ran_a_function_when_it_is_edited(repo, newest):
+    """No test runs `large`, but the mutant that forces its arm does."""
+
+    def check(*more):
+        run = repo.check(*MUTATION, "--python", newest, *more)
+        (forced,) = (one["status"] for one in run.report["mutants"] if "or True" in one["mutated"])
+        return run, forced
+
+    repo.change(START, {"src/shop/fees.py": FEES, "tests/test_fees.py": FEE_TESTS})
+    first, before = check()
+    repo.write({"src/shop/fees.py": FEES.replace("large():\n    return 5", "large():\n    more = 1\n    return 6")})
+    (again, after), (afresh, _) = check(), check("--no-cache")
+
+    assert (before, after, verdicts(again)) == ("survived", "killed", verdicts(afresh))
+    untouched = [one for one in first.report["mutants"] if one["unit"] != "large" and "or True" not in one["mutated"]]
+    assert again.report["cache"][0]["mutants"] == len(untouched)
+
+    repo.write({"src/shop/fees.py": FEES + "CHECKED = tax(1)\n"})
+    assert check()[0].report["cache"][0]["mutants"] == 0
