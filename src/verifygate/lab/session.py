@@ -18,7 +18,7 @@ from verifygate.lab.process import Child, Finished, Limits, available_cores, ran
 from verifygate.lab.progress import Progress
 from verifygate.lab.scratch import raise_if_full, run_folder
 from verifygate.lab.snapshot import Snapshot, copy_files
-from verifygate.lab.tree import Tree
+from verifygate.lab.tree import Tree, file_digest
 from verifygate.model.environment import for_tests
 from verifygate.model.options import Options
 from verifygate.probe.procs import crowding
@@ -105,8 +105,8 @@ class Lab:
     def copied(self) -> Tree:
         """The tree as the master copy has it. A link's own text differs there, so it keeps the checkout's digest."""
         copy = replace(self.tree, root=self.master)
-        links = {path: known for path, known in self.tree.digests.items() if os.path.islink(f"{copy.root}/{path}")}
-        return copy.with_digests({**copy.digests, **links})
+        links = (path for path in copy.digests if os.path.islink(f"{copy.root}/{path}"))
+        return copy.with_digests({**copy.digests, **{path: file_digest(self.tree.root / path) for path in links}})
 
     @property
     def judged(self) -> Tree:

@@ -4,10 +4,15 @@ import contextlib
 import os
 import shutil
 import stat
+import subprocess
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+from verifygate.lab.touched import Touched
 
 _Stamp = tuple[int, ...]
+# Of a tree with more files than this, a look at each would cost more than a job.
+LARGE_TREE = 300
 
 
 def remove(path: Path | str) -> None:
@@ -70,13 +75,22 @@ class Snapshot:
         self.tmp = tmp or home / "tmp"
         self._keep = frozenset(keep)
         self.tmp.mkdir(parents=True)
-        copy_files(master, self.root, paths)
+        is_large = len(paths) > LARGE_TREE
+        if is_large and os.name == "posix":
+            _copy_whole(master, self.root)
+        else:
+            copy_files(master, self.root, paths)
         if tmp:
             (home / "tmp").symlink_to(tmp)
         self._master = master
         self._stash = home / "stash"
         self._stashed: set[str] = set()
-        self._stamps = dict(self._scan())
+        self._touched: Touched | None = None
+        self._suspects: set[str] = set()
+        with contextlib.suppress(OSError):
+            self._touched = Touched(home) if is_large else None
+        self._stamps = dict(self._scan("w", "tmp"))
+        self._temporary = {"tmp"}
 
     def write(self, path: str, content: bytes | None) -> None:
         """Replace or delete a file until the next `restore`."""
@@ -107,23 +121,22 @@ class Snapshot:
 
     def adopt(self) -> None:
         """Take the tree as it is now for the state that `restore` returns to."""
-        now = dict(self._scan())
-        for path, stamp in now.items():
-            if self._stamps.get(path) != stamp and _is_copyable(stamp):
+        for path, stamp in self._changes().items():
+            if stamp is None:
+                del self._stamps[path]
+                continue
+            self._stamps[path] = stamp
+            if _is_copyable(stamp):
                 remove(self._stash / path)
                 copy_files(self.home, self._stash, [path])
                 self._stashed.add(path)
-        self._stamps = now
+        self._temporary = {path for path in self._stamps if path.startswith("tmp")}
 
     def restore(self, spare: Collection[str] = ()) -> list[str]:
         """Undo every change to the temporary folder and the tree, less `spare`. Returns the tree's paths among them."""
         self.tmp.mkdir(exist_ok=True)
-        now = dict(self._scan())
-        if now == self._stamps:
-            return []
         prefix = f"{self.root.relative_to(self.home).as_posix()}/"
-        paths = {*now, *self._stamps} - {prefix + path for path in spare}
-        dirty = sorted(path for path in paths if now.get(path) != self._stamps.get(path))
+        dirty = sorted(self._changes().keys() - {prefix + path for path in spare})
         for path in dirty:
             wanted, target = self._stamps.get(path), self.home / path
             if wanted and stat.S_ISDIR(wanted[0]):
@@ -141,11 +154,31 @@ class Snapshot:
                 self._stamps[path] = _stamp(os.lstat(target))
         return [path.removeprefix(prefix) for path in dirty if path.startswith(prefix)]
 
-    def _scan(self) -> Iterator[tuple[str, _Stamp]]:
-        pending = [name for name in ("w", "tmp") if (self.home / name).is_dir()]
-        yield from ((name, _stamp((self.home / name).lstat())) for name in pending)
+    def _changes(self) -> dict[str, _Stamp | None]:
+        """Each path that is not as it was, with None if it is gone."""
+        try:
+            self._suspects |= self._touched.take() if self._touched else {"w"}
+        except OSError:
+            self._suspects.add("w")
+        tops = {"w"} if "w" in self._suspects else {p for p in self._suspects if self._keep.isdisjoint(p.split("/"))}
+        # Nothing is looked up through a folder that may have become a link.
+        tops = {path for path in tops if tops.isdisjoint(map(str, PurePosixPath(path).parents))}
+        folders = tuple(f"{path}/" for path in tops if stat.S_ISDIR(self._stamps.get(path, (0,))[0]))
+        inside = (path for path in self._stamps if path.startswith(folders)) if folders else ()
+        now = dict(self._scan(*tops, "tmp"))
+        paths = {*now, *tops, *inside, *self._temporary}
+        changes = {path: now.get(path) for path in paths if now.get(path) != self._stamps.get(path)}
+        self._suspects = {path for path in changes if not path.startswith("tmp")}
+        return changes
+
+    def _scan(self, *tops: str) -> Iterator[tuple[str, _Stamp]]:
+        pending = []
+        for top in tops:
+            with contextlib.suppress(OSError):
+                yield top, _stamp(found := os.lstat(f"{self.home}/{top}"))
+                pending += [top] if stat.S_ISDIR(found.st_mode) or top == "tmp" else []
         while pending:
-            folder = pending.pop()
+            self._watch(folder := pending.pop())
             with contextlib.suppress(OSError), os.scandir(f"{self.home}/{folder}") as entries:
                 for entry in entries:
                     if entry.name not in self._keep:
@@ -153,6 +186,21 @@ class Snapshot:
                         yield path, _stamp(found)
                         if stat.S_ISDIR(found.st_mode):
                             pending.append(path)
+
+    def _watch(self, folder: str) -> None:
+        try:
+            if self._touched and not folder.startswith("tmp"):
+                self._touched.watch(folder)
+        except OSError:  # there are too many, so from now on each file is looked at
+            self._touched = None
+
+
+def _copy_whole(source: Path, target: Path) -> None:
+    """In a process of its own, since threads that make a system call for each file hold each other up."""
+    target.parent.mkdir(parents=True)
+    done = subprocess.run(["cp", "-pRP", source, target], capture_output=True, env={**os.environ, "LC_ALL": "C"})
+    if done.returncode:
+        raise OSError(os.fsdecode(done.stderr).strip().partition("\n")[0])
 
 
 def _stamp(found: os.stat_result) -> _Stamp:

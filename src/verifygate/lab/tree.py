@@ -10,6 +10,7 @@ from pathlib import Path
 
 from verifygate.model.ids import digest
 
+_READ_AT_ONCE = 1 << 20
 _RECORD = re.compile(r"ledgers/(?:waivers/[^/]+\.toml|(?:proposals/)?[^/]+\.md|evidence\.jsonl|net-tiers\.toml)")
 
 
@@ -28,9 +29,14 @@ def file_digest(path: Path | str) -> str:
     try:
         if os.path.islink(path) and not os.path.isfile(path):
             return digest("link", os.readlink(path))
-        with open(path, "rb") as file:
-            runnable = os.fstat(file.fileno()).st_mode & 0o100
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32] + ("x" if runnable else "")
+        with open(path, "rb", buffering=0) as file:
+            found = os.fstat(file.fileno())
+            whole = (
+                hashlib.sha256(file.read())
+                if 0 < found.st_size < _READ_AT_ONCE
+                else hashlib.file_digest(file, "sha256")
+            )
+            return whole.hexdigest()[:32] + ("x" if found.st_mode & 0o100 else "")
     except OSError:
         return ""
 

@@ -118,11 +118,11 @@ class Footprints:
         self._keys.update((name, key_of(name)) for name in entered - self._keys.keys())
         return {self._keys[name] for name in entered}
 
-    def calls(self) -> Calls | None:
+    def calls(self, lasting: list[str] | None, teardowns: dict[str, str]) -> Calls | None:
         def listed(table: dict[str, set[str]]) -> dict[str, list[str]]:
             return {name: sorted(others) for name, others in table.items()}
 
-        found = Calls(sorted(self._modules), listed(self._callers), listed(self._importers))
+        found = Calls(sorted(self._modules), listed(self._callers), listed(self._importers), lasting, teardowns)
         return found if self._active and self._links else None
 
     def _executed(self, code: Any) -> None:
@@ -162,8 +162,13 @@ class Footprints:
 
     def _started(self, code: CodeType, frame: FrameType | None) -> None:
         self._silent[id(code)] = code
-        if code.co_name != MODULE:
-            self._enter(self._named[id(code)][1], frame)
+        if code.co_name == MODULE:
+            return
+        name = self._named[id(code)][1]
+        if self._links and name not in self._callers:  # it may fill a cache, by calling what is silent by now
+            for callee in [one for one in self._silent.copy().values() if one.co_name in code.co_names]:
+                self._listen(self._silent.pop(id(callee), callee))
+        self._enter(name, frame)
 
     def _enter(self, name: str, frame: FrameType | None) -> None:
         self._entered.add(name)

@@ -269,11 +269,15 @@ class Calls:
     """Of the `modules` that were followed: who called each function that ran, and whose import ran it.
 
     `callers` has only the nearest at its first call in each test. Among `importers`, `ANY_IMPORT` is the collection.
+    Objects of the `lasting` classes outlive a test, in the product's modules or in a shared fixture; None if unknown.
+    `teardowns` are the footprints of shared fixtures' ends, which come during some other test.
     """
 
     modules: list[str]
     callers: dict[str, list[str]]
     importers: dict[str, list[str]]
+    lasting: Sequence[str] | None = None
+    teardowns: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

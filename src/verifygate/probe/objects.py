@@ -44,9 +44,16 @@ class Objects:
         self._chunks: list[tuple[list[Any], list[list[Any]], list[Any]]] = []
         self._watch(self._discover(roots, None))
 
+    @property
+    def is_full(self) -> bool:
+        return len(self._alive) > MAX_OBJECTS
+
+    def kinds(self) -> set[type]:
+        return set(map(type, self._alive))
+
     def changes(self, new_roots: list[Any]) -> list[Any]:
         """Since the last call, in words that are the same in another fork that did the same."""
-        if len(self._alive) > MAX_OBJECTS:
+        if self.is_full:
             return [os.urandom(4)]  # too much to follow: never equal to another run's
         words: list[Any] = []
         fresh: list[Any] = self._discover(new_roots, words)

@@ -156,7 +156,9 @@ class TestLoop:
         if not watch:
             ran = frozenset(self.footprints.take() if self.footprints else {UNFOLLOWED})
             return Provenance(tuple(sorted(loading.foreign)), tuple(sorted(loading.loaded)), entered, ran=ran)
-        calls = self.footprints.calls() if self.footprints else None
+        test_files = {str(item.path) for item in session.items}
+        lasting = self.state.classes(test_files) if self.state and self.footprints else None
+        calls = self.footprints.calls(lasting, watch.teardowns) if self.footprints else None
         files = [file for _, file in loading.module_files()]
         # Another import hook loads a file without our loader's knowing.
         loaded = tuple(sorted(loading.loaded.union(places.relative(file) for file in files if places.holds(file))))

@@ -32,6 +32,7 @@ class LastingState:
         self._objects = Objects(places, self._modules, [sys.path, *self._new_modules()])
         self._fixtures: list[Objects] = []
         self._torn_down: list[Any] = []
+        self._kinds: set[type] = set()
         self.files = TemporaryFiles(os.path.realpath(os.path.join(places.home, "tmp")))
 
     def follow(self, fixture: object) -> Callable[[], None]:
@@ -41,6 +42,7 @@ class LastingState:
 
         def let_go() -> None:
             self._fixtures.remove(objects)
+            self._kinds |= objects.kinds()
             self._torn_down += objects.changes([]) + self.files.changes()
 
         return let_go
@@ -55,6 +57,14 @@ class LastingState:
             words.append(process)
             self._process = process
         return crc32(ascii(sorted(map(ascii, words))).encode()) if words else None
+
+    def classes(self, test_files: set[str]) -> list[str] | None:
+        """The names of those with an object in a shared fixture or in the other modules. None past the limit."""
+        self._new_modules()
+        tables = (vars(sys.modules[name]) for name in sorted(self._modules) if name in sys.modules)
+        objects = Objects(self._places, self._modules, [one for one in tables if one.get("__file__") not in test_files])
+        names = {base.__qualname__ for kind in self._kinds | objects.kinds() for base in kind.__mro__}
+        return None if objects.is_full else sorted(names)
 
     def _of_the_process(self) -> tuple[list[Any], str]:
         variables = sorted(entry for entry in self._environment.items() if b"PYTEST_" not in os.fsencode(entry[0]))

@@ -42,6 +42,7 @@ class Coverage:
     def __init__(self, places: loading.Layout, footprints: Footprints | None) -> None:
         self._places, self._footprints = places, footprints
         self._ran: set[str] = set()
+        self._torn_down: dict[str, set[str]] = defaultdict(set)
         self._fixture_ran: dict[str, set[str]] = defaultdict(set)
         self._log = os.path.join(places.home, "signals")
         self._log_at = os.path.getsize(self._log) if os.path.exists(self._log) else 0
@@ -103,6 +104,20 @@ class Coverage:
     def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
         with contextlib.nullcontext() if fixturedef.scope == "function" else self.shared(fixturedef.argname):
             yield
+        if fixturedef.scope != "function" and self.active:
+            fixturedef.addfinalizer(self._set_the_footprint_aside)
+
+    def _set_the_footprint_aside(self) -> None:
+        self._ran = self._footprint()
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        if fixturedef.scope != "function" and self.active and self._footprints:
+            self._ran |= (own := self._footprints.take())
+            self._torn_down[fixturedef.argname] |= own
+
+    @property
+    def teardowns(self) -> dict[str, str]:
+        return {name: "".join(sorted(keys)) for name, keys in self._torn_down.items() if keys}
 
     @contextlib.contextmanager
     def shared(self, name: str) -> Iterator[None]:

@@ -16,7 +16,7 @@ from verifygate.engine.runner import Mutation, Parent, RunRequest, RunResult
 from verifygate.languages.base import Request
 from verifygate.languages.paths import PYTEST_SETTINGS
 from verifygate.languages.python.affected.scope import RunScope
-from verifygate.languages.python.affected.test_map import save_map
+from verifygate.languages.python.affected.test_map import save_map, why_no_map
 from verifygate.languages.python.cache_key import CacheKey
 from verifygate.languages.python.changed_data import ChangedData
 from verifygate.languages.python.changed_tests import TestChanges
@@ -235,6 +235,8 @@ class PythonAdapter(Adapter):
         coverage = self.covered(pipeline.baseline)
         if not self.scope.affected:
             save_map(self._request, self._project, coverage)
+            if self._request.options.affected and (why := why_no_map(coverage)):
+                evidence = combine(evidence, Evidence(notes=(f"No map was made: {why}.",)))
         if self._verdicts:
             self._verdicts.save(self._planned(), pipeline.verdicts, coverage)
         ours = (mutant for mutant in evidence.mutants if in_shard(mutant, self._request.options.shard))

@@ -66,6 +66,9 @@ class CacheKey:
         """By the checkout as it is now, which saves making a snapshot."""
         if self.cache is None:
             return None
+        if (latest := self.cache.get(self._latest, _Latest)) is None:
+            self._missed = "no earlier run is on record"
+            return None
         now = self._made_of(self._request.lab.tree, "")
         run = self.cache.get(_name(now), _Run)
         if run and (differing := _differing(run.outside, self.outside(run.outside))):
@@ -74,7 +77,7 @@ class CacheKey:
             use = CacheUse(self._project.folder, whole=True, mutants=len(run.evidence.mutants))
             return replace(run.evidence, cache=(use,))
         else:
-            self._missed = _why_missed(self.cache.get(self._latest, _Latest), now)
+            self._missed = _why_missed(latest, now)
         return None
 
     def remember(self, evidence: Evidence, outside: Iterable[str], not_kept: str, reused: int) -> Evidence:
@@ -116,9 +119,7 @@ def _differing(then: Mapping[str, str], now: Mapping[str, str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
 
 
-def _why_missed(then: _Latest | None, now: _Latest) -> str:
-    if then is None:
-        return "no earlier run is on record"
+def _why_missed(then: _Latest, now: _Latest) -> str:
     changes = [_differing(then.files, now.files)]
     for name, value in now.parts.items():
         if then.parts.get(name) != value and not (name == "the diff" and changes[0]):

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from verifygate.change.git import Git
@@ -79,7 +79,7 @@ class VerdictCache:
 
     def _load(self, entry: _Entry, reader: Reader) -> None:
         paths, roles = entry.tree.differing(self._request.lab.copied.digests), self._now.roles
-        if not all(path.endswith(".py") for path in paths):
+        if not all(path.endswith(".py") and not path.endswith("conftest.py") for path in paths):
             return
         then = Codebase(entry.tree.digests, entry.tree.reader(Git(self._request.change.root)), newer=reader.newer)
         tests = [path for path in paths if roles.is_test_module(path)]
@@ -125,16 +125,19 @@ class VerdictCache:
         if verdict is None or (self._edited and not self._missed_the_edit(planned, verdict)):
             return None
         if verdict.status.caught:
-            holds = all(
-                self._coverage.baseline.is_sound(test) and test not in self._different for test in verdict.proof
-            )
+            sound = all(self._coverage.baseline.is_sound(test) for test in verdict.proof)
+            reaches = not self._edited or reach.anywhere or not set(verdict.proof).isdisjoint(reach.tests)
+            holds = sound and reaches and self._are_as_before(verdict.proof)
         else:
-            same = not self._different if reach.anywhere or verdict.leaked else self._different.isdisjoint(reach.tests)
-            # What the real code leaves behind decides whether other tests could tell the two apart.
-            footprints = (self._coverage.results[test].reached.ran for test in reach.tests if self._edited)
-            holds = same and reached == before and not any(self._edited & keys_in(ran) for ran in footprints)
+            any_sees = (reach.anywhere or verdict.leaked) and self._different
+            holds = not any_sees and reached == before and self._are_as_before(reach.tests)
         self.reused += holds
         return verdict if holds else None
+
+    def _are_as_before(self, tests: Sequence[str]) -> bool:
+        """Without the mutant, that is."""
+        footprints = (self._coverage.results[test].reached.ran for test in tests if self._edited)
+        return self._different.isdisjoint(tests) and not any(self._edited & keys_in(ran) for ran in footprints)
 
     def _missed_the_edit(self, planned: Planned, verdict: MutantVerdict) -> bool:
         """By what its own runs entered: a mutant may call what the real code does not."""

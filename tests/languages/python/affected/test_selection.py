@@ -21,6 +21,7 @@ PRICES = """
 
     RATE = 5
     DOUBLE = RATE * 2
+    USE_TZ = True
     _SEEN = {}
 
     def tax(amount):
@@ -66,6 +67,7 @@ FILES = {
     "shop/__init__.py": "",
     "shop/hooks.py": "",
     "shop/plugin.py": "",
+    "shop/settings.py": "RATE = 1",
     "shop/prices.py": textwrap.dedent(PRICES),
     "shop/views.py": "from shop.prices import register, untested\n\n@register\ndef page():\n    return 1\n",
     "rates.json": "{}",
@@ -143,6 +145,8 @@ def edited(old, new):
         ("limit = 3", "limit = 4", {"basket", "size"}),
         ("    def size", "    def __len__(self):\n        return 0\n\n    def size", {"basket", "size"}),
         ("import json\n", "import pickle as json\n", {"fills", "quotes"}),
+        ("import json\n", "if False:\n    import json\n", {"fills", "quotes"}),
+        ("return DOUBLE", "return [_SEEN][0].clear()", {"fee", "looks", "recalls"}),
         ("def tax", "# Why.\ndef tax", {"tax"}),
     ],
 )
@@ -163,6 +167,8 @@ def test_should_choose_only_the_tests_that_can_see_an_edit_when_its_reach_is_kno
         ("import os\n", "from os import *\n"),
         ("class Basket:", "class Gift(Base): ...\nclass Basket:"),
         ("def fee():", "def fee(:"),
+        ("RATE = 5", "RATE = 5\nos.sep = '|'"),
+        ("USE_TZ = True", "USE_TZ = False"),
     ],
 )
 def test_should_run_every_test_when_an_edit_can_act_at_import(old, new):
@@ -176,7 +182,13 @@ def test_should_run_every_test_when_an_edit_can_act_at_import(old, new):
         ({"more.json": "[]"}, {"fills", "quotes"}),
         ({"README.md": "A shop.", "docs/conf.py": "go()", "LICENSE": "MIT"}, {"tax"}),
         ({"shop/plugin.py": "go()"}, {"tax"}),
-        ({"tests/test_b.py": FILES["tests/test_b.py"] + "# Why."}, {"quotes", "recalls", "region", "size", "basket"}),
+        (
+            {"tests/test_b.py": FILES["tests/test_b.py"] + "# Why."},
+            {"tax", "quotes", "recalls", "region", "size", "basket"},
+        ),
+        ({"tests/test_a.py": None}, {"quotes"}),
+        ({"README.md": None}, ALL),
+        ({"shop/settings.py": "RATE = 2"}, ALL),
         ({"shop/stock.db": "more"}, ALL),
         ({"shop/found_by_listing.py": ""}, ALL),
         ({"shop/hooks.py": None}, ALL),
@@ -212,7 +224,7 @@ def test_should_run_every_test_when_the_packages_are_not_the_maps():
 
 
 @pytest.mark.parametrize(
-    ("importer", "tests"), [("tests/test_a.py", {"tax", "fee", "fills", "looks"}), (ANY_IMPORT, ALL)]
+    ("importer", "tests"), [("tests/test_a.py", {"tax", "fee", "fills", "looks", "quotes"}), (ANY_IMPORT, ALL)]
 )
 def test_should_choose_all_that_an_import_concerns_when_the_edited_function_ran_in_it(importer, tests):
     known = mapped()

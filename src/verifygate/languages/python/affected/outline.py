@@ -3,6 +3,7 @@
 import ast
 import builtins
 import difflib
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import FUNCTIONS, Statement, dotted, last_name, shape
 
 _ACTIVE = frozenset({"setattr", "delattr", "exec", "eval", "open", "globals", "vars", "__import__", "importlib"})
+REFLECTS = re.compile(rb"\b(?:getattr|hasattr|dir|vars|getmembers|globals|__dict__)\b")
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,18 @@ def bound_names(statement: Statement) -> set[str]:
     return {last_name(target) for target in targets} - {""}
 
 
+def exports(statement: Statement) -> bool:
+    called = dotted(statement.node.value) if isinstance(statement.node, ast.Expr) else ""
+    return "__all__" in bound_names(statement) or called.startswith("__all__.")
+
+
 def acts(source: Source, statement: Statement) -> bool:
     """Whether running it may do more than bind names: it may register something, or set something up."""
     node = statement.node
     if isinstance(node, ast.Raise | ast.Assert) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)):
+        return True
+    stores = (one for one in statement.header_nodes() if isinstance(getattr(one, "ctx", None), ast.Store | ast.Del))
+    if any(not isinstance(one, ast.Name) and dotted(one).partition(".")[0] in source.imports for one in stores):
         return True
     called = [part.func for part in statement.header_nodes() if isinstance(part, ast.Call)]
     marks = (mark for mark in getattr(node, "decorator_list", ()) if not isinstance(mark, ast.Call))
@@ -99,3 +109,34 @@ def is_standard(source: Source, node: ast.expr) -> bool:
     first, own = meaning(source, node).partition(".")[0].rstrip("()[]"), dotted(node).partition(".")[0]
     is_known = first in sys.stdlib_module_names if own in source.imports else hasattr(builtins, first)
     return is_known and first not in _ACTIVE
+
+
+def is_harmless(source: Source, added: Statement) -> bool:
+    """Whether adding it can break no import: a function that evaluates nothing new, or an import of Python's own."""
+    if isinstance(added.node, ast.Import | ast.ImportFrom):
+        origins = (source.imports.get(name, "") for name in bound_names(added))
+        return all(origin.partition(".")[0] in sys.stdlib_module_names for origin in origins)
+    return bool(added.function) and not added.node.decorator_list
+
+
+def imported(source: Source | None) -> set[tuple[str, ...]]:
+    """Each name that an import outside functions binds, with where it comes from and under which conditions."""
+    found = set()
+    for one in (one for one in (source.outer if source else ()) if isinstance(one.node, ast.Import | ast.ImportFrom)):
+        origin = f"{getattr(one.node, 'level', 0)} {getattr(one.node, 'module', '')}"
+        way = [f"{block} {shape(outer.node)}" for outer, block in one.way()]
+        found |= {(alias.asname or alias.name.partition(".")[0], origin, alias.name, *way) for alias in one.node.names}
+    return found
+
+
+def looks_into(source: Source, statement: Statement, module: Source) -> bool:
+    """Whether it takes that module's names by reflection."""
+    for node in ast.walk(statement.node) if statement.function else statement.header_nodes():
+        match node:
+            case ast.Call(ast.Name("globals")) if source.path == module.path:
+                return True
+            case ast.Call(_, [subject, *_]) | ast.Attribute(subject) if REFLECTS.fullmatch(last_name(node).encode()):
+                is_own = source.path == module.path and "__name__" in words(ast.walk(subject))
+                if is_own or source.resolve(subject) == module.name:
+                    return True
+    return False

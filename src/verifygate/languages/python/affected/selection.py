@@ -42,7 +42,7 @@ def select(known: TestMap, now: Now) -> Affected:
         if known.surroundings.parts.get(part) != value:
             raise Doubt(f"this has changed since the map was made: {part}")
     since = known.tree.differing(now.digests)
-    spread = Spread(known.calls, now.code, known.tests, [path for path in since if path not in known.tree.digests])
+    spread = Spread(known, now.code, [path for path in since if path not in known.tree.digests])
     for path in dict.fromkeys((*since, *now.edited)):
         if posixpath.basename(path) == "conftest.py" or path in known.unfollowed:
             raise Doubt(f"{path} has changed")
@@ -71,7 +71,7 @@ def _since_the_map(known: TestMap, now: Now, since: Sequence[str], spread: Sprea
             _python_file(path, then, now, known, since, spread)
         elif posixpath.basename(path) in PYTEST_SETTINGS:
             raise Doubt(f"{path} has changed")
-        elif not (kin or path in data or path in known.tests or _is_for_people(path, now.code)):
+        elif not (kin or path in data or path in known.tests or (is_there and _is_for_people(path, now.code))):
             raise Doubt(f"{path} has changed, and no test was seen to read it")
 
 
@@ -82,7 +82,7 @@ def _python_file(path: str, then: Codebase, now: Now, known: TestMap, since: Seq
         return
     importers = (other for other in since if other != path and other.endswith(".py"))
     if is_new and not any(module_name(path).encode() in (code.read(other) or b"") for other in importers):
-        if code.roles.aside_by_place(path):
+        if code.roles.aside_by_place(path) and _kind(path) not in map(_kind, known.calls.modules):
             return
         raise Doubt(f"nothing imports the new {path} by name")
     old, new = then.module(path), code.module(path)
@@ -120,15 +120,19 @@ def _affected(known: TestMap, now: Now, spread: Spread, edited_modules: Sequence
         {UNFOLLOWED, *map(key_of, spread.functions)},
         known.surroundings.system != now.surroundings.system,
     )
-    families = {name: family for tests in known.tests.values() for name, family in tests.items()}
-    chosen = {name for file in spread.files for name in known.tests.get(file, ())}
+    present = {file: tests for file, tests in known.tests.items() if file in now.digests}
+    families = {name: family for tests in present.values() for name, family in tests.items()}
+    whole = {name for file in spread.files for name in present.get(file, ())}
+    chosen = set(whole)
     for name, family in families.items():
         if family.failed or (family.skipped and is_elsewhere) or not keys.isdisjoint(keys_in(family.ran)):
             chosen.add(name)
-    chosen.update(_witnesses(known, families, chosen, edited_modules))
-    files = [file for file, tests in known.tests.items() if chosen.isdisjoint(tests) and file not in spread.files]
-    loaded = known.tests.keys() - files
-    others = sorted(name for file in loaded for name in known.tests[file] if name not in chosen)
+    # An edited file may have lost the tests that the map knows of.
+    steady = {name: family for name, family in families.items() if name not in whole}
+    chosen.update(_witnesses(known, steady or families, chosen, edited_modules))
+    unneeded = (file for file, tests in present.items() if chosen.isdisjoint(tests) and file not in spread.files)
+    files = [] if spread.loads_everything else list(unneeded)
+    others = sorted(name for file in present.keys() - files for name in present[file] if name not in chosen)
     spared = sum(family.cases for name, family in families.items() if name not in chosen)
     return Affected(LeftOut(tuple(files), tuple(others)), {name: families[name] for name in chosen}, spared)
 
@@ -143,7 +147,7 @@ def _witnesses(
         users = (name for name in sorted(passing, key=lambda name: name not in chosen))
         if witness := next((name for name in users if any(key in families[name].ran for key in keys)), None):
             yield witness
-        elif chosen.isdisjoint(passing):
+        elif not chosen:
             raise Doubt(f"{path} has changed, and the map does not say which tests load it")
     if chosen.isdisjoint(passing):
         yield from passing[:1]

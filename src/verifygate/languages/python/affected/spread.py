@@ -5,16 +5,17 @@ import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 from verifygate.languages.python.affected import outline
 from verifygate.languages.python.affected.earlier_tree import Doubt
-from verifygate.languages.python.affected.memory import kept_names
+from verifygate.languages.python.affected.memory import alterable_names, kept_names
+from verifygate.languages.python.affected.test_map import TestMap
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import Source
-from verifygate.languages.python.source.statements import Statement
-from verifygate.probe.messages import ANY_IMPORT, Calls
+from verifygate.languages.python.source.statements import Statement, assigned_names
+from verifygate.probe.messages import ANY_IMPORT, key_of
 
 # A name that more files have than this is as good as everywhere, and reading them would take longer than it saves.
 MOST_FILES_READ = 120
@@ -25,19 +26,25 @@ def module_name(path: str) -> str:
 
 
 class Spread:
-    """Tell it the edits, then call `settle`. Any method raises `Doubt` where an edit may reach any test."""
+    """Tell it the edits, then call `settle`. Any method raises `Doubt` where an edit may reach any test.
 
-    def __init__(self, calls: Calls, code: Codebase, test_files: Collection[str], new_files: Collection[str]) -> None:
+    If an edit may break some import, the run `loads_everything`, whichever tests it then runs.
+    """
+
+    def __init__(self, known: TestMap, code: Codebase, new_files: Collection[str]) -> None:
         self.functions: set[str] = set()
         self.files: set[str] = set()
-        self._calls, self._code, self._test_files = calls, code, test_files
-        self._known = {*calls.modules, *new_files}
+        self.loads_everything = False
+        self._calls, self._code, self._test_files = known.calls, code, known.tests
+        self._footprints = {family.ran for tests in known.tests.values() for family in tests.values()}
+        self._known = dict.fromkeys((*known.calls.modules, *(path for path in new_files if path.endswith(".py"))))
         self._text = cache(lambda path: code.read(path) or b"")
+        self._doctests = [path for path in known.tests if b">>>" in self._text(path)]
         self._names: set[tuple[str, str]] = set()
         self._pending: list[tuple[str, str]] = []
         self._broken: set[str] = set()
         self._seen: set[Statement] = set()
-        self._climbed: set[str] = set()
+        self._asked: set[str] = set()
         self._words: dict[str, dict[str, list[tuple[Statement, bool]]]] = {}
 
     def edit(self, old: Source | None, new: Source | None) -> None:
@@ -45,15 +52,54 @@ class Spread:
         for source, statements in ((old, found.removed), (new, found.added)):
             if source is None:
                 continue
-            for unit in sorted(found.bodies) if source is new else ():
-                self.body(source, unit)
+            for function in (one for one in source.definitions.values() if one.unit in found.bodies):
+                self.body(source, function.unit)
+                self.name(alterable_names(source, function))
             for statement in statements:
                 if isinstance(statement.node, ast.Import | ast.ImportFrom):
                     self._import(source, statement, old, new)
-                elif "__all__" in outline.header_words(source, statement):
+                elif outline.exports(statement):
                     self.name(_exported(old) ^ _exported(new))
+                    self.name(["__all__"], module_name(source.path))
                 else:
-                    self.statement(source, statement, is_edited=True)
+                    self._defined(source, statement, is_gone=source is old)
+                if not self._is_test_module(source.path):
+                    self.loads_everything |= source is old or not outline.is_harmless(source, statement)
+
+    def _defined(self, source: Source, statement: Statement, is_gone: bool) -> None:
+        """Code may also get at a module's names without spelling them."""
+        path, own = source.path, module_name(source.path)
+        self.statement(source, statement, is_edited=True)
+        if statement.classes or self._is_test_module(path):
+            return
+        if isinstance(statement.node, ast.Expr):
+            self._uses(source, "__doc__")
+            self.name(["__doc__"], own)
+            return
+        for name in (name for name in outline.bound_names(statement) if not name.startswith("__")):
+            mentions = sum(self._text(other).count(name.encode()) for other in self._known)
+            if not self._is_imported(path, {path}) or (is_gone and mentions == 1 and assigned_names(statement.node)):
+                raise Doubt(f"{path} sets `{name}` for code that is not the project's")
+        reflecting = (one for one in (path, *self._having(own)) if outline.REFLECTS.search(self._text(one)))
+        for other in filter(None, map(self._source, reflecting)):
+            for user in (one for one in other.outer if outline.looks_into(other, one, source)):
+                self.body(other, user.unit) if user.function else self.statement(other, user)
+
+    def _is_imported(self, path: str, seen: set[str]) -> bool:
+        """By a statement of the project's, and not only by a library that reads it as settings."""
+        dotted = self._code.name_of(path)
+        for other in filter(
+            None, map(self._source, (one for one in self._having(module_name(path)) if one not in seen))
+        ):
+            homes = {name: self._code.home(origin) for name, origin in other.imports.items()}
+            by_star = [name.startswith("*") for name, home in homes.items() if home and home[0] == path]
+            by_star += [False] * (f"import {dotted}" in other.text)
+            if by_star and (not all(by_star) or self._is_imported(other.path, seen | {other.path})):
+                return True
+        return False
+
+    def _having(self, word: str) -> Iterator[str]:
+        return (path for path in self._known if _has(self._text(path), word))
 
     def body(self, source: Source, unit: str) -> None:
         name = f"{source.path}:{unit}"
@@ -70,12 +116,14 @@ class Spread:
         self.functions.add(name)
         for importer in self._calls.importers.get(name, ()):
             self.module(importer, f"{name.replace(':', ': ')} runs as the tests are loaded")
-        pending = [name]
+        # A wrapper that many functions share leads to all their callers. Only those of the same tests count.
+        key, pending, above = key_of(name), [name], {name}
+        beside = "".join(ran for ran in self._footprints if key in ran)
         while pending:
-            if (caller := pending.pop()) not in self._climbed:
-                self._climbed.add(caller)
-                pending += self._calls.callers.get(caller, ())
-                self._memory_of(caller)
+            self._memory_of(callee := pending.pop())
+            callers = [one for one in self._calls.callers.get(callee, ()) if one not in above]
+            above.update(callers)
+            pending += (one for one in callers if key_of(one) in beside)
 
     def module(self, path: str, why: str) -> None:
         """Importing it may now do anything."""
@@ -125,8 +173,8 @@ class Spread:
     def settle(self) -> None:
         while self._pending:
             name, module = self._pending.pop()
-            wanted = [word.encode(errors="replace") for word in (name, module) if word]
-            paths = [path for path in self._calls.modules if all(_has(self._text(path), word) for word in wanted)]
+            paths = [path for path in self._having(name) if not module or _has(self._text(path), module)]
+            self.files.update(path for path in self._doctests if _has(self._text(path), name))
             if len({*self._words, *paths}) > MOST_FILES_READ:
                 raise Doubt(f"the change reaches `{name}`, and names in more than {MOST_FILES_READ} files")
             for source in filter(None, map(self._source, paths)):
@@ -137,7 +185,8 @@ class Spread:
             if in_body:
                 self.body(source, statement.unit)
             elif not isinstance(statement.node, ast.Import | ast.ImportFrom):
-                self.statement(source, statement)
+                if not outline.exports(statement):
+                    self.statement(source, statement)
             elif self._may_fail(source, statement, name):
                 self.module(source.path, f"{source.path} imports `{name}`, which has changed or gone")
             else:
@@ -153,7 +202,7 @@ class Spread:
         """One whose name nothing used was there for its effects, and so may be one of a module not loaded before."""
         before, after = (side.imports if side else {} for side in (old, new))
         names, path = outline.bound_names(statement), source.path
-        rebound = {name for name in names if before.get(name) != after.get(name)}
+        rebound = names & {name for name, *_ in outline.imported(old) ^ outline.imported(new)}
         if source is old:
             submodules = [one.name for one in statement.node.names if "." in one.name]
             unused = (*(before.get(name, name) for name in rebound if name not in source.uses), *submodules)
@@ -169,17 +218,28 @@ class Spread:
             self._uses(new, name)
 
     def _class(self, source: Source, statement: Statement) -> None:
+        if outline.acts(source, statement):
+            self.module(source.path, f"{source.path}:{statement.first_line} acts as the tests are loaded")
         self.name([statement.node.name])
         for method in (inner for inner in statement.walk() if inner.function is inner):
             self.function(f"{source.path}:{method.unit}")
 
     def _memory_of(self, name: str) -> None:
+        if name in self._asked:
+            return
+        self._asked.add(name)
         path, _, unit = name.rpartition(":")
         is_a_test = unit.rpartition(".")[2].startswith("test") and self._is_test_module(path)
         source = None if is_a_test or unit.startswith("<") else self._source(path)
         for function in (one for one in source.definitions.values() if one.unit == unit) if source else ():
             assert source is not None
-            self.name(kept_names(source, function))
+            lasting = self._calls.lasting
+            has_lasting_objects = lasting is None or function.unit.rpartition(".")[0] in lasting
+            # What the set-up of a test class keeps, each of its tests has been credited with.
+            kept = kept_names(source, function, has_lasting_objects, not self._code.is_test(path))
+            for one in sorted(kept):
+                self._uses(source, one)
+            self.name(kept, module_name(path) if self._is_test_module(path) else "")
 
     def _is_test_module(self, path: str) -> bool:
         return self._code.roles.is_test_module(path) or (path in self._test_files and self._code.is_test(path))
@@ -202,10 +262,11 @@ class Spread:
         return self._words[source.path]
 
 
-def _has(text: bytes, word: bytes) -> bool:
+def _has(text: bytes, name: str) -> bool:
+    word = name.encode(errors="replace")
     return word in text and bool(re.search(rb"\b%s\b" % re.escape(word), text))
 
 
 def _exported(source: Source | None) -> set[str]:
-    lists = (one for one in source.outer if "__all__" in outline.header_words(source, one)) if source else ()
+    lists = (one for one in source.outer if outline.exports(one)) if source else ()
     return {word for one in lists for word in outline.words(one.header_nodes())}

@@ -98,22 +98,30 @@ def load_map(request: Request, project: PytestProject) -> TestMap:
         raise Doubt("the map is damaged, or of another release") from None
 
 
+def why_no_map(coverage: CoverageMap) -> str:
+    """Empty if a run of the whole suite shows what each test ran."""
+    run = coverage.baseline.run
+    if not run.finished or run.errors or run.foreign:
+        return "the suite did not load and run as a whole"
+    if coverage.at_import.executes:
+        return "another Python ran while the tests were loaded"
+    return "" if coverage.calls else "the tests' calls could not be followed"
+
+
 def save_map(request: Request, project: PytestProject, coverage: CoverageMap) -> None:
-    """Of a run of the whole suite, unless it leaves in doubt what a test ran."""
-    run, calls = coverage.baseline.run, coverage.calls
-    if calls is None or not run.finished or run.foreign or run.errors or request.tracks_our_state:
+    if (calls := coverage.calls) is None or why_no_map(coverage) or request.tracks_our_state:
         return
     grouped = defaultdict(list)
     for item in coverage.collected.items:
-        grouped[item.file, item.family].append(coverage.results.get(item.id))
+        grouped[item.file, item.family].append(item)
     tests: dict[str, dict[str, Family]] = defaultdict(dict)
-    for (file, family), cases in grouped.items():
-        ran = set[str]().union(
-            *map(keys_in, {one.reached.ran if one and one.observed else UNFOLLOWED for one in cases})
-        )
+    for (file, family), items in grouped.items():
+        cases = [coverage.results.get(item.id) for item in items]
+        footprints = {one.reached.ran if one and one.observed else UNFOLLOWED for one in cases}
+        footprints.update(calls.teardowns.get(name, "") for name in items[0].fixtures)
         skipped = sum(one.outcome is Outcome.SKIPPED for one in cases if one)
         failed = any(one.failed or one.id in coverage.baseline.doubts.flaky for one in cases if one)
-        tests[file][family] = Family("".join(sorted(ran)), len(cases), skipped, failed)
+        tests[file][family] = Family("".join(sorted(keys_in("".join(footprints)))), len(cases), skipped, failed)
     unfollowed = sorted(set(coverage.provenance.loaded).difference(calls.modules))
     made = TestMap(Surroundings.of(request, project), EarlierTree.of(request), calls, tests, unfollowed)
     with contextlib.suppress(VerifygateError):  # a full disk costs only the next run's time
