@@ -15,10 +15,14 @@ _IGNORE = ".venv*\n__pycache__\n*.egg-info\n.pytest_cache\n_version.py\n"
 
 @dataclass(frozen=True)
 class Pair:
+    """Its `kind` is `library`, `application` or `slow`. Those with `peers` are given to other mutation tools too."""
+
     name: str
     releases: Sequence[str]
     tests: Sequence[str] = ("pytest",)
     python: str = "3.12"
+    kind: str = "library"
+    peers: bool = False
 
 
 def load_pairs(file: Path) -> list[Pair]:
@@ -86,14 +90,18 @@ def build_pair(pair: Pair, folder: Path) -> Path:
     return repo
 
 
-def build_generated(folder: Path, functions: int, other_tests: int) -> Path:
-    """A change of `functions` tested functions, in a suite that has `other_tests` more."""
-    repo = folder / f"generated-{functions}-{other_tests}"
+def build_generated(folder: Path, functions: int, other_tests: int, other_files: int = 0) -> Path:
+    """A change of `functions` tested functions, in a suite that has `other_tests` more, among `other_files`."""
+    repo = folder / f"generated-{functions}-{other_tests}-{other_files}"
     _start(repo)
     (repo / "tests").mkdir()
     for module in range(other_tests // 50):
         cases = (f"def test_should_add_{n}():\n    assert {n} + 1 == {n + 1}\n" for n in range(50))
         (repo / f"tests/test_old_{module}.py").write_text("\n".join(cases))
+    for number in range(other_files):
+        file = repo / f"other/part_{number // 100}/file_{number}.{'py' if number % 2 else 'json'}"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"{[number] * 100}\n")
     commit(repo, "Start")
     call("git", "switch", "--create", "change", cwd=repo)
     code = (f"def rate_{n}(x):\n    if x > {n}:\n        return x + 2\n    return 1\n" for n in range(functions))

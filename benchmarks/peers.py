@@ -1,8 +1,10 @@
-"""Other mutation tools, each held to the same change, in a clone of its own."""
+"""Other mutation tools, at their newest releases, each held to the same change, in a clone of its own."""
 
 import ast
+import contextlib
 import json
 import shutil
+import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +13,7 @@ from pairs import Pair, call, commit, make_environment
 
 from verifygate.change.diff import read_change
 from verifygate.change.git import Git
+from verifygate.model.change import FileChange
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,11 @@ def clone_for(peer: Peer, pair: Pair, repo: Path) -> Path:
     return clone
 
 
+def version_of(package: str, repo: Path) -> str:
+    asked = f"import importlib.metadata as m; print(m.version({package!r}))"
+    return call(repo / ".venv/bin/python", "-c", asked, cwd=repo).strip()
+
+
 def _moonbuggy(repo: Path, source: str, workers: int, seconds: int) -> list[str]:
     scope = ["--source", source, "--since", "base", "--operators", "all"]
     return ["moonbuggy", *scope, "--jobs", str(workers), "--timeout", str(seconds), "--flaky-probe", "0", "--no-cache"]
@@ -42,9 +50,13 @@ def _moonbuggy_count(repo: Path) -> int:
     return len(results.read_text().splitlines()) if results.exists() else 0
 
 
+def _changed(repo: Path, source: str) -> list[FileChange]:
+    return [f for f in read_change(Git(repo), "base").files if f.path.startswith(source) and f.path.endswith(".py")]
+
+
 def _mutmut(repo: Path, source: str, workers: int, seconds: int) -> list[str]:
     """mutmut has no notion of a diff: it gets the changed files, and the names of the changed functions."""
-    files = [f for f in read_change(Git(repo), "base").files if f.path.startswith(source) and f.path.endswith(".py")]
+    files = _changed(repo, source)
     names = []
     for file in files:
         module = file.path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
@@ -69,7 +81,27 @@ def _mutmut_count(repo: Path) -> int:
     return sum(code is not None for table in tables for code in table.values())
 
 
+def _cosmic_ray(repo: Path, source: str, workers: int, seconds: int) -> list[str]:
+    """It has one worker, unless it is given a cluster."""
+    settings = {"module-path": [file.path for file in _changed(repo, source)], "timeout": seconds}
+    lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
+    lines += [
+        'test-command = "python -m pytest -x -q"',
+        'distributor.name = "local"',
+        'filters.git-filter.branch = "base"',
+    ]
+    (repo / ".git/ray.toml").write_text("\n".join(["[cosmic-ray]", *lines]))
+    steps = ("cosmic-ray init", "cr-filter-git --config", "exec cosmic-ray exec")
+    return ["sh", "-c", " && ".join(f"{step} .git/ray.toml .git/ray.sqlite" for step in steps)]
+
+
+def _cosmic_ray_count(repo: Path) -> int:
+    with contextlib.closing(sqlite3.connect(repo / ".git/ray.sqlite")) as results:
+        return int(results.execute("select count(*) from work_results where worker_outcome != 'SKIPPED'").fetchone()[0])
+
+
 PEERS = {
-    "moonbuggy": Peer("moonbuggy==0.2.0", _moonbuggy, _moonbuggy_count),
-    "mutmut": Peer("mutmut==3.8.1", _mutmut, _mutmut_count),
+    "moonbuggy": Peer("moonbuggy", _moonbuggy, _moonbuggy_count),
+    "mutmut": Peer("mutmut", _mutmut, _mutmut_count),
+    "cosmic-ray": Peer("cosmic-ray", _cosmic_ray, _cosmic_ray_count),
 }

@@ -12,7 +12,7 @@ from verifygate.lab.touched import Touched
 
 _Stamp = tuple[int, ...]
 # Of a tree with more files than this, a look at each would cost more than a job.
-LARGE_TREE = 300
+LARGE_TREE = 50
 
 
 def remove(path: Path | str) -> None:

@@ -22,6 +22,7 @@ from .messages import ANY_IMPORT, DATA, MODULE, UNFOLLOWED, Calls, key_of
 MONITORING: Any = getattr(sys, "monitoring", None)
 _TOOL = 4
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED, which module and class bodies lack
+_CALL_TESTS = ("pytest_pyfunc_call", "call_fixture_func", "_callTestMethod")
 _SPAWNS = frozenset({"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty"})
 
 
@@ -51,7 +52,6 @@ class Footprints:
         self._named: dict[int, tuple[CodeType, str]] = {}
         self._silent: dict[int, CodeType] = {}
         self._entered: set[str] = set()
-        self._keys: dict[str, str] = {UNFOLLOWED: UNFOLLOWED}
         self._callers: dict[str, set[str]] = defaultdict(set)
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._modules: set[str] = set()
@@ -115,8 +115,7 @@ class Footprints:
             entered.add(UNFOLLOWED)
             self._set_profile(self._profile)
         self._wake()
-        self._keys.update((name, key_of(name)) for name in entered - self._keys.keys())
-        return {self._keys[name] for name in entered}
+        return {name if name == UNFOLLOWED else key_of(name) for name in entered}
 
     def calls(self, lasting: list[str] | None, teardowns: dict[str, str]) -> Calls | None:
         def listed(table: dict[str, set[str]]) -> dict[str, list[str]]:
@@ -176,6 +175,8 @@ class Footprints:
             return
         callers, is_linked = self._callers[name], False
         while frame and (frame := frame.f_back) and (self._importing or not is_linked):
+            if frame.f_code.co_name in _CALL_TESTS and not self._collecting:
+                return
             outer = self._named.get(id(frame.f_code), (None, name))[1]
             if outer.endswith(MODULE):
                 self._importers[name].add(outer.rpartition(":")[0])

@@ -285,8 +285,8 @@ class Provenance:
     """The last test has ended. `loaded` came from the snapshot; `foreign` are project modules that did not.
 
     `entered` says that a swapped mutant ran. A watched job adds the files `outside` the snapshot that it read,
-    whether it went `online`, its peak `memory`, the regular expressions that it compiled, the `imposed` order
-    and its `calls`. Any other has the keys of all that it `ran`.
+    whether it went `online`, its peak `memory`, the `imposed` order and its `calls`. Any other adds the regular
+    expressions that it compiled, and the keys of all that it `ran`.
     """
 
     foreign: tuple[str, ...] = ()

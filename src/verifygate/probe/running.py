@@ -155,7 +155,8 @@ class TestLoop:
         watch, entered, places = self._outcomes.watch, hits.MUTANT_ENTERED in hits.seen, self._places
         if not watch:
             ran = frozenset(self.footprints.take() if self.footprints else {UNFOLLOWED})
-            return Provenance(tuple(sorted(loading.foreign)), tuple(sorted(loading.loaded)), entered, ran=ran)
+            foreign, loaded = tuple(sorted(loading.foreign)), tuple(sorted(loading.loaded))
+            return Provenance(foreign, loaded, entered, patterns=compiled_patterns(), ran=ran)
         test_files = {str(item.path) for item in session.items}
         lasting = self.state.classes(test_files) if self.state and self.footprints else None
         calls = self.footprints.calls(lasting, watch.teardowns) if self.footprints else None
@@ -164,8 +165,8 @@ class TestLoop:
         loaded = tuple(sorted(loading.loaded.union(places.relative(file) for file in files if places.holds(file))))
         foreign = tuple(sorted({*loading.foreign, *filter(places.twin, files)}))
         outside = tuple(sorted(watch.outside.union(file for file in files if not file.startswith(places.own))))
-        rest = (watch.online, _peak_memory(), compiled_patterns(), imposed(session, list(session.items)))
-        return Provenance(foreign, loaded, entered, outside, *rest, calls)
+        order = imposed(session, list(session.items))
+        return Provenance(foreign, loaded, entered, outside, watch.online, _peak_memory(), imposed=order, calls=calls)
 
 
 def _trim_capture(config: Any) -> None:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 from . import procs
 from .messages import Job, Reply, WarmUp
+from .warmup import note_patterns
 
 
 class Channel:
@@ -32,6 +33,7 @@ class Channel:
         A line that starts with `!` is no job: it names work that the server can do once for all its children.
         """
         procs.adopt_orphans()
+        note_patterns()
         gc.freeze()  # or each child's first collection would copy every page
         self._reply(Reply())
         while (line := self._jobs.readline()).strip():

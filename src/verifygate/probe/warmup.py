@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import warnings
+from typing import Any
 
 from . import loading, procs
 from .messages import WarmUp
@@ -12,9 +13,17 @@ from .messages import WarmUp
 _MOST_PATTERNS = 400
 
 
+_inherited: set[Any] = set()
+
+
+def note_patterns() -> None:
+    """In a server, before it forks."""
+    _inherited.update(getattr(re, "_cache", ()))
+
+
 def compiled_patterns() -> tuple[tuple[str, int], ...]:
-    """What the `re` module has cached in this process."""
-    keys = list(getattr(re, "_cache", ()))[-_MOST_PATTERNS:]
+    """What the `re` module has cached in this process, and had not in its server."""
+    keys = [key for key in list(getattr(re, "_cache", ())) if key not in _inherited][-_MOST_PATTERNS:]
     return tuple((key[1], int(key[2])) for key in keys if len(key) == 3 and type(key[1]) is str)
 
 
@@ -24,6 +33,7 @@ def compile_patterns(wanted: WarmUp) -> bool:
         for pattern, flags in wanted.patterns:
             with contextlib.suppress(Exception):
                 re.compile(pattern, flags)
+                _inherited.add((str, pattern, flags))
     return True
 
 

@@ -127,6 +127,8 @@ class PythonAdapter(Adapter):
             pool.submit(self.runner.preload)
 
     def make_mutants(self) -> None:
+        for path in self._reader.tests_before():  # parsed now, or the workers would wait for it
+            self._reader.new.module(path)
         if Step.MUTATION not in self._steps:
             return
         widen = self._request.mode is not Mode.CHANGE_SET

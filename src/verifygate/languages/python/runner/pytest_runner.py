@@ -85,7 +85,7 @@ class PytestRunner:
         if watched.collected and watched.provenance:
             # Top-level packages only: importing a library's inner modules out of order may need the project's set-up.
             libraries = [name for name in watched.collected.libraries if name.isidentifier() and name != "__main__"]
-            self._warm_up = WarmUp(libraries, watched.provenance.patterns)
+            self._warm_up = WarmUp(libraries)
 
     def run(self, request: RunRequest) -> PytestRun:
         if request.watch:

@@ -107,6 +107,7 @@ class Worker:
         self._servers: dict[Mode, _Server] = {}
         self._starts: dict[Mode, Transcript] = {}
         self._warmed: set[Mode] = set()
+        self._wanted: dict[Mode, WarmUp] = {}
         self._described = self._optional = False
 
     def blank_job(self, rewrite_asserts: bool = False) -> Job:
@@ -127,7 +128,9 @@ class Worker:
             self._starts[mode] = self._collect(describe) if mode is Mode.WARM else self._start_server(mode)
         if mode in self._servers and warm_up and mode not in self._warmed:
             self._warmed.add(mode)
-            self._servers[mode].child.send(b"!" + _encoded(warm_up))
+            self._wanted[mode] = replace(self._wanted.get(mode, warm_up), libraries=warm_up.libraries)
+        if mode in self._servers and (wanted := self._wanted.pop(mode, None)):
+            self._servers[mode].child.send(b"!" + _encoded(wanted))
             if not self._await(mode, self._servers[mode])[0].usable:
                 self.drop(mode)
                 return self.serve(mode, None, describe, optional)
@@ -147,6 +150,8 @@ class Worker:
             self._snapshot.write_all(edits)
             with self._watching(spared) if job.watch else contextlib.nullcontext():
                 said = self._read(*(self._spawn(job) if mode is Mode.SPAWN else self._fork(mode, job)))
+            if job.tests and said.provenance and said.provenance.patterns:  # the next job may need them too
+                self._wanted[mode] = WarmUp(patterns=said.provenance.patterns)
             if not edits:  # before its files are cleared away
                 self._lab.raise_if_full([said.log, *(tested.output for tested in said.tested)])
         finally:
