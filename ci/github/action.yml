@@ -59,7 +59,9 @@ runs:
     - if: inputs.merge != 'true'
       uses: actions/cache/restore@v4
       with:
-        path: .verifygate/cache
+        path: |
+          .verifygate/cache
+          .verifygate/map
         key: ${{ inputs.name }}${{ steps.setup.outputs.part }}-${{ runner.os }}-${{ github.run_id }}-${{ github.run_attempt }}
         restore-keys: ${{ inputs.name }}${{ steps.setup.outputs.part }}-${{ runner.os }}-
 
@@ -118,7 +120,9 @@ runs:
       continue-on-error: true
       uses: actions/cache/save@v4
       with:
-        path: .verifygate/cache
+        path: |
+          .verifygate/cache
+          .verifygate/map
         key: ${{ inputs.name }}${{ steps.setup.outputs.part }}-${{ runner.os }}-${{ github.run_id }}-${{ github.run_attempt }}
 
     - if: always()

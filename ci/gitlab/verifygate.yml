@@ -28,7 +28,7 @@ verifygate:
         --json "$out/report.json" --html "$out/report.html" --junit "$out/junit.xml"
   cache:
     key: verifygate-$CI_COMMIT_REF_SLUG
-    paths: [.verifygate/cache]
+    paths: [.verifygate/cache, .verifygate/map]
     when: always
   artifacts:
     when: always

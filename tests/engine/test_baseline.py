@@ -389,7 +389,8 @@ EVERYTHING = RunRequest(PLAIN, explain=True)
 
 
 def test_should_confirm_a_failure_in_its_own_file_alone_when_it_fails_there_too():
-    runner = ScriptedRunner({**TWO_FILES, "y.py::b": fails_if(lambda scene: scene.crowded and scene.route == PLAIN)})
+    shy = fails_if(lambda scene: scene.crowded and scene.route == PLAIN)
+    runner = ScriptedRunner({**TWO_FILES, "y.py::b": shy}, (WARM, FORK, PLAIN))
     baseline = run_baseline(BusyPool(runner))
 
     assert (runner.requests[1:], baseline.failing, baseline.failed_plainly) == ([ITS_FILE], {"y.py::c"}, {"y.py::c"})

@@ -299,3 +299,10 @@ def test_should_let_the_parent_stop_after_the_failing_tests_when_nothing_else_fa
     debt_of(runner)
 
     assert [request.until for request in runner.requests] == [until]
+
+
+def test_should_name_the_tests_to_stop_after_only_on_the_parent_when_every_test_fails():
+    runner = ScriptedRunner({"a": FAIL})
+    evidence_of(runner)
+
+    assert {request.until for request in runner.requests} == {frozenset(), frozenset("a")}

@@ -161,6 +161,48 @@ def test_should_run_every_test_when_a_chosen_one_needs_one_that_was_left_out(rep
     assert "test_should_sell passed when the map was made" in run.stdout
 
 
+BASKETS = """
+    import functools
+
+    class Basket:
+        def __init__(self):
+            super().__init__()
+            self.size = parse("0")
+
+    def parse(text):
+        return int(text)
+
+    @functools.cache
+    def limit():
+        return parse("3")
+"""
+BASKET_TESTS = """
+    from shop.baskets import Basket, limit
+
+    def test_should_be_made():
+        assert Basket() and limit()
+
+    def test_should_be_empty():
+        assert Basket().size == 0
+
+    def test_should_hold_three():
+        assert limit() == 3
+"""
+
+
+def test_should_note_a_function_in_each_test_when_it_calls_a_namesake_or_fills_a_cache(repo, newest):
+    repo.commit({**START, "src/shop/baskets.py": BASKETS, "tests/test_baskets.py": BASKET_TESTS})
+    repo.check(*LEDGER, "--python", newest)
+
+    def failing(old, new):
+        suite = repo.write({"src/shop/baskets.py": BASKETS.replace(old, new)}).check(*LEDGER, "--python", newest)
+        assert suite.report["suite"]["scope"] == "affected"
+        return [failure["test"].rpartition("::")[2] for failure in suite.report["suite"]["failures"]]
+
+    assert failing('"0"', '"1"') == ["test_should_be_empty"]
+    assert failing("int(text)", "int(text) * 2") == ["test_should_hold_three"]
+
+
 FEES = textwrap.dedent("""
     def small():
         return 5

@@ -160,14 +160,13 @@ class Footprints:
             self._started(code, frame)
 
     def _started(self, code: CodeType, frame: FrameType | None) -> None:
-        self._silent[id(code)] = code
-        if code.co_name == MODULE:
-            return
         name = self._named[id(code)][1]
         if self._links and name not in self._callers:  # it may fill a cache, by calling what is silent by now
             for callee in [one for one in self._silent.copy().values() if one.co_name in code.co_names]:
                 self._listen(self._silent.pop(id(callee), callee))
-        self._enter(name, frame)
+        self._silent[id(code)] = code  # only now: woken while it is being silenced, it would stay so for good
+        if code.co_name != MODULE:
+            self._enter(name, frame)
 
     def _enter(self, name: str, frame: FrameType | None) -> None:
         self._entered.add(name)
