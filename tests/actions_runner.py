@@ -78,13 +78,16 @@ class Runner:
 
     def use(self, action, given):
         path = self.work / given.get("path", "")
-        if action == "actions/cache/save" and path.exists():
-            self.caches[given["key"]] = path
+        if action == "actions/cache/save":
+            folders = {name: self.work / name for name in given["path"].splitlines()}
+            if present := {name: folder for name, folder in folders.items() if folder.exists()}:
+                self.caches[given["key"]] = present
         elif action == "actions/upload-artifact" and path.exists():
             self.artifacts[given["name"]] = path
         elif action == "actions/cache/restore":
             for key in [key for key in self.caches if key.startswith(given["restore-keys"])][-1:]:
-                self.restored.append(shutil.copytree(self.caches[key], path))
+                saved = self.caches[key]
+                self.restored.append([shutil.copytree(saved[name], self.work / name) for name in saved])
         elif action == "actions/download-artifact":
             for name in fnmatch.filter(self.artifacts, given["pattern"]):
                 shutil.copytree(self.artifacts[name], path / name)
