@@ -175,6 +175,7 @@ def test_should_make_no_such_mutant_when_it_could_only_differ_in_wording_or_not_
 
 
 LOOP = function("for x in {}:", "    b(x)")
+NAMED = function("rows = {}", "for x in rows:", "    b(x)")
 CATCH = function("try:", "    a()", "except {}:  # no: really", "    b()")
 
 
@@ -195,10 +196,38 @@ CATCH = function("try:", "    a()", "except {}:  # no: really", "    b()")
         ("class A:\n    size = 1", "class A(Generic[T]):\n    size = 1", []),
         (function("return a"), function("return cast(int, a)"), []),
         (LOOP.format("zip(a, b)"), LOOP.format("zip(a, b, strict=False)"), []),
+        (function("a()"), function("a()", signature="f(a, *, b)"), ["def f(a, b):"]),
+        (function("a()", signature="f(a, /, b)"), function("a()"), ["def f(a, /, b):"]),
+        (function("a()", signature="_f(a, b)"), function("a()", signature="_f(a, *, b)"), []),
+        (function("a()"), function("a()", signature="f(a, b, *, c)"), []),
+        (LOOP.format("a.rows"), NAMED.format("a.rows"), ["rows = None", "for x in ():"]),
+        (NAMED.format("a.rows"), LOOP.format("a.rows"), ["for x in ():"]),
+        (LOOP.format("a.rows"), NAMED.format("a.cells"), ["rows = None", "for x in a.rows:"]),
     ],
 )
 def test_should_undo_a_changed_line_when_no_operator_fits_it(mutated, old, new, expected):
     assert mutated(new, old) == expected
+
+
+MODES = "from typing import Literal\nMode = Literal[{}]"
+USER = "import pydantic, typing\nfrom fastapi import APIRouter\nfrom shop.work import Mode\napi = APIRouter()\n"
+
+
+@pytest.mark.parametrize(
+    ("use", "is_mutated"),
+    [
+        ("class Order(pydantic.BaseModel):\n    mode: Mode", True),
+        ("class Base(pydantic.BaseModel): ...\nclass Order(Base):\n    modes: list[Mode]", True),
+        ("@api.get('/')\ndef page(mode: Mode): ...", True),
+        ("ALL = typing.get_args(Mode)", True),
+        ("@api.get('/')\ndef page():\n    mode: Mode = 1", False),
+        ("class Order(pydantic.BaseModel):\n    def ship(self, mode: Mode): ...", False),
+        ("class Order(typing.NamedTuple):\n    mode: Mode", False),
+    ],
+)
+def test_should_mutate_a_wider_alias_only_when_something_reads_it_at_run_time(mutated, use, is_mutated):
+    made = mutated(MODES.format("'a', 'b'"), MODES.format("'a', 'c', 'd'"), beside={"src/shop/api.py": USER + use})
+    assert any("XXbXX" in one for one in made) is bool(made) is is_mutated
 
 
 def test_should_mutate_only_what_the_edit_touched_when_a_call_gains_an_argument(mutated):

@@ -3,14 +3,15 @@
 import ast
 import re
 import textwrap
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
 
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.source import edited_statement
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.file import Source
-from verifygate.languages.python.source.nodes import Function, defaults
-from verifygate.languages.python.source.statements import Statement, last_name, shape
+from verifygate.languages.python.source.nodes import Function, defaults, parameters
+from verifygate.languages.python.source.statements import Statement, is_public, last_name, shape
 
 UNDO_LINE, NEVER_CAUGHT = "undo-line", "except.never"
 # They speak to type checkers and readers, or only save time.
@@ -32,7 +33,7 @@ def fallback_edits(code: ChangedCode, statement: Statement, bare: Collection[int
                 yield Replacement("decorator.deletion", node, *source.span(decorator), "(lambda defined: defined)")
     if not (is_bare or (former and _is_reformatted(former, statement))):
         return
-    if former and code.old and (not is_bare or _behaves_otherwise(former.node, node)):
+    if former and code.old and (not is_bare or _is_worth_undoing(code, former, statement)):
         yield Replacement(
             UNDO_LINE, node, *_header(source, statement), _header_as_if_at(code.old.source, former, source, statement)
         )
@@ -42,6 +43,35 @@ def fallback_edits(code: ChangedCode, statement: Statement, bare: Collection[int
         yield Replacement(NEVER_CAUGHT, node, *source.span(node.type), "()")
     elif isinstance(node, ast.With | ast.AsyncWith) and all(_can_go(source, item) for item in node.items):
         yield Replacement("with.deletion", node, *_header(source, statement), "if True")
+
+
+def _is_worth_undoing(code: ChangedCode, old: Statement, new: Statement) -> bool:
+    before, after = shape(old.node), shape(new.node)
+    is_extracted = before != after and (
+        _inlined(old, code.removed) == after or _inlined(new, code.statements) == before
+    )
+    return not is_extracted and (_behaves_otherwise(old.node, new.node) or _is_called_otherwise(old, new))
+
+
+def _inlined(statement: Statement, edited: Sequence[Statement]) -> str:
+    """Its shape, with each variable that the edit set just before it spelt out."""
+    siblings = statement.parent.within(statement.block) if statement.parent and statement.function else []
+    earlier = reversed(siblings[: siblings.index(statement)] if siblings else [])
+    setting = (one.node for one in takewhile(edited.__contains__, earlier) if isinstance(one.node, ast.Assign))
+    values = {node.targets[0].id: node.value for node in setting if isinstance(node.targets[0], ast.Name)}
+    names = (node for node in statement.header_nodes() if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
+    return shape(statement.node, meant={node: values[node.id] for node in names if node.id in values})
+
+
+def _is_called_otherwise(old: Statement, new: Statement) -> bool:
+    """Whether a public function's parameter has become, or is no longer, keyword-only or positional-only."""
+    if not (isinstance(new.node, Function) and new.function is new and is_public(new, new.node.name)):
+        return False
+    before, after = (
+        {one.arg: (one in side.args.posonlyargs, one in side.args.kwonlyargs) for one in parameters(side)}
+        for side in (old.node, new.node)
+    )
+    return any(after.get(name, kind) != kind for name, kind in before.items() if name not in ("self", "cls"))
 
 
 def _is_reformatted(old: Statement, new: Statement) -> bool:
@@ -78,9 +108,8 @@ def _behaves_otherwise(old: ast.AST, new: ast.AST) -> bool:
         targets = shape(old.target), shape(new.target)
         is_swapped = targets[0] != targets[1] and sorted(targets[0].split()) == sorted(targets[1].split())
         return is_swapped or _items(old.iter) != _items(new.iter)
-    return isinstance(
-        new, ast.With | ast.AsyncWith | ast.ExceptHandler | ast.Assign | ast.AnnAssign | ast.Return
-    ) and shape(old) != shape(new)
+    is_undone = isinstance(new, ast.With | ast.AsyncWith | ast.ExceptHandler | ast.Assign | ast.AnnAssign | ast.Return)
+    return is_undone and shape(old) != shape(new)
 
 
 def _items(node: ast.expr) -> str:

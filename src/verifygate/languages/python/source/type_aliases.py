@@ -2,10 +2,11 @@
 
 import ast
 import re
+from collections.abc import Iterator
 
 from verifygate.languages.python.source.bindings import around, definition, meaning
 from verifygate.languages.python.source.file import Source
-from verifygate.languages.python.source.nodes import spelled
+from verifygate.languages.python.source.nodes import Function, spelled
 from verifygate.languages.python.source.statements import Statement, assigned_names, last_name
 
 _MAKERS = frozenset({"TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypeAliasType"})
@@ -13,6 +14,11 @@ _GENERIC = re.compile(
     r"(?:typing|typing_extensions|collections|collections\.abc)\.\w+|re\.(?:Pattern|Match)|os\.PathLike"
     r"|dict|frozenset|list|set|tuple|type|Annotated|Callable|Literal|Optional|Union"
 )
+# They check values against the annotations of their classes' fields and their routes' parameters.
+_VALIDATORS = frozenset(
+    {"pydantic", "pydantic_settings", "sqlmodel", "msgspec", "fastapi", "litestar", "ninja", "typer"}
+)
+_MOST_HOPS = 6
 _PLAIN = frozenset({"str", "int", "float", "bytes", "bool"})
 
 
@@ -37,7 +43,8 @@ def names_a_type(source: Source, statement: Statement) -> bool:
     if (statement.function and not is_declared) or any(isinstance(part, ast.Call) for part in ast.walk(value)):
         return False  # `Annotated[int, Field(gt=0)]` validates
     if is_declared or _is_type_form(source, value):
-        return not any(_is_asked_at_run_time(source, use) for name in names for use in source.uses.get(name, ()))
+        uses = (use for name in names for use in _uses(source, name))
+        return not any(_is_asked_at_run_time(module, use) for module, use in uses)
     could_be = isinstance(value, ast.Subscript) or isinstance(getattr(value, "op", None), ast.BitOr)
     return could_be and len(names) == 1 and not statement.classes and _only_annotates(source, names[0])
 
@@ -58,20 +65,41 @@ def _is_a_type(source: Source, node: ast.expr) -> bool:
 
 def _is_asked_at_run_time(source: Source, use: ast.AST) -> bool:
     call = source.parents.get(use)
-    return isinstance(call, ast.Call) and last_name(call) in ("isinstance", "issubclass", "get_args")
+    if isinstance(call, ast.Call) and last_name(call) in ("isinstance", "issubclass", "get_args"):
+        return True
+    outers = list(around(source, use))
+    owner = next((outer for outer in outers if isinstance(outer, Function | ast.ClassDef)), None)
+    is_a_hint = any(getattr(outer, "annotation", None) in (use, *outers) for outer in outers)
+    is_local = isinstance(owner, Function) and not any(isinstance(outer, ast.arg) for outer in outers)
+    return owner is not None and is_a_hint and not is_local and _is_of_a_validator(source, owner, _MOST_HOPS)
+
+
+def _is_of_a_validator(source: Source, node: ast.AST, hops: int) -> bool:
+    """Through its bases and decorators, and through what the project made those of."""
+    parts = (*getattr(node, "bases", ()), *getattr(node, "decorator_list", ()), getattr(node, "value", None))
+    for part in filter(None, parts) if hops else ():
+        root = next((inner for inner in ast.walk(getattr(part, "func", part)) if isinstance(inner, ast.Name)), part)
+        found = definition(source, root)
+        if meaning(source, root).partition(".")[0] in _VALIDATORS or (found and _is_of_a_validator(*found, hops - 1)):
+            return True
+    return False
+
+
+def _uses(source: Source, name: str) -> Iterator[tuple[Source, ast.AST]]:
+    """Its own file's first."""
+    yield from ((source, use) for use in _named(source, name))
+    others = (one for one in (source.project.mentioning(name) if source.project else ()) if one.path != source.path)
+    yield from ((module, use) for module in others for use in _named(module, name))
+
+
+def _named(module: Source, name: str) -> list[ast.AST]:
+    attributes = (node for node in module.parents if isinstance(node, ast.Attribute) and node.attr == name)
+    return [*module.uses.get(name, ()), *attributes]
 
 
 def _only_annotates(source: Source, name: str) -> bool:
-    def uses(module: Source) -> list[bool]:
-        attributes = (node for node in module.parents if isinstance(node, ast.Attribute) and node.attr == name)
-        return [_is_in_a_type(module, use) for use in (*module.uses.get(name, ()), *attributes)]
-
-    if not all(uses(source)):
-        return False
-    everywhere = [
-        use for module in (source.project.mentioning(name) if source.project else [source]) for use in uses(module)
-    ]
-    return bool(everywhere) and all(everywhere)
+    in_types = (_is_in_a_type(module, use) for module, use in _uses(source, name))
+    return next(in_types, False) and all(in_types)
 
 
 def _is_in_a_type(source: Source, node: ast.AST) -> bool:
