@@ -157,7 +157,7 @@ def _confirm_failures(pool: Pool, first: Baseline) -> Baseline:
     part = Baseline((last,), _run_their_files(pool, first))
     if part.run.finished and part.failing == first.failing and not (first.broken or part.broken):
         return _corrected(pool, first, part)
-    plain = pool.run_to_the_end(RunRequest(last, explain=True), alone=True)
+    plain = pool.run_to_the_end(RunRequest(last, explain=True, confirms=True), alone=True)
     truth = Baseline((last,), plain)
     if not plain.finished:
         return _unconfirmed(first, truth)
@@ -183,7 +183,7 @@ def _run_their_files(pool: Pool, first: Baseline) -> RunResult:
     tests = [case.id for case in first.run.cases if case.file in files]
     if first.broken or len(tests) == len(first.cases) or not pool.runner.abilities.selects:
         return RunResult()
-    return pool.run_to_the_end(replace(first.request(first.routes[-1], tests), explain=True), alone=True)
+    return pool.run_to_the_end(replace(first.request(first.routes[-1], tests), explain=True, confirms=True), alone=True)
 
 
 def _unconfirmed(first: Baseline, truth: Baseline) -> Baseline:

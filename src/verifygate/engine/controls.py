@@ -68,7 +68,8 @@ class Controls:
         names = list(self._seconds) if request.tests is None else [t for t in request.tests if t in self._seconds]
         doublings = max((n for test, n in list(self._doublings.items()) if test is None or test in names), default=0)
         bounds = Bounds(self._memory_mb << doublings, self._loading, tuple((t, self._limit(t)) for t in names))
-        return replace(request, bounds=bounds, chance=chance, stop_at_failure=True)
+        shares = self._baseline.run.sets_up
+        return replace(request, bounds=bounds, chance=chance, stop_at_failure=True, shares_set_up=shares)
 
     def of(self, trial: RunRequest) -> Control:
         request = replace(trial, edit=None)
@@ -87,10 +88,10 @@ class Controls:
         return control
 
     def alone(self, test: str) -> Control:
-        """The same run as the control of this test's kills."""
+        """The same run as the control of this test's kills, unless those share a set-up."""
         doubts = Doubts()
         for _ in range(_MOST_ROUNDS):
-            control = self.of(self.request(self._baseline.route, [test]))
+            control = self.of(replace(self.request(self._baseline.route, [test]), shares_set_up=False))
             doubts |= control.doubts
             if control.fairness is not Fairness.AGAIN or doubts.flaky:
                 break

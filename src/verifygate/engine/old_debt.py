@@ -11,6 +11,7 @@ from dataclasses import replace
 from verifygate.engine.baseline import Baseline
 from verifygate.engine.pool import Pool
 from verifygate.engine.runner import Parent, RunRequest, RunResult
+from verifygate.model.ids import digest
 
 TRIES = 8
 # More failures than this are not all chance, and are not worth repeating.
@@ -31,12 +32,13 @@ def old_debt(pool: Pool, baseline: Baseline, edited: Collection[str]) -> frozens
     """Of the failing tests, and of the files that do not load. `edited` names tests and files."""
     paths = {error.test: error.path for error in baseline.run.errors}
     today = {name: way for name, way in _failures(baseline.run).items() if paths.get(name, name) not in edited}
-    if not today:
-        return frozenset()
+    if pool.old_failures.issuperset(digest(*failure) for failure in today.items()):
+        return frozenset(today)
     until = frozenset(today if today.keys() <= baseline.results.keys() else ())
     whole = RunRequest(baseline.routes[-1], edit=Parent.AS_IT_WAS, explain=True, until=until)
     then = _failures(pool.run_to_the_end(whole))
     old = {name for name in today if then.get(name) == today[name]}
+    pool.old_failures.update(digest(name, today[name]) for name in old)
     tests = [name for name in today if name in baseline.results and name not in old]
     # The same kind of error in other words: they may name a time, a port or a worker.
     reworded = [name for name in tests if name in then and then[name][:1] == today[name][:1]]
@@ -44,6 +46,11 @@ def old_debt(pool: Pool, baseline: Baseline, edited: Collection[str]) -> frozens
     passed = [name for name in tests if name not in then]
     old.update(name for name in passed if len(passed) <= MOST_REPEATED and _is_old_and_flaky(pool, baseline, name))
     return frozenset(old)
+
+
+def is_steady_debt(pool: Pool, baseline: Baseline) -> bool:
+    """Whether the parent has every failure of the suite, word for word."""
+    return pool.old_failures.issuperset(digest(*failure) for failure in _failures(baseline.run).items())
 
 
 def flaky_on_the_parent(pool: Pool, baseline: Baseline, test: str) -> bool:

@@ -10,6 +10,7 @@ from verifygate.engine.pool import Pool
 from verifygate.engine.red_green import ChangedTest
 from verifygate.engine.runner import Ending, Parent, Route, RunRequest, RunResult
 from verifygate.model.evidence import Gap, Shuffle
+from verifygate.model.ids import digest
 
 MOST_NARROWED = 8
 # Unless the project is preloaded, a test alone costs a whole start of the runner.
@@ -224,7 +225,10 @@ class OrderCheck:
 
     def _parent_fails(self, tests: Sequence[str], seed: int | None) -> bool:
         old = [test for test in tests if test not in self._new]
-        return tests[-1] in old and self._on_the_parent(old, seed).failed(old[-1])
+        known, asked = self._pool.old_failures, digest(old, seed)
+        if tests[-1] in old and asked not in known and self._on_the_parent(old, seed).failed(old[-1]):
+            known.add(asked)
+        return tests[-1] in old and asked in known
 
     def _on_the_parent(self, tests: Sequence[str], seed: int | None) -> RunResult:
         return self._run(tests, seed, self._baseline.fresh_route, Parent.AS_IT_WAS)

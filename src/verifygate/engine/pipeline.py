@@ -142,11 +142,13 @@ class Pipeline:
         targets = self._adapter.targets(baseline) if Step.MUTATION in self._steps else ()
         self._reach = {target.mutant.id: target.reach for target in targets}
         doubts = self._doubt(vetted.result())
+        # A chain of long runs may follow from the shuffle, so it starts before the mutants if it can.
+        ordered = pool.submit(lambda known: check.judge(early.result(), known), doubts) if check and early else None
         self._start_mutants(baseline, controls, targets, doubts)
         self._replays = replays.result() if replays else []
         self._old_debt = debt.result() if debt else frozenset()
         if check:
-            self._order = pool.submit(check.judge, early.result() if early else None, doubts).result()
+            self._order = (ordered or pool.submit(check.judge, None, doubts)).result()
             doubts = self._doubt(self._order.doubts)
         doubts = self._finish_mutants(doubts)
         if self._order and self._order.misled:

@@ -39,12 +39,16 @@ def purpose_of(request: RunRequest) -> Purpose:
 
 
 class Pool:
-    """`run` is for tasks given to `submit`. While it is `serial`, runs take turns; `collided` says that they had to."""
+    """`run` is for tasks given to `submit`. While it is `serial`, runs take turns; `collided` says that they had to.
+
+    `old_failures` are digests of what the parent has been seen to fail, in this check or in an earlier one.
+    """
 
     def __init__(self, runner: Runner, size: int = 1, budget: Budget | None = None) -> None:
         self.runner, self.size, self.budget = runner, size, budget or Budget()
         self.serial = not runner.abilities.keeps_apart
         self.collided = False
+        self.old_failures: set[str] = set()
         self.spent: dict[Purpose, float] = defaultdict(float)
         self._threads = ThreadPoolExecutor(size, "verifygate")
         self._tasks: list[Future[Any]] = []

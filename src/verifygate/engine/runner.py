@@ -69,7 +69,8 @@ class RunRequest:
     Without `bounds` the runner's own generous ones hold. `shuffle` seeds the order and `chance` the tests' random
     numbers. `watch` records what each test reaches, `describe` lists the cases, and `explain` keeps failures' output.
     `checkpoints` are the positions after which to look at lasting state. An `optional` run ends with the budget.
-    A runner may stop once it has run all the tests in `until`.
+    A runner may stop once it has run all the tests in `until`. A run that `confirms` has the last word on the suite's
+    failures. One that `shares_set_up` may start from a set-up that the suite makes before these tests.
     """
 
     route: Route
@@ -87,6 +88,8 @@ class RunRequest:
     explain: bool = False
     optional: bool = False
     until: frozenset[str] = frozenset()
+    confirms: bool = False
+    shares_set_up: bool = False
 
     def only(self, tests: Sequence[str]) -> "RunRequest":
         """The same request for fewer tests."""
@@ -151,7 +154,8 @@ class RunResult:
     `cut_short` says that the last result's test took the run down, and `never_began` that it ended before any test.
     `foreign` are project files that were loaded from outside the snapshot. `in_force` is false if the edit was not
     seen to be. `contended`: it met another run over a port or a file; `exclusive`: it had those to itself.
-    `ran` names the project's functions that it entered, if the runner knows them all.
+    `ran` names the project's functions that it entered, if the runner knows them all. A watched run `sets_up`
+    something costly that later runs could share.
     The pool sets `crowded`, if other runs went on beside it, and `wavered`, for a test that failed only then.
     """
 
@@ -171,6 +175,7 @@ class RunResult:
     contended: bool = False
     exclusive: bool = False
     ran: frozenset[str] | None = None
+    sets_up: bool = False
     crowded: bool = False
     wavered: frozenset[str] = frozenset()
 

@@ -30,6 +30,11 @@ def stable_variables(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if not _VOLATILE.fullmatch(name)}
 
 
+def short_digests(variables: Mapping[str, str]) -> dict[str, str]:
+    """A variable may be a secret, so it gets too short a digest to guess it by."""
+    return {name: digest(value)[:2] for name, value in variables.items()}
+
+
 def system_digest(environment: Mapping[str, str]) -> str:
     """Of which shared libraries and programs there are. A test may skip, or take another way, for want of one."""
     lists = (environment.get(name, "") for name in ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"))

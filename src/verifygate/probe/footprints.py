@@ -12,16 +12,16 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
+from inspect import CO_OPTIMIZED
 from types import CodeType, FrameType
 from typing import Any
 
 from . import procs
 from .loading import Layout
-from .messages import ANY_IMPORT, DATA, MODULE, UNFOLLOWED, Calls, key_of
+from .messages import ANY_IMPORT, DATA, MODULE, UNFOLLOWED, Calls, Lasting, key_of
 
 MONITORING: Any = getattr(sys, "monitoring", None)
 _TOOL = 4
-_IS_FUNCTION = 0x1  # CO_OPTIMIZED, which module and class bodies lack
 _CALL_TESTS = ("pytest_pyfunc_call", "call_fixture_func", "_callTestMethod")
 _SPAWNS = frozenset({"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty"})
 
@@ -30,7 +30,7 @@ def _functions(code: CodeType, classes: str = "", outermost: str = "") -> Iterat
     """Each under the name of the outermost function that it is, or is in."""
     for inner in (constant for constant in code.co_consts if isinstance(constant, CodeType)):
         is_named = not inner.co_name.startswith("<")
-        name = outermost or (classes + inner.co_name if is_named and inner.co_flags & _IS_FUNCTION else "")
+        name = outermost or (classes + inner.co_name if is_named and inner.co_flags & CO_OPTIMIZED else "")
         if name:
             yield inner, name
         yield from _functions(inner, f"{classes}{inner.co_name}." if is_named else classes, name)
@@ -117,7 +117,7 @@ class Footprints:
         self._wake()
         return {name if name == UNFOLLOWED else key_of(name) for name in entered}
 
-    def calls(self, lasting: list[str] | None, teardowns: dict[str, str]) -> Calls | None:
+    def calls(self, lasting: Lasting | None, teardowns: dict[str, str]) -> Calls | None:
         def listed(table: dict[str, set[str]]) -> dict[str, list[str]]:
             return {name: sorted(others) for name, others in table.items()}
 

@@ -79,6 +79,15 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
+class SetUp:
+    """The session's `fixtures` that a `test` was the first to need, and the `seconds` that they took."""
+
+    test: str
+    fixtures: Sequence[str]
+    seconds: float
+
+
+@dataclass(frozen=True)
 class WarmUp:
     libraries: Sequence[str] = ()
     patterns: Sequence[tuple[str, int]] = ()
@@ -93,7 +102,8 @@ class Job:
     With `added` the code is the parent's, and `doctests` are today's. With a `command`, that finds the tests.
     Of the test `functions` in `files`, only those named need be collected, if any are. With `arrange`, the project's
     hooks have the last word on the order of `tests`. Footprints are taken if `follow` is not 0; before Python 3.12
-    only in a watched job, and for that many events. The rest is as in the engine's `RunRequest`.
+    only in a watched job, and for that many events. A job with a `set_up` runs no test: it makes that, and then
+    serves the jobs that follow, until an empty line. The rest is as in the engine's `RunRequest`.
     """
 
     args: Sequence[str]
@@ -122,17 +132,18 @@ class Job:
     until: Sequence[str] = ()
     follow: int = 0
     left_out: LeftOut | None = None
+    set_up: SetUp | None = None
 
     @classmethod
     def read(cls, fields: dict[str, Any]) -> Job:
-        kinds = {"swap": Swap, "added": Added, "command": Command, "left_out": LeftOut}
+        kinds = {"swap": Swap, "added": Added, "command": Command, "left_out": LeftOut, "set_up": SetUp}
         parts: dict[str, Any] = {name: fields[name] and kind(**fields[name]) for name, kind in kinds.items()}
         return cls(**{**fields, **parts})
 
 
 @dataclass(frozen=True)
 class Reply:
-    """A server's own word: whether it is `usable`, the `pid` of a job that began, the `status` of one that ended."""
+    """A server's own word: whether it is `usable`, or the `pid` of a job, with its `status` once it has ended."""
 
     usable: bool = True
     pid: int | None = None
@@ -265,18 +276,29 @@ class Imposed:
 
 
 @dataclass(frozen=True)
+class Lasting:
+    """The classes whose objects outlive a test, in the product's modules or in a shared fixture.
+
+    Where tests left all of a class's objects there, it is among the `late`, with the tests that may have altered one.
+    """
+
+    always: Sequence[str] = ()
+    late: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Calls:
     """Of the `modules` that were followed: who called each function that ran, and whose import ran it.
 
     `callers` has only the nearest at its first call in each test. Among `importers`, `ANY_IMPORT` is the collection.
-    Objects of the `lasting` classes outlive a test, in the product's modules or in a shared fixture; None if unknown.
+    Without `lasting`, any object may outlive its test.
     `teardowns` are the footprints of shared fixtures' ends, which come during some other test.
     """
 
     modules: list[str]
     callers: dict[str, list[str]]
     importers: dict[str, list[str]]
-    lasting: Sequence[str] | None = None
+    lasting: Lasting | None = None
     teardowns: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -285,8 +307,8 @@ class Provenance:
     """The last test has ended. `loaded` came from the snapshot; `foreign` are project modules that did not.
 
     `entered` says that a swapped mutant ran. A watched job adds the files `outside` the snapshot that it read,
-    whether it went `online`, its peak `memory`, the `imposed` order and its `calls`. Any other adds the regular
-    expressions that it compiled, and the keys of all that it `ran`.
+    whether it went `online`, its peak `memory`, the `imposed` order, its `calls` and its costliest `set_up`. Any other
+    adds the regular expressions that it compiled, and the keys of all that it `ran`.
     """
 
     foreign: tuple[str, ...] = ()
@@ -299,6 +321,12 @@ class Provenance:
     imposed: Imposed = field(default_factory=Imposed)
     calls: Calls | None = None
     ran: frozenset[str] = frozenset({UNFOLLOWED})
+    set_up: SetUp | None = None
+
+
+@dataclass(frozen=True)
+class Waited:
+    """While it made a set-up, and so perhaps for a server."""
 
 
 @dataclass(frozen=True)
@@ -323,7 +351,7 @@ class Halted:
     output: str = ""
 
 
-MESSAGES = (Collecting, Collected, Delegated, Started, Tested, Waiting, Locked, Provenance, Exited, Halted)
+MESSAGES = (Collecting, Collected, Delegated, Started, Tested, Waiting, Locked, Provenance, Waited, Exited, Halted)
 
 
 def _plain(value: Any) -> Any:

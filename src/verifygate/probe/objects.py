@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import builtins
 import os
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Container
 from gc import get_referents
 from operator import is_
@@ -43,13 +45,35 @@ class Objects:
         self._alive: list[object] = []
         self._chunks: list[tuple[list[Any], list[list[Any]], list[Any]]] = []
         self._watch(self._discover(roots, None))
+        self._counts = [len(self._numbers)]
+        self._altered: dict[int, set[int]] = defaultdict(set)
 
     @property
     def is_full(self) -> bool:
         return len(self._alive) > MAX_OBJECTS
 
-    def kinds(self) -> set[type]:
-        return set(map(type, self._alive))
+    def by_kind(self) -> dict[type, list[object]]:
+        found = defaultdict(list)
+        for thing in self._alive:
+            found[type(thing)].append(thing)
+        return found
+
+    def looks_at(self, things: list[object]) -> set[int] | None:
+        """The calls of `changes`, from 0, that saw one of them appear or a part of one change.
+
+        None if one has been there from the start, or is not followed.
+        """
+        looks = {bisect_right(self._counts, self._numbers.get(id(thing), 0)) - 1 for thing in things}
+        if -1 in looks or self.is_full:
+            return None
+        seen, pending = set(), list(things)
+        while pending:
+            part = pending.pop()
+            if id(part) in self._numbers and id(part) not in seen and not issubclass(type(part), type):
+                seen.add(id(part))
+                looks.update(self._altered.get(id(part), ()))
+                pending += self._parts(part, type(part)) or ()
+        return looks
 
     def changes(self, new_roots: list[Any]) -> list[Any]:
         """Since the last call, in words that are the same in another fork that did the same."""
@@ -64,9 +88,11 @@ class Objects:
                     if not _same(now, contents[at]) and self._words(now, True) != self._words(contents[at], True):
                         fresh += self._discover(now, words)
                         words.append((self._numbers[id(thing)], self._words(now)))
+                        self._altered[id(thing)].add(len(self._counts) - 1)
                     contents[at] = now
                 flat[:] = _contents(objects)
         self._watch(fresh)
+        self._counts.append(len(self._numbers))
         return words
 
     def _discover(self, things: list[Any], words: list[Any] | None) -> list[Any]:

@@ -18,6 +18,7 @@ from .messages import UNFOLLOWED, Delegated, Job, Outbox, Provenance, Started, T
 from .ordering import imposed
 from .outcomes import MAX_OUTPUT, Outcomes
 from .parent import OnTheParent
+from .set_up import SetUps
 from .state import LastingState
 from .warmup import compiled_patterns
 
@@ -51,6 +52,7 @@ class TestLoop:
         self._places, self._outcomes, self._parent = places, outcomes, parent
         self.state: LastingState | None = None
         self.footprints: Footprints | None = None
+        self.set_ups = SetUps()
         self._work: tuple[Job, Outbox] | None = None
         self._names: dict[Any, str] = {}
         self._looking = False
@@ -63,6 +65,14 @@ class TestLoop:
                 fixturedef.addfinalizer(self.state.follow(value))
             elif fixturedef.argname == "tmp_path":
                 self.state.files.private.add(str(value))
+
+    @contextlib.contextmanager
+    def following_fixtures(self) -> Iterator[None]:
+        """Around a set-up that later jobs share. What it leaves is where their state starts from."""
+        assert self.state is not None
+        self._looking = True
+        yield
+        self.state.change()
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: Any) -> Iterator[None]:
@@ -96,6 +106,8 @@ class TestLoop:
             outbox.send(Started(name))
             tested = self._run_one(item, items[position + 1] if position + 1 < len(items) else None, name, job)
             is_last = job.stop_at_failure and tested.outcome in ("failed", "error")
+            if self.state:
+                self.state.ran(name)
             if self.state and position in checkpoints and not is_last:
                 tested = replace(tested, state=self.state.change())
             outbox.send(tested)
@@ -115,6 +127,8 @@ class TestLoop:
         reached = watch.close(fixtures) if watch and others else None
         for item, took in others:
             outcome, output, notes = self._outcomes.take(item.nodeid, job.explain)
+            if self.state:
+                self.state.ran(self._names[item])
             state = self.state.change() if self.state and item is others[-1][0] else None
             outbox.send(
                 Tested(self._names[item], outcome, self._short(output), took, took, reached, notes.records, state)
@@ -166,7 +180,8 @@ class TestLoop:
         foreign = tuple(sorted({*loading.foreign, *filter(places.twin, files)}))
         outside = tuple(sorted(watch.outside.union(file for file in files if not file.startswith(places.own))))
         order = imposed(session, list(session.items))
-        return Provenance(foreign, loaded, entered, outside, watch.online, _peak_memory(), imposed=order, calls=calls)
+        found = Provenance(foreign, loaded, entered, outside, watch.online, _peak_memory(), imposed=order, calls=calls)
+        return replace(found, set_up=self.set_ups.costliest())
 
 
 def _trim_capture(config: Any) -> None:

@@ -30,7 +30,8 @@ class Channel:
     def next_job(self, warm_up: Callable[[WarmUp], bool]) -> Job | None:
         """Returns in a new child with each job, and in the server, with None, when the gate has no more.
 
-        A line that starts with `!` is no job: it names work that the server can do once for all its children.
+        A child whose job is a set-up may call this in its turn. A line that starts with `!` is no job: it names
+        work that the server can do once for all its children.
         """
         procs.adopt_orphans()
         note_patterns()
@@ -44,16 +45,18 @@ class Channel:
             pid = os.fork()
             if pid == 0:
                 os.setpgid(0, 0)
-                self._jobs.close()
-                os.close(self._replies)
-                return Job.read(json.loads(line))
+                job = Job.read(json.loads(line))
+                if not job.set_up:
+                    self._jobs.close()
+                    os.close(self._replies)
+                return job
             self._reply(Reply(pid=pid))
             status = self._wait(pid)
             with contextlib.suppress(OSError):
                 os.killpg(pid, 9)
             procs.kill_orphans()
             code = 128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-            self._reply(Reply(status=code))
+            self._reply(Reply(pid=pid, status=code))
         return None
 
     def _wait(self, pid: int) -> int:

@@ -14,10 +14,23 @@ from typing import Any
 
 import pytest
 
-from . import loading, procs
+from . import loading, procs, set_up
 from .cases import describe
 from .footprints import MONITORING, Footprints
-from .messages import PLAIN_ASSERTS, Cause, Collected, Halted, Job, Outbox, Reached, Started, Tested, clocks
+from .messages import (
+    PLAIN_ASSERTS,
+    Cause,
+    Collected,
+    Delegated,
+    Halted,
+    Job,
+    Outbox,
+    Reached,
+    Started,
+    Tested,
+    Waited,
+    clocks,
+)
 from .ordering import arranged
 from .outcomes import MAX_OUTPUT, Outcomes, reason_to_skip
 from .parent import OnTheParent
@@ -61,7 +74,8 @@ class Session:
         self._outcomes = Outcomes(self._watch, self._parent)
         self._loop = TestLoop(places, self._outcomes, self._parent)
         self._loop.footprints = self._footprints
-        self.plugins: list[object] = [self, self._loop, self._outcomes, *filter(None, [self._watch])]
+        self.plugins: list[object] = [self, self._loop, self._outcomes]
+        self.plugins += [self._watch, self._loop.set_ups] if self._watch else []
         self.hazards: list[Callable[[], str]] = [_fork_hazard]
         if self._watch and not channel:
             self._watch.begin()
@@ -138,7 +152,7 @@ class Session:
         hazard = next(filter(None, (check() for check in self.hazards)), "") if self._channel else ""
         self._report_collection(session, hazard)
         index = index_items(session.items)
-        job = None if hazard else self._serve(session, self._channel) if self._channel else self._job
+        job = None if hazard else self._serve(session, index, self._channel) if self._channel else self._job
         try:
             chosen = self._choose(session, index, job) if job else {}
             session.items = list(chosen)
@@ -184,7 +198,7 @@ class Session:
         files = (str(getattr(one.plugin, "__file__", "")) for hook in hooks for one in hook.get_hookimpls())
         return any(map(self._places.holds, files))
 
-    def _serve(self, session: Any, channel: Channel) -> Job | None:
+    def _serve(self, session: Any, index: dict[Any, Any], channel: Channel) -> Job | None:
         """Returns in a fork with each job. The server returns last, and only if the project has a session to end."""
         self.outbox.limit(None)
         watch, live = self._watch, LiveCode(self._footprints)
@@ -194,6 +208,8 @@ class Session:
             if not (self._job.command or self._closes(session.config)):
                 os._exit(0)
             return None
+        if job.set_up:
+            job = self._serve_after(session, index.get(job.set_up.test), job, channel)
         self.outbox = Outbox(job.messages)
         try:
             begin_job(job)
@@ -210,6 +226,25 @@ class Session:
             self.outbox.send(Halted(Cause.UNSWAPPABLE, "its function cannot be swapped"))
         except BaseException:
             report_fault(self.outbox, self._places)
+        os._exit(0)
+
+    def _serve_after(self, session: Any, item: Any, job: Job, channel: Channel) -> Job:
+        """Makes the job's set-up, and returns in a fork with each later job."""
+        assert job.set_up is not None
+        outbox, later = Outbox(job.messages), None
+        outbox.limit(job.loading)
+        outbox.send(Delegated())
+        Sharing(self._places, outbox).start()
+        with contextlib.suppress(BaseException), self._loop.following_fixtures():
+            is_shareable, has_waited = set_up.make(item, job.set_up, self._places)
+            if has_waited:
+                outbox.send(Waited())
+            outbox.limit(None)
+            later = job if is_shareable else None
+        if later and (later := channel.next_job(compile_patterns)):
+            return later
+        with contextlib.suppress(BaseException):
+            session._setupstate.teardown_exact(None)
         os._exit(0)
 
     def _choose(self, session: Any, index: dict[Any, Any], job: Job) -> dict[Any, str]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from io import FileIO
 from os import getcwd, scandir
@@ -17,6 +18,7 @@ from typing import Any, Callable
 from zlib import crc32
 
 from .loading import Layout
+from .messages import Lasting
 from .objects import Objects
 
 _MOST_READ = 1 << 20
@@ -33,6 +35,7 @@ class LastingState:
         self._fixtures: list[Objects] = []
         self._torn_down: list[Any] = []
         self._kinds: set[type] = set()
+        self._spans: list[list[str]] = [[]]
         self.files = TemporaryFiles(os.path.realpath(os.path.join(places.home, "tmp")))
 
     def follow(self, fixture: object) -> Callable[[], None]:
@@ -42,13 +45,17 @@ class LastingState:
 
         def let_go() -> None:
             self._fixtures.remove(objects)
-            self._kinds |= objects.kinds()
+            self._kinds.update(objects.by_kind())
             self._torn_down += objects.changes([]) + self.files.changes()
 
         return let_go
 
+    def ran(self, test: str) -> None:
+        self._spans[-1].append(test.partition("[")[0])
+
     def change(self) -> int | None:
         """A digest of what has changed since the last call, or None if nothing has."""
+        self._spans.append([])
         words, self._torn_down = self._torn_down, []
         words += self._objects.changes(self._new_modules()) + self.files.changes()
         for fixture in self._fixtures:
@@ -58,13 +65,22 @@ class LastingState:
             self._process = process
         return crc32(ascii(sorted(map(ascii, words))).encode()) if words else None
 
-    def classes(self, test_files: set[str]) -> list[str] | None:
-        """The names of those with an object in a shared fixture or in the other modules. None past the limit."""
+    def classes(self, test_files: set[str]) -> Lasting | None:
+        """Those with an object in a shared fixture or in the other modules. None past the limit."""
         self._new_modules()
         tables = (vars(sys.modules[name]) for name in sorted(self._modules) if name in sys.modules)
         objects = Objects(self._places, self._modules, [one for one in tables if one.get("__file__") not in test_files])
-        names = {base.__qualname__ for kind in self._kinds | objects.kinds() for base in kind.__mro__}
-        return None if objects.is_full else sorted(names)
+        always = {base.__qualname__ for kind in self._kinds for base in kind.__mro__}
+        around: dict[str, set[str]] = defaultdict(set)
+        for kind, things in objects.by_kind().items():
+            own = [base.__qualname__ for base in kind.__mro__ if str(base.__module__) in self._modules]
+            looks = self._objects.looks_at(things) if own else None
+            if looks is None:
+                always.update(own)
+            for name in own:
+                around[name].update(test for look in looks or () for test in self._spans[look])
+        late = {name: sorted(tests) for name, tests in around.items() if name not in always}
+        return None if objects.is_full else Lasting(sorted(always), late)
 
     def _of_the_process(self) -> tuple[list[Any], str]:
         variables = sorted(entry for entry in self._environment.items() if b"PYTEST_" not in os.fsencode(entry[0]))

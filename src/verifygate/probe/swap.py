@@ -8,6 +8,7 @@ import gc
 import os
 from collections import Counter
 from collections.abc import Iterator
+from inspect import CO_OPTIMIZED
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
@@ -16,7 +17,6 @@ from .footprints import Footprints
 from .instrument import signal_on_entry
 from .messages import Swap
 
-_IS_FUNCTION = 0x1  # CO_OPTIMIZED, which module and class bodies lack
 _FUTURES = __future__.annotations.compiler_flag
 _RUNNING = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 
@@ -38,7 +38,7 @@ def _addresses(code: CodeType, above: Address = ()) -> Iterator[tuple[Address, C
     totals, seen = Counter(names), Counter[Any]()
     for name, child in zip(names, children):
         seen[name] += 1
-        if above or (child.co_flags & _IS_FUNCTION and not child.co_name.startswith("<generic")):
+        if above or (child.co_flags & CO_OPTIMIZED and not child.co_name.startswith("<generic")):
             address = (*above, (*name, seen[name], totals[name]))
             yield address, child
             yield from _addresses(child, address)

@@ -9,6 +9,7 @@ from functools import partial
 
 from verifygate.engine.baseline import Baseline
 from verifygate.engine.mutation_run import Target, in_shard
+from verifygate.engine.old_debt import is_steady_debt
 from verifygate.engine.pipeline import Adapter, Pipeline, Plan
 from verifygate.engine.pool import Pool
 from verifygate.engine.red_green import ChangedTest, parent_request
@@ -25,6 +26,7 @@ from verifygate.languages.python.coverage_plan import CoveragePlan
 from verifygate.languages.python.mutators import wide
 from verifygate.languages.python.mutators.mutants import Batch, Planned, make_mutants
 from verifygate.languages.python.mutators.unmutated import unmutated_lines
+from verifygate.languages.python.parent_cache import keep_old_failures, recall_old_failures
 from verifygate.languages.python.reading import Reader
 from verifygate.languages.python.repository import Share
 from verifygate.languages.python.rules.rows import draft_rows, with_tests
@@ -121,6 +123,8 @@ class PythonAdapter(Adapter):
 
     def prepare(self, pool: Pool) -> None:
         self._pool = pool
+        if not self.scope.affected:  # among fewer tests, others may fail
+            pool.old_failures |= recall_old_failures(self._request, self._key)
         if self._parent_files != ():
             self._collect_on_the_parent()
         if Step.MUTATION in self._steps and self._plan.plan:
@@ -237,13 +241,17 @@ class PythonAdapter(Adapter):
         coverage = self.covered(pipeline.baseline)
         if not self.scope.affected:
             save_map(self._request, self._project, coverage)
+            if not why_unrepeatable(coverage):
+                keep_old_failures(self._request, self._key, self._pool.old_failures, coverage.provenance.outside)
             if self._request.options.affected and (why := why_no_map(coverage)):
                 evidence = combine(evidence, Evidence(notes=(f"No map was made: {why}.",)))
         if self._verdicts:
             self._verdicts.save(self._planned(), pipeline.verdicts, coverage)
         ours = (mutant for mutant in evidence.mutants if in_shard(mutant, self._request.options.shard))
-        is_open = evidence.gaps or evidence.suite.failed or any(mutant.status.unknown for mutant in ours)
-        not_kept = why_unrepeatable(coverage) or ("some evidence is missing" if is_open else "")
+        suite, is_open = evidence.suite, evidence.gaps or any(mutant.status.unknown for mutant in ours)
+        has_failed = suite.failed > len(suite.already_failing) or not is_steady_debt(self._pool, pipeline.baseline)
+        not_kept = why_unrepeatable(coverage) or "the suite failed" * has_failed
+        not_kept = not_kept or ("some evidence is missing" if is_open else "")
         reused = self._verdicts.reused if self._verdicts else 0
         return self._key.remember(evidence, coverage.provenance.outside, not_kept, reused)
 

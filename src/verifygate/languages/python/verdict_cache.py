@@ -12,7 +12,7 @@ from verifygate.engine.test_selection import Reach
 from verifygate.lab.tree import is_record
 from verifygate.languages.base import Request
 from verifygate.languages.python.affected.earlier_tree import Doubt, EarlierTree
-from verifygate.languages.python.affected.outline import acts, difference
+from verifygate.languages.python.affected.outline import acts, difference, may_have_run_unseen
 from verifygate.languages.python.affected.test_map import keys_in
 from verifygate.languages.python.cache_key import CacheKey
 from verifygate.languages.python.changed_tests import TestChanges
@@ -39,16 +39,13 @@ class _Entry:
     verdicts: dict[str, tuple[MutantVerdict, str]]
 
 
-def why_unrepeatable(coverage: CoverageMap, verdicts_only: bool = False) -> str:
-    """Why the same files might not give these results again, so that nothing of them may be kept.
-
-    Mutants' verdicts owe nothing to a failing test, and hold while the same ones fail.
-    """
+def why_unrepeatable(coverage: CoverageMap) -> str:
+    """Why the same files might not give these results again, so that nothing of them may be kept."""
     baseline = coverage.baseline
-    skips = [result.output for result in coverage.results.values() if result.outcome is Outcome.SKIPPED]
+    skips = [result.output for result in coverage.results.values() if result.outcome is not Outcome.PASSED]
+    skips += [error.output for error in baseline.run.errors]
     reasons = {
         "a test was flaky": baseline.doubts,
-        "the suite failed": not verdicts_only and (baseline.failing or baseline.broken),
         "a test used the network": coverage.provenance.online,
         "a test lacked a system library": any(map(_NO_LIBRARY.search, [*skips, *coverage.collected.skipped.values()])),
         "a test read verifygate's own records": any(map(is_record, coverage.reads)),
@@ -57,7 +54,7 @@ def why_unrepeatable(coverage: CoverageMap, verdicts_only: bool = False) -> str:
 
 
 class VerdictCache:
-    """A run that is `partial` has left tests out."""
+    """A run that is `partial` has left tests out. Verdicts hold while the same tests fail."""
 
     def __init__(self, key: CacheKey, request: Request, reader: Reader, coverage: CoverageMap, partial: bool) -> None:
         self._key, self._request, self._now, self._coverage = key, request, reader.new, coverage
@@ -66,7 +63,7 @@ class VerdictCache:
         self._edited: set[str] = set()
         self._reached: dict[str, str] = {}
         self.reused = 0
-        self._cache = None if why_unrepeatable(coverage, verdicts_only=True) else key.cache
+        self._cache = None if why_unrepeatable(coverage) else key.cache
         if self._cache is None:
             return
         self._name = "mutants-" + digest(
@@ -104,9 +101,7 @@ class VerdictCache:
         helpers = [one for one in found.added if one.function and not (one.parent or acts(new, one))]
         names = [f"{path}:{unit}" for unit in (*found.bodies, *(one.unit for one in helpers))]
         is_new = helpers == found.added and not any(one.unit in old.text for one in helpers)
-        # A decorator may have compiled it anew, and then it ran unseen.
-        unseen = (one for one in new.definitions.values() if f"{path}:{one.unit}" not in calls.callers)
-        is_hidden = any(one.unit in found.bodies and acts(new, one) for one in unseen)
+        is_hidden = any(may_have_run_unseen(new, unit, calls) for unit in found.bodies)
         if found.removed or not is_new or is_hidden or not {*entry.at_import, *calls.importers}.isdisjoint(names):
             raise Doubt(path)
         return [key_of(name) for name in names]
@@ -145,7 +140,7 @@ class VerdictCache:
         return verdict.ran is not None and self._edited.isdisjoint((own, *verdict.ran))
 
     def save(self, planned: Iterable[Planned], verdicts: Mapping[str, MutantVerdict], coverage: CoverageMap) -> None:
-        if self._cache is None or why_unrepeatable(coverage, verdicts_only=True):
+        if self._cache is None or why_unrepeatable(coverage):
             return
         # Other shards' mutants, and those that a budget cut.
         kept = {} if self._different or self._edited else dict(self._earlier)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from verifygate.languages.python.source.bindings import definition, locals_of
@@ -21,9 +22,7 @@ def kept_names(source: Source, function: Statement, in_self: bool, in_cls: bool)
     marks = (dotted(mark) for mark in node.decorator_list)
     kept = {node.name for mark in marks if _CACHING.search(mark) and (in_self or "property" not in mark)}
     kept.update(name for part in nodes if isinstance(part, ast.Global) for name in part.names)
-    for one in (one for one in source.outer if assigned_names(one.node)):  # rate = cache(_rate)
-        words = [last_name(part) for part in one.header_nodes()]
-        kept.update(assigned_names(one.node) if node.name in words and any(map(_CACHING.search, words)) else ())
+    kept.update(_cached_as(source).get(node.name, ()))
     told = (part.value.func for part in nodes if isinstance(part, ast.Expr) and isinstance(part.value, ast.Call))
     kept.update(_alterable(source, (method.value for method in told if isinstance(method, ast.Attribute))))
     inner = {part.name for part in nodes[1:] if isinstance(part, (*FUNCTIONS, ast.ClassDef, ast.ExceptHandler))}
@@ -31,9 +30,23 @@ def kept_names(source: Source, function: Statement, in_self: bool, in_cls: bool)
     counted = {"self": in_self and node.name != "__init__", "cls": in_cls}
     for target in filter(None, map(_stored_into, nodes)):
         first, *rest = target.split(".")
-        if first and counted.get(first, first not in own):
+        if first == "self" and counted[first] and not rest:  # it is a container itself
+            kept.update(function.classes[-1:])
+        elif first and counted.get(first, first not in own):
             kept.add(rest[0 if first in counted else -1] if rest else first)
     return kept - counted.keys()
+
+
+def _cached_as(source: Source) -> dict[str, list[str]]:
+    """By function: the names that it has inside a cache, as in `rate = cache(_rate)`."""
+    if "cached as" not in source.memo:
+        source.memo["cached as"] = defaultdict(list)
+        for one in (one for one in source.outer if assigned_names(one.node)):
+            words = [last_name(part) for part in one.header_nodes()]
+            for word in words if any(map(_CACHING.search, words)) else ():
+                source.memo["cached as"][word] += assigned_names(one.node)
+    found: dict[str, list[str]] = source.memo["cached as"]
+    return found
 
 
 def alterable_names(source: Source, function: Statement) -> set[str]:

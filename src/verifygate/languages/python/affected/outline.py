@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from verifygate.languages.python.source.bindings import meaning
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import FUNCTIONS, Statement, dotted, last_name, shape
+from verifygate.probe.messages import Calls
 
 _ACTIVE = frozenset({"setattr", "delattr", "exec", "eval", "open", "globals", "vars", "__import__", "importlib"})
 REFLECTS = re.compile(rb"\b(?:getattr|hasattr|dir|vars|getmembers|globals|__dict__)\b")
@@ -100,6 +101,12 @@ def acts(source: Source, statement: Statement) -> bool:
     called = [part.func for part in statement.header_nodes() if isinstance(part, ast.Call)]
     marks = (mark for mark in getattr(node, "decorator_list", ()) if not isinstance(mark, ast.Call))
     return not all(is_standard(source, one) for one in (*called, *marks))
+
+
+def may_have_run_unseen(source: Source, unit: str, calls: Calls) -> bool:
+    """A function that no test was seen to enter, but which a decorator may have compiled anew."""
+    namesakes = (one for one in source.definitions.values() if one.unit == unit)
+    return f"{source.path}:{unit}" not in calls.callers and any(acts(source, one) for one in namesakes)
 
 
 def is_standard(source: Source, node: ast.expr) -> bool:

@@ -1,6 +1,5 @@
 """`--affected` for one project: which tests run, whether their run can be believed, and what the report says of it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -47,8 +46,8 @@ class RunScope:
         old = (
             name for name in evidence.suite.already_failing if not getattr(chosen.get(family(name)), "failed", False)
         )
-        skips = Counter(family(name) for name, result in results.items() if result.outcome is Outcome.SKIPPED)
-        skipped = (name for name, count in skips.items() if name in chosen and count and not chosen[name].skipped)
+        skips = dict.fromkeys(family(name) for name, result in results.items() if result.outcome is Outcome.SKIPPED)
+        skipped = (name for name in skips if name in chosen and not chosen[name].skipped)
         needy = next(old, None) or next(skipped, None)
         return f"{needy} passed when the map was made, and may need a test that was left out" if needy else ""
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from verifygate.files import Read
 from verifygate.languages.paths import PROSE, PYTEST_SETTINGS
 from verifygate.languages.python.affected.earlier_tree import Doubt
-from verifygate.languages.python.affected.spread import Spread, module_name
+from verifygate.languages.python.affected.mentions import module_name
+from verifygate.languages.python.affected.spread import Spread
 from verifygate.languages.python.affected.test_map import Family, Surroundings, TestMap, keys_in
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.codebase import Codebase
@@ -59,7 +60,7 @@ def select(known: TestMap, now: Now) -> Affected:
 
 
 def _since_the_map(known: TestMap, now: Now, since: Sequence[str], spread: Spread) -> None:
-    then = Codebase(known.tree.digests, now.then) if since else now.code
+    then = Codebase(known.tree.digests, now.then)
     data = [name.removesuffix(f":{DATA}") for name in known.calls.callers if name.endswith(DATA)]
     for path in since:
         is_there, was_there = path in now.digests, path in known.tree.digests

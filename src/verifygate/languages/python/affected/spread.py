@@ -1,28 +1,18 @@
 """How far an edit spreads: to the functions whose runs it can alter, and the test files that it can alter whole."""
 
 import ast
-import posixpath
-import re
 import sys
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from functools import cache
+from collections.abc import Collection, Iterable
 
 from verifygate.languages.python.affected import outline
 from verifygate.languages.python.affected.earlier_tree import Doubt
 from verifygate.languages.python.affected.memory import alterable_names, kept_names
+from verifygate.languages.python.affected.mentions import Mentions, module_name
 from verifygate.languages.python.affected.test_map import TestMap
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import Statement, assigned_names
-from verifygate.probe.messages import ANY_IMPORT, key_of
-
-# A name that more files have than this is as good as everywhere, and reading them would take longer than it saves.
-MOST_FILES_READ = 120
-
-
-def module_name(path: str) -> str:
-    return posixpath.basename(path.removesuffix("/__init__.py").removesuffix(".py"))
+from verifygate.probe.messages import ANY_IMPORT, Lasting, key_of
 
 
 class Spread:
@@ -36,16 +26,14 @@ class Spread:
         self.files: set[str] = set()
         self.loads_everything = False
         self._calls, self._code, self._test_files = known.calls, code, known.tests
-        self._footprints = {family.ran for tests in known.tests.values() for family in tests.values()}
-        self._known = dict.fromkeys((*known.calls.modules, *(path for path in new_files if path.endswith(".py"))))
-        self._text = cache(lambda path: code.read(path) or b"")
-        self._doctests = [path for path in known.tests if b">>>" in self._text(path)]
+        self._footprints = {name: family.ran for tests in known.tests.values() for name, family in tests.items()}
+        self._mentions = Mentions(code, (*known.calls.modules, *(path for path in new_files if path.endswith(".py"))))
+        self._doctests = [path for path in known.tests if b">>>" in self._mentions.text(path)]
         self._names: set[tuple[str, str]] = set()
         self._pending: list[tuple[str, str]] = []
         self._broken: set[str] = set()
         self._seen: set[Statement] = set()
-        self._asked: set[str] = set()
-        self._words: dict[str, dict[str, list[tuple[Statement, bool]]]] = {}
+        self._asked: set[tuple[str, bool]] = set()
 
     def edit(self, old: Source | None, new: Source | None) -> None:
         found = outline.difference(old, new)
@@ -68,7 +56,7 @@ class Spread:
 
     def _defined(self, source: Source, statement: Statement, is_gone: bool) -> None:
         """Code may also get at a module's names without spelling them."""
-        path, own = source.path, module_name(source.path)
+        path, own, mentions = source.path, module_name(source.path), self._mentions
         self.statement(source, statement, is_edited=True)
         if statement.classes or self._is_test_module(path):
             return
@@ -77,36 +65,18 @@ class Spread:
             self.name(["__doc__"], own)
             return
         for name in (name for name in outline.bound_names(statement) if not name.startswith("__")):
-            mentions = sum(self._text(other).count(name.encode()) for other in self._known)
-            if not self._is_imported(path, {path}) or (is_gone and mentions == 1 and assigned_names(statement.node)):
+            is_unused = is_gone and assigned_names(statement.node) and mentions.count(name) == 1
+            if is_unused or not mentions.is_imported(path):
                 raise Doubt(f"{path} sets `{name}` for code that is not the project's")
-        reflecting = (one for one in (path, *self._having(own)) if outline.REFLECTS.search(self._text(one)))
-        for other in filter(None, map(self._source, reflecting)):
+        reflecting = (one for one in (path, *mentions.having(own)) if outline.REFLECTS.search(mentions.text(one)))
+        for other in filter(None, map(mentions.source, reflecting)):
             for user in (one for one in other.outer if outline.looks_into(other, one, source)):
                 self.body(other, user.unit) if user.function else self.statement(other, user)
 
-    def _is_imported(self, path: str, seen: set[str]) -> bool:
-        """By a statement of the project's, and not only by a library that reads it as settings."""
-        dotted = self._code.name_of(path)
-        for other in filter(
-            None, map(self._source, (one for one in self._having(module_name(path)) if one not in seen))
-        ):
-            homes = {name: self._code.home(origin) for name, origin in other.imports.items()}
-            by_star = [name.startswith("*") for name, home in homes.items() if home and home[0] == path]
-            by_star += [False] * (f"import {dotted}" in other.text)
-            if by_star and (not all(by_star) or self._is_imported(other.path, seen | {other.path})):
-                return True
-        return False
-
-    def _having(self, word: str) -> Iterator[str]:
-        return (path for path in self._known if _has(self._text(path), word))
-
     def body(self, source: Source, unit: str) -> None:
         name = f"{source.path}:{unit}"
-        if name not in self._calls.callers and source.path in self._calls.modules:
-            # A decorator may have compiled it anew, and then it ran unseen.
-            for one in (one for one in source.definitions.values() if one.unit == unit and outline.acts(source, one)):
-                self.name([one.node.name])
+        if source.path in self._calls.modules and outline.may_have_run_unseen(source, unit, self._calls):
+            self.name([unit.rpartition(".")[2]])
         self.function(name)
 
     def function(self, name: str) -> None:
@@ -118,9 +88,9 @@ class Spread:
             self.module(importer, f"{name.replace(':', ': ')} runs as the tests are loaded")
         # A wrapper that many functions share leads to all their callers. Only those of the same tests count.
         key, pending, above = key_of(name), [name], {name}
-        beside = "".join(ran for ran in self._footprints if key in ran)
+        beside = "".join({ran for ran in self._footprints.values() if key in ran})
         while pending:
-            self._memory_of(callee := pending.pop())
+            self._memory_of(callee := pending.pop(), key)
             callers = [one for one in self._calls.callers.get(callee, ()) if one not in above]
             above.update(callers)
             pending += (one for one in callers if key_of(one) in beside)
@@ -173,15 +143,12 @@ class Spread:
     def settle(self) -> None:
         while self._pending:
             name, module = self._pending.pop()
-            paths = [path for path in self._having(name) if not module or _has(self._text(path), module)]
-            self.files.update(path for path in self._doctests if _has(self._text(path), name))
-            if len({*self._words, *paths}) > MOST_FILES_READ:
-                raise Doubt(f"the change reaches `{name}`, and names in more than {MOST_FILES_READ} files")
-            for source in filter(None, map(self._source, paths)):
+            self.files.update(path for path in self._doctests if self._mentions.has(path, name))
+            for source in self._mentions.users(name, module):
                 self._uses(source, name)
 
     def _uses(self, source: Source, name: str) -> None:
-        for statement, in_body in self._index(source).get(name, ()):
+        for statement, in_body in self._mentions.within(source, name):
             if in_body:
                 self.body(source, statement.unit)
             elif not isinstance(statement.node, ast.Import | ast.ImportFrom):
@@ -210,7 +177,7 @@ class Spread:
             self.name(rebound, module_name(path))
         else:
             origins = (*(after.get(name, "") for name in names), *(one.name for one in statement.node.names))
-            acts = any(home[0] not in self._known for home in map(self._code.home, origins) if home)
+            acts = any(home[0] not in self._mentions.loaded for home in map(self._code.home, origins) if home)
         if acts or "*" in names:
             self.module(path, f"{path}:{statement.first_line} changes what is imported")
         for name in sorted(rebound) if new else ():
@@ -224,17 +191,20 @@ class Spread:
         for method in (inner for inner in statement.walk() if inner.function is inner):
             self.function(f"{source.path}:{method.unit}")
 
-    def _memory_of(self, name: str) -> None:
-        if name in self._asked:
-            return
-        self._asked.add(name)
+    def _memory_of(self, name: str, edited: str) -> None:
+        """What it may keep of the work of the function with the key `edited`."""
         path, _, unit = name.rpartition(":")
-        is_a_test = unit.rpartition(".")[2].startswith("test") and self._is_test_module(path)
-        source = None if is_a_test or unit.startswith("<") else self._source(path)
+        owner, _, own_name = unit.rpartition(".")
+        lasting = self._calls.lasting or Lasting([owner])
+        altering = (self._footprints.get(test, edited) for test in lasting.late.get(owner, ()))
+        has_lasting_objects = owner in lasting.always or any(edited in ran for ran in altering)
+        if (name, has_lasting_objects) in self._asked:
+            return
+        self._asked.add((name, has_lasting_objects))
+        is_a_test = own_name.startswith("test") and self._is_test_module(path)
+        source = None if is_a_test or unit.startswith("<") else self._mentions.source(path)
         for function in (one for one in source.definitions.values() if one.unit == unit) if source else ():
             assert source is not None
-            lasting = self._calls.lasting
-            has_lasting_objects = lasting is None or function.unit.rpartition(".")[0] in lasting
             # What the set-up of a test class keeps, each of its tests has been credited with.
             kept = kept_names(source, function, has_lasting_objects, not self._code.is_test(path))
             for one in sorted(kept):
@@ -243,28 +213,6 @@ class Spread:
 
     def _is_test_module(self, path: str) -> bool:
         return self._code.roles.is_test_module(path) or (path in self._test_files and self._code.is_test(path))
-
-    def _source(self, path: str) -> Source | None:
-        if (source := self._code.module(path)) is None and path in self._code:
-            raise Doubt(f"{path} does not parse")
-        return source
-
-    def _index(self, source: Source) -> dict[str, list[tuple[Statement, bool]]]:
-        """By word: the statements that have it, each with whether that is in a function's body."""
-        if source.path not in self._words:
-            found = self._words[source.path] = defaultdict(list)
-            for statement in source.outer:
-                for word in outline.header_words(source, statement):
-                    found[word].append((statement, False))
-                body = statement.node.body if statement.function else ()
-                for word in outline.words(node for part in body for node in ast.walk(part)):
-                    found[word].append((statement, True))
-        return self._words[source.path]
-
-
-def _has(text: bytes, name: str) -> bool:
-    word = name.encode(errors="replace")
-    return word in text and bool(re.search(rb"\b%s\b" % re.escape(word), text))
 
 
 def _exported(source: Source | None) -> set[str]:

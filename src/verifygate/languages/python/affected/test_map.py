@@ -14,7 +14,7 @@ import msgspec
 
 from verifygate.errors import VerifygateError
 from verifygate.files import reader, state_folder, write_atomic
-from verifygate.lab.cache import own_digest, stable_variables, system_digest
+from verifygate.lab.cache import own_digest, short_digests, stable_variables, system_digest
 from verifygate.languages.base import Request
 from verifygate.languages.python.affected.earlier_tree import Doubt, EarlierTree
 from verifygate.languages.python.coverage_map import CoverageMap
@@ -38,10 +38,7 @@ class Family:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """A map holds only while its `parts` do. A skipped test may run on another `system`.
-
-    A variable may be a secret, so it gets too short a digest to guess it by.
-    """
+    """A map holds only while its `parts` do. A skipped test may run on another `system`."""
 
     parts: dict[str, str]
     system: str
@@ -56,7 +53,7 @@ class Surroundings:
             "verifygate itself": own_digest(),
         }
         system = digest(system_digest(variables), request.options.stage, request.options.no_network)
-        return cls(parts, system, {name: digest(value)[:2] for name, value in variables.items()})
+        return cls(parts, system, short_digests(variables))
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ def _packages(project: PytestProject) -> Iterator[str]:
 
 
 def _file(root: Path, project: PytestProject) -> Path:
-    return root / ".verifygate" / "map" / f"{project.folder.replace('/', '-') or 'root'}.json.gz"
+    return root / ".verifygate" / "map" / f"{digest(project.folder) if project.folder else 'root'}.json.gz"
 
 
 def load_map(request: Request, project: PytestProject) -> TestMap:

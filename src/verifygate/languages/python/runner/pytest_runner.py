@@ -12,6 +12,7 @@ from verifygate.lab.session import Lab
 from verifygate.languages.python.runner.jobs import Jobs
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import PytestResult, PytestRun, as_run, not_collected
+from verifygate.languages.python.runner.shared_set_up import SharedSetUp
 from verifygate.languages.python.runner.starting import raise_if_no_tests, raise_if_not_installed
 from verifygate.languages.python.runner.worker import Edits, Setup, Worker
 from verifygate.model.evidence import Outcome
@@ -55,6 +56,7 @@ class PytestRunner:
         self._abandoned = threading.Event()
         self._warm_up: WarmUp | None = None
         self._jobs = Jobs(PytestRun())
+        self._set_up = SharedSetUp(PytestRun())
         self._spared: frozenset[str] = frozenset()
 
     def __enter__(self) -> "PytestRunner":
@@ -81,7 +83,7 @@ class PytestRunner:
     def learn(self, watched: PytestRun) -> None:
         """From the watched run: the cases, and what a server can do once for all its forks."""
         if watched.collected and (watched.provenance or not self._jobs.items):  # even of a run that did not end
-            self._jobs = Jobs(watched)
+            self._jobs, self._set_up = Jobs(watched), SharedSetUp(watched)
         if watched.collected and watched.provenance:
             # Top-level packages only: importing a library's inner modules out of order may need the project's set-up.
             libraries = [name for name in watched.collected.libraries if name.isidentifier() and name != "__main__"]
@@ -93,12 +95,12 @@ class PytestRunner:
             if run.collected or run.halted is Cause.COMMAND or request.route == self.routes[-1]:
                 raise_if_no_tests(self.setup.project, run, self.setup.changed, self._lab.tree.paths)
             self.learn(run)
+            run = replace(run, sets_up=self._set_up.wanted is not None)
             return self._mark(self._with_proofs_uninstrumented(request, run))
         if request.edit is Parent.WITH_NEW_TESTS:
             return self._on_the_parent(request)
         run = self._with_prerequisites(request)
-        confirms = replace(request, tests=None, files=None) == RunRequest(self.routes[-1], explain=True)
-        if self.setup.project.way.command and confirms:
+        if self.setup.project.way.command and request.confirms:
             return self._confirmed(run)
         return _of_a_mutant(request, request.edit, run) if isinstance(request.edit, Mutation) else run
 
@@ -172,7 +174,7 @@ class PytestRunner:
             collected = start.collected if request.describe else None
             if collected and request.watch:  # now, and not after a whole suite
                 raise_if_not_installed(self.setup.project, collected, self.setup.changed, self._lab.tree.paths)
-            if not serves:
+            if not serves or (mode is Mode.WARM and not self._set_up.enter(worker, request)):
                 why = (start.collected and start.collected.hazard) or "pytest could not be kept loaded"
                 return PytestRun(ending=Ending.UNAVAILABLE, explanation=why)
         edits = {edit.path: edit.content} if isinstance(edit, Mutation) else self._parents.edits[edit] if edit else {}

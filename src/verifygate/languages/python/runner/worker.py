@@ -32,6 +32,7 @@ Edits = Mapping[str, bytes | None]
 # CPU and wall seconds for one test, or for collection, where no earlier run says what to expect.
 GENEROUS = (900.0, 900.0)
 _TICK = 0.2
+_SECONDS_TO_END = 10
 _GONE = Reply(usable=False, status=-1)
 _MAIN = f"import sys; from {PROBE_PACKAGE}.main import main; main(*sys.argv[1:])"
 
@@ -69,6 +70,7 @@ class _Server:
         self.child = child
         self._descriptor = child.process.stdout.fileno()
         self._buffer = b""
+        self.deputy: int | None = None  # the child that has made a set-up, and serves for now
 
     def reply(self, seconds: float) -> Reply | None:
         """None if there is none yet."""
@@ -85,9 +87,18 @@ class _Server:
             else:
                 return _GONE
 
+    def dismiss_deputy(self, seconds: float) -> None:
+        if self.deputy:
+            self.child.send(b"\n")
+            if not self.reply(seconds):
+                kill_group(self.deputy)
+                self.reply(seconds)
+            self.deputy = None
+
     def close(self, seconds: float = 0) -> int:
         """An empty line asks the server to let pytest finish, so that the project's own clean-up runs."""
         if seconds:
+            self.dismiss_deputy(seconds)
             self.child.send(b"\n")
             self.reply(seconds)
         status = self.child.stop()
@@ -136,6 +147,36 @@ class Worker:
                 return self.serve(mode, None, describe, optional)
         return mode in self._servers, self._starts[mode]
 
+    def set_up(self, job: Job) -> set[type] | None:
+        """Have later warm forks start from the job's set-up. Returns what it said, or None if they cannot."""
+        server, replies = self._servers[Mode.WARM], list[Reply]()
+        if server.deputy:
+            return set()
+
+        def answered() -> bool:
+            replies.extend(filter(None, [server.reply(_TICK)]))
+            return len(replies) > 1 or _GONE in replies
+
+        self._clear()
+        server.child.send(_encoded(replace(job, left_out=None)))
+        is_lost = True
+        try:
+            is_lost = self._supervise(answered) or _GONE in replies
+        finally:
+            if is_lost:
+                self.drop(Mode.WARM)
+            dirty = self._snapshot.restore()
+        if not is_lost and all(reply.status is None for reply in replies):
+            server.deputy = replies[0].pid or replies[1].pid
+        if dirty:
+            self.undo_set_up()
+        return self._read(0, False).kinds if server.deputy else None
+
+    def undo_set_up(self) -> None:
+        if (server := self._servers.get(Mode.WARM)) and server.deputy:
+            server.dismiss_deputy(_SECONDS_TO_END)
+            self._snapshot.restore()
+
     def run(
         self, mode: Mode, job: Job, edits: Edits, optional: bool = False, spared: Collection[str] = ()
     ) -> tuple[Transcript, list[str]]:
@@ -177,7 +218,7 @@ class Worker:
 
     def close(self) -> None:
         for mode, server in self._servers.items():
-            server.close(10 if mode is Mode.WARM else 0)
+            server.close(_SECONDS_TO_END if mode is Mode.WARM else 0)
         self._servers.clear()
 
     def _raise_if_unwanted(self) -> None:
@@ -261,6 +302,8 @@ class Worker:
                 ended()
         if last is _GONE:  # the job took its server down
             self.drop(mode)
+        elif last.pid == server.deputy:
+            server.deputy = None
         return last.status, late
 
     def _spawn(self, job: Job) -> tuple[int, bool]:

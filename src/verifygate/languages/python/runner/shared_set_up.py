@@ -1,0 +1,49 @@
+"""Whether warm jobs may start from a session's set-up that was made once. That is tried once, for every worker."""
+
+import sys
+import threading
+from dataclasses import replace
+
+from verifygate.engine.runner import RunRequest
+from verifygate.languages.python.runner.results import PytestRun
+from verifygate.languages.python.runner.worker import Worker
+from verifygate.model.evidence import Outcome
+from verifygate.probe.messages import Locked, Mode, SetUp, Waited
+
+_WORTH_SHARING_SECONDS = 0.15
+_CONTROLS = 2
+
+
+class SharedSetUp:
+    def __init__(self, watched: PytestRun) -> None:
+        found = watched.provenance.set_up if watched.provenance else None
+        first = next((at for at, one in enumerate(watched.results) if found and one.id == found.test), None)
+        is_sound = first is not None and watched.results[first].outcome is Outcome.PASSED
+        is_warm = sys.platform == "linux" and watched.route is not None and watched.route.preloaded
+        self.wanted = found if found and is_sound and is_warm and found.seconds >= _WORTH_SHARING_SECONDS else None
+        self._later = frozenset(watched.tests[first:])
+        self._is_safe: bool | None = None
+        self._lock = threading.Lock()
+
+    def enter(self, worker: Worker, request: RunRequest) -> bool:
+        """Put the warm server in the state for this request. False if that has failed, where it worked before.
+
+        In the suite, only the tests from its first user on meet the set-up.
+        """
+        if self.wanted and request.shares_set_up and request.tests and self._later.issuperset(request.tests):
+            with self._lock:
+                if self._is_safe is None:
+                    self._is_safe = self._passes_its_controls(worker, self.wanted)
+            if self._is_safe:
+                return worker.set_up(replace(worker.blank_job(), set_up=self.wanted)) is not None
+        worker.undo_set_up()
+        return worker.serve(Mode.WARM, optional=request.optional)[0]
+
+    @staticmethod
+    def _passes_its_controls(worker: Worker, wanted: SetUp) -> bool:
+        """Each fork tears it down, which the next must not notice."""
+        said = worker.set_up(replace(worker.blank_job(), set_up=wanted))
+        control = replace(worker.blank_job(), tests=[(wanted.test, -1)])
+        runs = (worker.run(Mode.WARM, control, {})[0].tested for _ in range(_CONTROLS))
+        is_private = said is not None and said.isdisjoint((Locked, Waited))
+        return is_private and all([one.outcome for one in tested] == [Outcome.PASSED] for tested in runs)
