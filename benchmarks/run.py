@@ -19,11 +19,11 @@ from peers import PEERS, clone_for, version_of
 
 _SECONDS = 1800
 _TABLES = ("check", "peers", "affected", "workers", "scale")
-# The small change to networkx: the same behaviour, spelled otherwise.
+# The small change to networkx: the same behaviour, by another condition.
 _SMALL_CHANGE = (
     "networkx/algorithms/bridges.py",
-    "if (u, v) not in chain_edges and",
-    "if not (u, v) in chain_edges and",
+    "if (u, v) not in chain_edges and (v, u) not in chain_edges:",
+    "if chain_edges.isdisjoint([(u, v), (v, u)]):",
 )
 
 

@@ -117,7 +117,7 @@ def test_should_hold_a_failure_against_the_user_when_the_plain_command_shows_it_
 
     baseline = run_baseline(Pool(runner))
 
-    assert RunRequest(PLAIN, explain=True) in runner.requests
+    assert RunRequest(PLAIN, explain=True, confirms=True) in runner.requests
     assert (baseline.failing, baseline.passing, baseline.route, baseline.gaps) == ({"a"}, ("b",), WARM, ())
 
 
@@ -384,8 +384,8 @@ def test_should_have_no_doubts_and_no_notes_when_a_run_is_only_wrapped():
 
 
 TWO_FILES = {"x.py::a": PASS, "y.py::b": PASS, "y.py::c": FAIL}
-ITS_FILE = RunRequest(PLAIN, ("y.py::b", "y.py::c"), files=("y.py",), explain=True)
-EVERYTHING = RunRequest(PLAIN, explain=True)
+ITS_FILE = RunRequest(PLAIN, ("y.py::b", "y.py::c"), files=("y.py",), explain=True, confirms=True)
+EVERYTHING = RunRequest(PLAIN, explain=True, confirms=True)
 
 
 def test_should_confirm_a_failure_in_its_own_file_alone_when_it_fails_there_too():

@@ -68,7 +68,9 @@ def test_should_equal_its_trial_in_every_field_but_the_edit_when_a_control_is_ru
         chance=9,
         checkpoints=(1,),
         until=frozenset("a"),
-        **dict.fromkeys(("stop_at_failure", "watch", "describe", "explain", "optional"), True),
+        **dict.fromkeys(
+            ("stop_at_failure", "watch", "describe", "explain", "optional", "confirms", "shares_set_up"), True
+        ),
     )
     assert all(getattr(trial, field.name) != field.default for field in fields(trial))
 
@@ -460,3 +462,11 @@ def test_should_keep_the_failed_run_when_company_is_sent_away():
     control = controls.of(trial_of(controls))
 
     assert (control.fairness, control.run.errors, control.doubts) == (Fairness.AGAIN, (load_error(),), Doubts())
+
+
+@pytest.mark.parametrize("sets_up", [True, False])
+def test_should_share_a_costly_set_up_only_when_no_test_is_to_run_alone(sets_up):
+    controls, runner = controls_of(PASS, amend=instead(lambda request: request.watch, sets_up=sets_up))
+    controls.of(trial_of(controls))
+    controls.alone("a")
+    assert [request.shares_set_up for request in runner.requests] == [True] * sets_up + [False]

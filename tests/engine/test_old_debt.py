@@ -26,7 +26,14 @@ from scripted import (
 )
 
 from verifygate.engine.mutation_run import Target
-from verifygate.engine.old_debt import MOST_REPEATED, TRIES, flaky_on_the_parent, old_debt, way_of_failing
+from verifygate.engine.old_debt import (
+    MOST_REPEATED,
+    TRIES,
+    flaky_on_the_parent,
+    is_steady_debt,
+    old_debt,
+    way_of_failing,
+)
 from verifygate.engine.pipeline import Pipeline, Plan
 from verifygate.engine.pool import Pool
 from verifygate.engine.runner import Parent, RunRequest
@@ -306,3 +313,13 @@ def test_should_name_the_tests_to_stop_after_only_on_the_parent_when_every_test_
     evidence_of(runner)
 
     assert {request.until for request in runner.requests} == {frozenset(), frozenset("a")}
+
+
+def test_should_not_ask_the_parent_again_when_it_is_known_to_fail_in_the_same_way():
+    judge = judge_of(runner := ScriptedRunner({"adds": says("E   no")}, ROUTES))
+    assert not is_steady_debt(judge.pool, judge.baseline)
+    assert [old_debt(judge.pool, judge.baseline, ()) for _ in range(2)] == [{"adds"}] * 2
+    assert (len(runner.requests), is_steady_debt(judge.pool, judge.baseline)) == (1, True)
+    other = judge_of(ScriptedRunner({"adds": when(on_parent, says("E   no"), says("E   worse"))}, ROUTES))
+    other.pool.old_failures |= judge.pool.old_failures
+    assert old_debt(other.pool, other.baseline, ()) == set()

@@ -246,3 +246,49 @@ def test_should_run_again_only_the_mutants_that_ran_a_function_when_it_is_edited
 
     repo.write({"src/shop/fees.py": FEES + "CHECKED = tax(1)\n"})
     assert check()[0].report["cache"][0]["mutants"] == 0
+
+
+KEPT = """
+    _SHARED = []
+
+    def price():
+        return 4
+
+    def weight():
+        return 1
+
+    class Basket:
+        def __init__(self):
+            self.items = {}
+
+        def put(self, ask):
+            self.items["one"] = ask()
+
+    def shared():
+        if not _SHARED:
+            _SHARED.append(Basket())
+        return _SHARED[0]
+"""
+KEPT_TESTS = """
+    from shop.baskets import Basket, price, shared, weight
+
+    def test_should_weigh():
+        assert Basket().put(weight) is None
+
+    def test_should_start_empty():
+        assert not shared().items
+
+    def test_should_fill():
+        assert shared().put(price) is None
+
+    def test_should_keep():
+        assert shared().items == {"one": 4}
+"""
+
+
+def test_should_count_an_object_as_a_cache_only_when_a_test_of_the_edit_altered_one_that_lasts(repo):
+    repo.commit({**START, "src/shop/baskets.py": KEPT, "tests/test_baskets.py": KEPT_TESTS}).check(*LEDGER)
+    weighed = repo.write({"src/shop/baskets.py": KEPT.replace("return 1", "return 2")}).check(*LEDGER)
+    assert (weighed.report["suite"]["passed"], weighed.report["suite"]["left_out"]) == (1, 4)
+    priced = repo.write({"src/shop/baskets.py": KEPT.replace("return 4", "return 5")}).check(*LEDGER)
+    assert [one["test"].rpartition("::")[2] for one in priced.report["suite"]["failures"]] == ["test_should_keep"]

@@ -1,7 +1,13 @@
-"""One real `check` of a Go module, and what it must say."""
+"""Real checks of Go modules, and what they must say."""
+
+import contextlib
 
 import pytest
 import support
+from shop import MUTATION, jobs, verdicts
+
+from verifygate.languages.go.affected import reached
+from verifygate.languages.syntax.tool import Unsure
 
 BASE = {
     "till/go.mod": "module example.com/till\n\ngo 1.19\n",
@@ -122,3 +128,57 @@ def test_should_report_a_go_change_in_full_when_its_tests_are_weak(run):
     (dependence,) = run.found("order-dependent")
     assert "TestShouldStartClosed" in dependence["subject"] and "TestShouldStayLow" in dependence["message"]
     assert [f["subject"][-5:] for f in run.found("vague-name") + run.found("no-assertion")] == ["Test1"] * 2
+
+
+def package(name, body, imports=""):
+    test = f'package {name}\nimport "testing"\nfunc TestShouldCost(t *testing.T) {{ if Cost() != 4 {{ t.Fail() }} }}\n'
+    return {f"{name}/a.go": f"package {name}\n{imports}\nfunc Cost() int {{\n{body}\n}}\n", f"{name}/a_test.go": test}
+
+
+SHOP = {
+    "go.mod": "module example.com/shop\n\ngo 1.19\n",
+    **package("rates", "return 4"),
+    **package("till", "return rates.Cost()", 'import "example.com/shop/rates"'),
+    **package("stock", "return 4"),
+}
+RESPELT = package("rates", "return 3 + 1")
+
+
+def test_should_run_only_the_importers_and_then_nothing_when_asked_twice_for_the_affected_tests(repo):
+    support.require("go")
+    first = repo.change(SHOP, RESPELT).check("--affected", *MUTATION)
+    suite = first.report["suite"]
+    assert (suite["scope"], suite["passed"], suite["left_out"], first.statuses()) == ("affected", 2, 1, {"killed"})
+    again = repo.check("--affected", *MUTATION)
+    assert ("From the cache: all Go" in again.stdout, again.report["mutants"]) == (True, first.report["mutants"])
+    unsure = repo.write({"rates.json": "{}"}).check("--affected", "--only", "ledger")
+    assert (unsure.report["suite"]["passed"], "Every test ran: rates.json" in unsure.stdout) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("edited", "units"),
+    [
+        (["rates/a.go"], ["cli", "rates", "till"]),
+        (["till/a_test.go", "ledgers/waivers/m-1.toml"], ["cli", "till"]),
+        (["rates/docs/help.md"], ["cli", "rates", "till"]),
+        (["README.md"], ["cli"]),
+        (["rates/testdata/sample.go"], None),
+        (["go.sum"], None),
+    ],
+)
+def test_should_reach_importers_and_packages_that_start_programs_when_a_file_is_edited(edited, units):
+    imports = {"rates": ["testing"], "till": ["rates"], "cli": ["os/exec"], "stock": []}
+    with contextlib.nullcontext() if units else pytest.raises(Unsure):
+        assert reached(imports, imports, edited) == units
+
+
+def test_should_give_the_local_verdicts_when_a_cluster_runs_the_mutants(repo, tmp_path, monkeypatch):
+    support.require("go")
+    distributed = pytest.importorskip("distributed")
+    local = repo.change(SHOP, RESPELT).check(*MUTATION, "--no-cache")
+    monkeypatch.setenv("VERIFYGATE_TRACE", str(trace := tmp_path / "trace"))
+    how = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **how) as cluster:
+        remote = repo.check(*MUTATION, "--no-cache", "--scheduler", cluster.scheduler_address)
+    assert (verdicts(remote), local.statuses()) == (verdicts(local), {"killed"})
+    assert ("command", "mutant") in jobs(trace)

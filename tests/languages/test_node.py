@@ -2,8 +2,11 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import support
+
+from verifygate.languages.node.modules import modules_digest
 
 
 def lend(repo, folder, program, *packages):
@@ -142,3 +145,15 @@ def test_should_replay_case_by_case_when_node_test_imports_a_new_name(repo):
     assert run.parent("costs five") == run.parent("refuses") == {"failed"}
     assert run.parent("has a limit") == {"missing-symbol"}
     assert not any("\r" in m["original"] or "\ufeff" in m["original"] for m in run.report["mutants"])
+
+
+def test_should_notice_an_edited_package_but_no_cache_when_modules_are_digested(tmp_path):
+    (modules := tmp_path / "shop/node_modules/.cache").mkdir(parents=True)
+    (linked := tmp_path / "linked").mkdir()
+    (modules.parent / "linked").symlink_to(linked)
+    layout = SimpleNamespace(root=tmp_path / "shop", paths=["package.json"])
+    digests = [modules_digest(layout)]
+    for file in (modules / "a.js", modules.parent / "b.js", linked / "c.js"):
+        file.write_text("1")
+        digests.append(modules_digest(layout))
+    assert (digests[0], len(set(digests))) == (digests[1], 3)

@@ -1,7 +1,7 @@
 """What the gate asks of a language's adapter."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -9,7 +9,7 @@ from verifygate.files import reader
 from verifygate.lab.session import Lab
 from verifygate.languages.paths import Roles
 from verifygate.model.change import Change, FileChange
-from verifygate.model.evidence import Evidence
+from verifygate.model.evidence import Evidence, SuiteScope
 from verifygate.model.options import Mode, Options
 from verifygate.model.report import Hardened
 from verifygate.settings import Settings
@@ -50,3 +50,10 @@ class Language(Protocol):
         Rows come back with their `tests` and `mutants`; the gate settles their status and applies
         waivers. Whatever could not be found out is a `Gap`, never silence.
         """
+
+
+def stating_scope(evidence: Evidence, left_out: int, doubt: str) -> Evidence:
+    """For `--affected`: that so many tests were `left_out`, or why none was."""
+    if left_out:
+        return replace(evidence, suite=replace(evidence.suite, scope=SuiteScope.AFFECTED, left_out=left_out))
+    return replace(evidence, notes=(*evidence.notes, f"Every test ran: {doubt}.")) if doubt else evidence

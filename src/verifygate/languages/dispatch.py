@@ -50,7 +50,7 @@ def examine(stack: str, request: Request, files: Sequence[FileChange]) -> Eviden
     if homeless:
         cause, remedy = NO_PROJECT[stack]
         found.append(cannot_judge(request, homeless, cause, f"{remedy}, or {_OR_EXCLUDE}."))
-    found += [_judge(stack, request, layout, project, own) for project, own in projects.items()]
+    found += [_judge(stack, request, project, own) for project, own in projects.items()]
     return functools.reduce(combine, found)
 
 
@@ -67,13 +67,17 @@ def load(stack: str) -> tuple[ModuleType, Any, Any]:
     return adapter, grammar, importlib.import_module(f"verifygate.languages.{stack}.runner").make_runner
 
 
-def _judge(stack: str, request: Request, layout: Projects, project: Project, files: list[FileChange]) -> Evidence:
+def _judge(stack: str, request: Request, project: Project, files: list[FileChange]) -> Evidence:
     try:
         adapter, grammar, make_tool = load(stack)
     except VerifygateError as error:
         return cannot_judge(request, files, error.cause, error.remedy)
-    evidence: Evidence = adapter.judge(request, files, grammar, lambda: make_tool(request, layout, project))
+    evidence: Evidence = adapter.judge(request, files, grammar, functools.partial(_start, make_tool, project), stack)
     return evidence
+
+
+def _start(make_tool: Any, project: Project, request: Request) -> Any:
+    return make_tool(request, Projects(request.lab.master, request.change, request.roles), project)
 
 
 def report_unread(request: Request, files: Sequence[FileChange]) -> Evidence:

@@ -231,6 +231,7 @@ class CacheUse:
     mutants: int = 0
     missed: str = ""
     not_kept: str = ""
+    language: str = "python"
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from verifygate.languages.base import Request
+from verifygate.languages.go.affected import reached
 from verifygate.languages.projects import Project, Projects
 from verifygate.languages.syntax.bench import Bench
-from verifygate.languages.syntax.tool import Tool, Unavailable
+from verifygate.languages.syntax.tool import Tool, Unavailable, Unsure
 from verifygate.languages.syntax.tool_run import (
     Chosen,
     Diagnostic,
@@ -42,6 +43,28 @@ class GoRunner(Tool):
         named = re.search(r'(?m)^module\s+"?([^\s"]+)', layout.read(posixpath.join(self.folder, "go.mod")))
         self._module = named[1] if named else ""
         self.command = "go test ./..."
+        self.asks_version = (self._go, "env", "GOVERSION", "GOFLAGS", "GOOS", "GOARCH", "GOEXPERIMENT", "CGO_ENABLED")
+        self._reached: list[str] = []
+
+    def narrow(self, bench: Bench) -> int:
+        form = '{{.ImportPath}},{{.ForTest}},{{join .Deps ","}}'
+        listed = bench.execute([self._go, "list", "-test", "-f", form, "./..."])
+        if listed.status:
+            raise Unsure("`go list` fails")
+        rows = [[name.partition(" ")[0] for name in line.split(",")] for line in listed.stdout.splitlines()]
+        imports: dict[str, list[str]] = defaultdict(list)
+        for _, tested, *others in (row for row in rows if row[1]):
+            imports[self._unit(tested)] += [self._unit(one) if self._is_own(one) else one for one in others]
+        edited = [path for file in self.request.change.files for path in (file.path, file.old_path)]
+        units = reached(imports, {self._unit(name) for name, *_ in rows}, edited)
+        if len(units) in (0, len(imports)):
+            raise Unsure(f"the change can reach {'each' if units else 'none'} of them")
+        self._reached = units
+        others = (name for unit in imports.keys() - units for name, _ in _declarations(bench, unit))
+        return sum(name.startswith(("Test", "Fuzz", "Example")) for name in others)
+
+    def _is_own(self, package: str) -> bool:
+        return f"{package}/".startswith(f"{self._module}/")
 
     def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
         command = [self._go, "test", "-json", "-count=1", "-vet=off"]
@@ -49,7 +72,8 @@ class GoRunner(Tool):
             command.append(f"-shuffle={chosen.seed}")
         if chosen.cases:  # whole functions: a subtest may build on the one before it
             command.append(f"-run=^({'|'.join(sorted({re.escape(case.parts[0]) for case in chosen.cases}))})$")
-        packages = [f"./{bench.from_project(unit)}" for unit in chosen.all_units] or ["./..."]
+        units = chosen.all_units or [unit for unit in self._reached if any((bench.snapshot.root / unit).glob("*.go"))]
+        packages = [f"./{bench.from_project(unit)}" for unit in units] or ["./..."]
         done = bench.execute([*command, *packages])
 
         built = done.stderr

@@ -11,7 +11,7 @@ from typing import Any
 
 from verifygate.lab.process import Finished
 from verifygate.languages.base import Request
-from verifygate.languages.node.modules import link_modules
+from verifygate.languages.node.modules import link_modules, modules_digest
 from verifygate.languages.node.script import read_script
 from verifygate.languages.node.stryker import run_stryker
 from verifygate.languages.projects import Project, Projects, folders_above, within
@@ -37,6 +37,7 @@ class NodeRunner(Tool):
         super().__init__(request, layout, project)
         self.name = project.runner
         self.node = self.program("node", "Install Node.js, and put it on PATH.")
+        self.asks_version = (self.node, "--version")
         self.script = read_script(layout.test_commands(self.folder), self.name)
         self.install = f"Run `npm install` in {self.folder or 'the root of the repository'}."
         self.remedy = f"{self.install} Then see that `npm test` works."
@@ -53,6 +54,9 @@ class NodeRunner(Tool):
         manifest = json.loads((place / "package.json").read_text("utf-8"))
         entry = manifest["bin"] if isinstance(manifest["bin"], str) else manifest["bin"][program]
         return str((place / entry).resolve()), tuple(map(int, re.findall(r"\d+", manifest["version"])[:2]))
+
+    def packages(self) -> str:
+        return modules_digest(self.layout)
 
     def prepare(self, bench: Bench) -> None:
         link_modules(self.layout, bench.snapshot.root)

@@ -108,9 +108,9 @@ class PythonAdapter(Adapter):
         setup = replace(setup, follow=follow, left_out=self.scope.affected.left_out if self.scope.affected else None)
         self.runner = PytestRunner(request.lab, setup, self.parents, partial(with_source_readers, self._reader.new))
         if request.options.scheduler:
-            from verifygate.languages.python.cluster import judge_remotely
+            from verifygate.languages.python.remote import judge_on_a_cluster
 
-            self.elsewhere = partial(judge_remotely, request, setup)
+            self.elsewhere = partial(judge_on_a_cluster, request, setup)
         self._parent_files = self._files_that_may_differ()
         self._parent_run: Future[RunResult] | None = None
         self._pool: Pool

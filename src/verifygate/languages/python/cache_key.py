@@ -1,130 +1,26 @@
-"""What a project's results depend on, the reuse of a whole unchanged run, and why one was not reused."""
+"""What the results of a Python project depend on, beyond those of any project."""
 
-import datetime
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable
 
-from verifygate.lab.cache import Cache, own_digest, stable_variables, system_digest
-from verifygate.lab.tree import Tree, file_digest, is_record
+from verifygate.lab.tree import file_digest
 from verifygate.languages.base import Request
 from verifygate.languages.python.runner.project import PytestProject
-from verifygate.model.evidence import CacheUse, Evidence
+from verifygate.languages.run_cache import RunCache
 from verifygate.model.ids import digest
 
-_MOST_NAMED = 3
 
-
-@dataclass(frozen=True)
-class _Run:
-    evidence: Evidence
-    outside: dict[str, str]
-
-
-@dataclass(frozen=True)
-class _Latest:
-    """What the last key was made of. A variable may be a secret, so it gets too short a digest to guess it by."""
-
-    parts: dict[str, str]
-    files: dict[str, str]
-    variables: dict[str, str]
-    not_kept: str
-
-
-class CacheKey:
-    """The mutants that other projects have `caught` are not run in this one."""
-
+class CacheKey(RunCache):
     def __init__(self, request: Request, project: PytestProject, caught: frozenset[str]) -> None:
-        self._request, self._project, self._caught = request, project, caught
-        self._variables = stable_variables(request.lab.environment)
-        self._off = self._missed = "" if request.options.cache else "the cache was switched off"
-        if request.tracks_our_state:
-            self._off = self._missed = "git tracks .verifygate/, so the change could have brought its own verdicts"
-        self.cache = None if self._off else Cache(request.change.root)
+        super().__init__(request, "python", project.folder, caught)
+        self._project = project
 
-    @cached_property
-    def surroundings(self) -> dict[str, str]:
-        """All that any result depends on, besides the repository's files."""
-        request, python = self._request, self._project.interpreter
+    def _tools(self) -> tuple[str, str]:
+        python = self._project.interpreter
         packages = [(entry.name, file_digest(entry) if entry.suffix == ".pth" else "") for entry in python.installed]
-        how = (self._project.folder, self._project.way, request.options.isolation, request.options.no_network)
-        return {
-            "the interpreter or its packages": digest(python.executable, python.build, packages),
-            "the settings or the way to run the tests": digest(request.settings, how),
-            "the environment": digest(sorted(self._variables.items())),
-            "the system's libraries or programs": system_digest(self._variables),
-            "verifygate itself": own_digest(),
-        }
+        return digest(python.executable, python.build, packages), digest(self._project.way)
 
     def outside(self, paths: Iterable[str]) -> dict[str, str]:
-        """Digests of the files beyond the snapshot that a run read. The standard library goes with the interpreter."""
+        """The standard library goes with the interpreter."""
         standard = os.path.join(self._project.interpreter.base_prefix, "lib")
-        return {path: file_digest(path) for path in paths if not path.startswith(standard) or "-packages" in path}
-
-    def recall(self) -> Evidence | None:
-        """By the checkout as it is now, which saves making a snapshot."""
-        if self.cache is None:
-            return None
-        if (latest := self.cache.get(self._latest, _Latest)) is None:
-            self._missed = "no earlier run is on record"
-            return None
-        now = self._made_of(self._request.lab.tree, "")
-        run = self.cache.get(_name(now), _Run)
-        if run and (differing := _differing(run.outside, self.outside(run.outside))):
-            self._missed = f"{differing} changed, outside the repository"
-        elif run:
-            use = CacheUse(self._project.folder, whole=True, mutants=len(run.evidence.mutants))
-            return replace(run.evidence, cache=(use,))
-        else:
-            self._missed = _why_missed(latest, now)
-        return None
-
-    def remember(self, evidence: Evidence, outside: Iterable[str], not_kept: str, reused: int) -> Evidence:
-        """By the snapshot that was judged, whatever has become of the checkout. Adds what the cache did."""
-        if self.cache:
-            made_of = self._made_of(self._request.lab.copied, not_kept)
-            self.cache.put(self._latest, made_of)
-            if not not_kept:
-                self.cache.put(_name(made_of), _Run(evidence, self.outside(outside)))
-        use = CacheUse(self._project.folder, False, reused, self._missed, self._off or not_kept)
-        return replace(evidence, cache=(use,))
-
-    @property
-    def _latest(self) -> str:
-        return f"latest-{digest(self._project.folder)}"
-
-    def _made_of(self, tree: Tree, not_kept: str) -> _Latest:
-        request, change = self._request, self._request.change
-        options = replace(request.options, workers=None, budget=None, scheduler=None, steps=frozenset(), base=None)
-        records = (p for p in change.paths if is_record(p) and not p.startswith("ledgers/waivers/"))
-        files = {**tree.digests, **{p: file_digest(tree.root / p) for p in records if not p.endswith(".jsonl")}}
-        parts = {
-            **self.surroundings,
-            "the options": digest(options, sorted(request.options.steps), request.mode, request.fix, request.hardened),
-            "what other projects' tests kill": digest(sorted(self._caught)),
-            "the base or the last commit": digest(change.base, change.head),
-            "the diff": digest([(file.path, file.hunks) for file in change.files if not is_record(file.path)]),
-            "the date": str(datetime.date.today()),  # tests may read the calendar
-        }
-        return _Latest(parts, files, {name: digest(value)[:2] for name, value in self._variables.items()}, not_kept)
-
-
-def _name(made_of: _Latest) -> str:
-    return f"run-{digest(made_of.parts, made_of.files)}"
-
-
-def _differing(then: Mapping[str, str], now: Mapping[str, str]) -> str:
-    names = sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
-
-
-def _why_missed(then: _Latest, now: _Latest) -> str:
-    changes = [_differing(then.files, now.files)]
-    for name, value in now.parts.items():
-        if then.parts.get(name) != value and not (name == "the diff" and changes[0]):
-            variables = _differing(then.variables, now.variables) if name == "the environment" else ""
-            changes.append(f"{name} ({variables})" if variables else name)
-    if any(changes):
-        return f"since the last run, this changed: {'; '.join(filter(None, changes))}"
-    return f"the last run was not kept: {then.not_kept}" if then.not_kept else "its entry is gone from the cache"
+        return super().outside(path for path in paths if not path.startswith(standard) or "-packages" in path)

@@ -38,6 +38,7 @@ class CargoRunner(Tool):
         self._cargo = self.program("cargo", "Install Rust (for example `apt install cargo`), and put cargo on PATH.")
         self._sources = [path for path in layout.paths if path.endswith(".rs") and within(path, self.folder)]
         self._has_doctests = any(re.search(r"(?m)^\s*//[/!]\s*```", layout.read(path)) for path in self._sources)
+        self.asks_version = (self._cargo, "--version", "--verbose")
         self.command = "cargo test --offline --workspace"
 
     def prepare(self, bench: Bench) -> None:

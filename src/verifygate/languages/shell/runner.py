@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from verifygate.languages.base import Request
-from verifygate.languages.node.modules import link_modules
+from verifygate.languages.node.modules import link_modules, modules_digest
 from verifygate.languages.projects import Project, Projects, folders_above
 from verifygate.languages.syntax.bench import Bench
 from verifygate.languages.syntax.tool import Tool
@@ -27,7 +27,11 @@ class BatsRunner(Tool):
         self._bats = next((str(path) for path in own if path.is_file()), None) or self.program(
             "bats", "Run `npm install --save-dev bats` or `apt install bats`."
         )
+        self.asks_version = (self._bats, "--version")
         self.command = " ".join(["bats", *sorted({posixpath.dirname(path) or "." for path in self._files})])
+
+    def packages(self) -> str:
+        return modules_digest(self.layout)
 
     def prepare(self, bench: Bench) -> None:
         link_modules(self.layout, bench.snapshot.root)  # bats-assert and its kin often come from npm

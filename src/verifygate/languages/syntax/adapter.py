@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from verifygate.engine.baseline import Baseline
@@ -14,7 +14,7 @@ from verifygate.engine.pool import Pool
 from verifygate.engine.red_green import ChangedTest
 from verifygate.engine.runner import Mutation
 from verifygate.engine.test_selection import Reach, Scope
-from verifygate.languages.base import Request
+from verifygate.languages.base import Request, stating_scope
 from verifygate.languages.syntax import mutator, rules
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.command_runner import CommandRunner, WatchedRun
@@ -26,7 +26,8 @@ from verifygate.languages.syntax.quality import read_quality
 from verifygate.languages.syntax.reach import SiteReach
 from verifygate.languages.syntax.rows import row_of
 from verifygate.languages.syntax.source import MAX_BYTES, MAX_DEPTH
-from verifygate.languages.syntax.tool import Tool, Unavailable
+from verifygate.languages.syntax.tool import Start, Tool, Unavailable
+from verifygate.languages.syntax.tool_cache import ToolCache
 from verifygate.languages.unjudged import cannot_judge, doubting_old_debt
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Gap, Mutant, Row, RowKind, Unmutated, combine
@@ -36,13 +37,14 @@ from verifygate.model.options import Step
 _NODE_LOCKS = ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
 
 
-def judge(request: Request, files: Sequence[FileChange], grammar: Grammar, start: Callable[[], Tool]) -> Evidence:
+def judge(request: Request, files: Sequence[FileChange], grammar: Grammar, start: Start, stack: str) -> Evidence:
     read = [_read(file, grammar) for file in files]
     found = [Evidence(), *(refusal for _, refusal in read)]
     changed = [one for one, _ in read if one and _says_something_new(one)]
     if changed:
         try:
-            found.append(_examine(request, start(), changed))
+            cache = ToolCache(tool := start(request), stack)
+            found.append(cache.recall() or _examine(tool, changed, cache, start))
         except Unavailable as missing:
             found.append(cannot_judge(request, [one.file for one in changed], missing.cause, missing.remedy))
     return functools.reduce(combine, found)
@@ -72,8 +74,13 @@ def _says_something_new(changed: Changed) -> bool:
     return moved or changed.old.code_of(changed.old.root).split() != changed.new.code_of(changed.new.root).split()
 
 
-def _examine(request: Request, tool: Tool, files: list[Changed]) -> Evidence:
+def _examine(tool: Tool, files: list[Changed], cache: ToolCache, start: Start) -> Evidence:
+    request = tool.request
     adapter, lab = SyntaxAdapter(request, tool, files), request.lab
+    if request.options.scheduler:
+        from verifygate.languages.syntax.remote import judge_on_a_cluster
+
+        adapter.elsewhere = functools.partial(judge_on_a_cluster, tool, start)
     sites = [site for outline in adapter.outlines.values() for site in outline.sites]
     plan = Plan(request.options, request.fix, request.settings.memory_mb, request.settings.thorough)
     plan = replace(plan, edited=frozenset(file.path for file in request.change.files))
@@ -85,7 +92,9 @@ def _examine(request: Request, tool: Tool, files: list[Changed]) -> Evidence:
     if pipeline.interrupted:
         lab.stop()
     lock = next((file.path for file in request.change.files if file.path.endswith(_NODE_LOCKS)), "")
-    return doubting_old_debt(evidence, lock and f"it ran there with the packages of today's {lock}")
+    evidence = doubting_old_debt(evidence, lock and f"it ran there with the packages of today's {lock}")
+    evidence = stating_scope(evidence, runner.left_out, runner.doubt)
+    return cache.keep(evidence, pipeline.baseline) if pipeline.baseline and not lab.stopped else evidence
 
 
 class SyntaxAdapter(Adapter):

@@ -31,7 +31,7 @@ from verifygate.languages.syntax.outline import Site
 from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.reach import ReachFinder, SiteReach
 from verifygate.languages.syntax.replay import on_the_parent
-from verifygate.languages.syntax.tool import Tool, Unavailable
+from verifygate.languages.syntax.tool import Tool, Unavailable, Unsure
 from verifygate.languages.syntax.tool_run import Chosen, ToolCase, ToolRun
 from verifygate.model.evidence import Failure, Outcome
 
@@ -46,7 +46,10 @@ class WatchedRun(RunResult):
 
 
 class CommandRunner:
-    """A tool cannot leave out one test or stop at a failure, so results that were not asked for are dropped here."""
+    """A tool cannot leave out one test or stop at a failure, so results that were not asked for are dropped here.
+
+    With `--affected`, so many tests are `left_out`, or else none because of the `doubt`.
+    """
 
     routes: Sequence[Route] = (Route("command"),)
 
@@ -59,6 +62,11 @@ class CommandRunner:
         self._abandoned = threading.Event()
         self._known = ProjectTests(self._lab.master, files, ToolRun())
         self._pace = 0.0
+        self.left_out, self.doubt = 0, ""
+
+    def learn(self, plain: ToolRun, pace: float) -> None:
+        """What the suite's plain run reported, and the seconds that one takes."""
+        self._known, self._pace = ProjectTests(self._lab.master, self._files, plain), pace
 
     def abandon(self) -> None:
         self._abandoned.set()
@@ -131,13 +139,17 @@ class CommandRunner:
 
     def _watch(self, bench: Bench, request: RunRequest) -> WatchedRun:
         """The outcomes are those of a plain run. Probes go into a second one."""
+        try:
+            self.left_out = self._tool.narrow(bench) if self._tool.request.options.affected else 0
+        except Unsure as doubt:
+            self.doubt = str(doubt)
         plain = self._run_tool(bench, {}, Chosen())
         left = bool(bench.lay({}))
         self._tool.vet(plain)
         if plain.fault or plain.timed_out:
             cause = plain.fault or "it did not end within an hour"
             raise Unavailable(f"`{self.command}` gave no answer\n{cause}", self._tool.remedy)
-        self._known, self._pace = ProjectTests(self._lab.master, self._files, plain), plain.seconds
+        self.learn(plain, plain.seconds)
         bench.limits = replace(UNBOUNDED, cpu_seconds=self._most_seconds, wall_seconds=1.5 * self._most_seconds)
         finder = ReachFinder(self._tool, bench, self._known, lambda overlay: self._run_tool(bench, overlay, Chosen()))
         reach = {} if plain.broken else finder.find(self._sites)

@@ -4,13 +4,13 @@ import contextlib
 import shlex
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from verifygate.engine.mutant_verdict import MutantVerdict
 from verifygate.errors import VerifygateError
 from verifygate.languages.base import Request
 from verifygate.languages.projects import Project, Projects
-from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.bench import UNBOUNDED, Bench
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.mutator import Spliced
 from verifygate.languages.syntax.project_tests import ProjectTests
@@ -25,6 +25,10 @@ class Unavailable(VerifygateError):
     """The project's tests cannot be run here. That is missing evidence, and says nothing about the change."""
 
 
+class Unsure(Exception):
+    """Which tests a change can reach is not known, for this reason."""
+
+
 class Tool(ABC):
     compiles = False  # a compiler keeps every core busy, so mutants go one by one, in one warm snapshot
     selects = True  # can run chosen cases alone
@@ -32,6 +36,7 @@ class Tool(ABC):
     kept: tuple[str, ...] = ()  # build caches inside the tree
     manifests: tuple[str, ...] = ()  # files that say how tests are built, which a replay takes from the change
     remedy = ""  # for a run that gives no answer
+    asks_version: tuple[str, ...]  # the command that says which build of the tool this project gets
 
     def __init__(self, request: Request, layout: Projects, project: Project) -> None:
         self.request = request
@@ -47,6 +52,18 @@ class Tool(ABC):
         if found := shutil.which(name, path=self.request.lab.environment.get("PATH")):
             return found
         raise Unavailable(f"`{name}` is not on PATH", remedy)
+
+    def version(self) -> str:
+        lab = self.request.lab
+        return lab.run(self.asks_version, lab.master / self.folder, limits=UNBOUNDED).stdout
+
+    def packages(self) -> str:
+        """A digest of the installed packages that no file of the repository pins."""
+        return ""
+
+    def narrow(self, bench: Bench) -> int:
+        """From now on, "the whole suite" is the tests that the change can reach. Returns how many are left out."""
+        raise Unsure(f"`{self.shown_command}` cannot say which tests a change reaches")
 
     def new_bench(self, cleanup: contextlib.ExitStack) -> Bench:
         bench = Bench(self.request.lab, self.folder, self.kept, cleanup)
@@ -79,3 +96,7 @@ class Tool(ABC):
     def own_evidence(self, tests: ProjectTests, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
         """The findings of rules that only this stack has. `ran` gives the tests of each `path::function`."""
         return Evidence()
+
+
+# Makes a project's tool. It can be pickled, for a cluster.
+Start = Callable[[Request], Tool]

@@ -33,6 +33,7 @@ class ZigRunner(Tool):
     def __init__(self, request: Request, layout: Projects, project: Project) -> None:
         super().__init__(request, layout, project)
         self._zig = self.program("zig", "Install Zig (for example `pip install ziglang`), and put `zig` on PATH.")
+        self.asks_version = (self._zig, "version")
         self._built = project.runner == "zig build test"
         self._sources = sorted(path for path in layout.paths if path.endswith(".zig") and within(path, self.folder))
         self._roots = [] if self._built else self._find_roots()

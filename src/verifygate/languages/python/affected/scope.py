@@ -1,10 +1,10 @@
 """`--affected` for one project: which tests run, whether their run can be believed, and what the report says of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from verifygate.change.git import Git
-from verifygate.languages.base import Request
+from verifygate.languages.base import Request, stating_scope
 from verifygate.languages.python.affected.earlier_tree import Doubt
 from verifygate.languages.python.affected.selection import Affected, Now, select
 from verifygate.languages.python.affected.test_map import Surroundings, load_map
@@ -12,7 +12,7 @@ from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.codebase import Codebase
-from verifygate.model.evidence import Evidence, Outcome, SuiteScope, family
+from verifygate.model.evidence import Evidence, Outcome, family
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,4 @@ class RunScope:
         return f"{needy} passed when the map was made, and may need a test that was left out" if needy else ""
 
     def stated(self, evidence: Evidence) -> Evidence:
-        if self.affected:
-            return replace(
-                evidence, suite=replace(evidence.suite, scope=SuiteScope.AFFECTED, left_out=self.affected.spared)
-            )
-        return replace(evidence, notes=(*evidence.notes, f"Every test ran: {self.doubt}.")) if self.doubt else evidence
+        return stating_scope(evidence, self.affected.spared if self.affected else 0, self.doubt)

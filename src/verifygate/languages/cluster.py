@@ -10,31 +10,28 @@ import io
 import logging
 import os
 import tarfile
-import tempfile
 import threading
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from verifygate.engine.baseline import Baseline
 from verifygate.engine.controls import Controls
 from verifygate.engine.mutant_verdict import OUT_OF_TIME, Judge, MutantVerdict
 from verifygate.engine.pool import Pool
+from verifygate.engine.runner import Runner
 from verifygate.engine.test_selection import Selection
 from verifygate.errors import VerifygateError
 from verifygate.lab.cache import own_digest
 from verifygate.lab.session import Lab
 from verifygate.lab.tree import Tree
 from verifygate.languages.base import Request
-from verifygate.languages.python.runner.interpreter import Interpreter, find_interpreter
-from verifygate.languages.python.runner.pytest_runner import PytestRunner
-from verifygate.languages.python.runner.results import PytestRun
-from verifygate.languages.python.runner.worker import Setup
 from verifygate.model.evidence import MutantStatus
 from verifygate.model.options import Options
 
+# Makes a project's runner in a worker's lab, and leaves its closing to the stack. It can be pickled.
+MakeRunner = Callable[[Lab, contextlib.ExitStack], Runner]
 _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 60
 
@@ -45,23 +42,22 @@ class _Parcel:
     release: str
     archive: bytes
     tree: Tree
-    setup: Setup
+    make_runner: MakeRunner
     baseline: Baseline
-    packages: tuple[str, ...]
     options: Options
     memory_mb: int
     thorough: bool
 
 
 def judge_remotely(
-    request: Request, setup: Setup, baseline: Baseline, selections: Iterable[Selection]
+    request: Request, make_runner: MakeRunner, baseline: Baseline, selections: Iterable[Selection]
 ) -> Iterator[tuple[int, MutantVerdict]]:
     """Verdicts as they arrive, each with its selection's position."""
     lab = request.lab
     with _connect(request.options.scheduler or "") as client:
         from distributed import as_completed
 
-        parcel = _pack(request, setup, baseline)
+        parcel = _pack(request, make_runner, baseline)
         shipped = client.submit(_unchanged, parcel, key=f"verifygate-tree-{parcel.run}")
         futures = {
             client.submit(_judge, shipped, selection, key=f"verifygate-{parcel.run}-{at}", priority=-at): at
@@ -104,17 +100,13 @@ def _collect(future: Any) -> MutantVerdict:
     return verdict
 
 
-def _packages(interpreter: Interpreter) -> tuple[str, ...]:
-    return tuple(sorted(entry.name for entry in interpreter.installed if entry.suffix == ".dist-info"))
-
-
-def _pack(request: Request, setup: Setup, baseline: Baseline) -> _Parcel:
+def _pack(request: Request, make_runner: MakeRunner, baseline: Baseline) -> _Parcel:
     buffer, lab = io.BytesIO(), request.lab
     with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as archive:
         for name in sorted(set(os.listdir(lab.master)) - {".git"}):
             archive.add(lab.master / name, name)
     how = (Options(no_network=request.options.no_network), request.settings.memory_mb, request.settings.thorough)
-    what = (buffer.getvalue(), replace(lab.tree), setup, baseline, _packages(setup.project.interpreter))
+    what = (buffer.getvalue(), replace(lab.tree), make_runner, baseline)
     return _Parcel(uuid.uuid4().hex, own_digest(), *what, *how)
 
 
@@ -129,22 +121,11 @@ class _Outpost:
         if parcel.release != own_digest():
             raise RuntimeError("this worker has another build of verifygate")
         with contextlib.ExitStack() as stack:
-            python = os.environ.get("VERIFYGATE_PYTHON") or parcel.setup.project.interpreter.executable
-            unpacked = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="verifygate-")))
-            interpreter = find_interpreter(unpacked, python)
-            same_python = interpreter.version[:2] == parcel.setup.project.interpreter.version[:2]
-            if not same_python or _packages(interpreter) != parcel.packages:
-                raise RuntimeError(
-                    f"{python} has another version or other packages; set VERIFYGATE_PYTHON on the worker"
-                )
             self._lab = stack.enter_context(Lab.open(parcel.tree, parcel.options))
             with tarfile.open(fileobj=io.BytesIO(parcel.archive)) as archive:
                 archive.extractall(self._lab.folder / "master", filter="tar")
             self._lab.add_extra_files()
-            setup = replace(parcel.setup, project=replace(parcel.setup.project, interpreter=interpreter))
-            runner = stack.enter_context(PytestRunner(self._lab, setup))
-            assert isinstance(parcel.baseline.run, PytestRun)
-            runner.learn(parcel.baseline.run)
+            runner = parcel.make_runner(self._lab, stack)
             pool, self._doubts = stack.enter_context(Pool(runner)), parcel.baseline.doubts
             controls = Controls(pool, parcel.baseline, parcel.memory_mb)
             self._judge = Judge(pool, parcel.baseline, controls, parcel.thorough)
