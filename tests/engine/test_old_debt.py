@@ -30,7 +30,6 @@ from verifygate.engine.old_debt import (
     MOST_REPEATED,
     TRIES,
     flaky_on_the_parent,
-    is_steady_debt,
     old_debt,
     way_of_failing,
 )
@@ -315,11 +314,28 @@ def test_should_name_the_tests_to_stop_after_only_on_the_parent_when_every_test_
     assert {request.until for request in runner.requests} == {frozenset(), frozenset("a")}
 
 
-def test_should_not_ask_the_parent_again_when_it_is_known_to_fail_in_the_same_way():
-    judge = judge_of(runner := ScriptedRunner({"adds": says("E   no")}, ROUTES))
-    assert not is_steady_debt(judge.pool, judge.baseline)
-    assert [old_debt(judge.pool, judge.baseline, ()) for _ in range(2)] == [{"adds"}] * 2
-    assert (len(runner.requests), is_steady_debt(judge.pool, judge.baseline)) == (1, True)
-    other = judge_of(ScriptedRunner({"adds": when(on_parent, says("E   no"), says("E   worse"))}, ROUTES))
-    other.pool.old_failures |= judge.pool.old_failures
-    assert old_debt(other.pool, other.baseline, ()) == set()
+@pytest.mark.parametrize(
+    ("then", "today", "debt", "asked"),
+    [
+        ("E   no", "E   no", {"adds"}, [("adds",)]),
+        (None, "E   no", set(), [("adds",), None]),
+        ("E   no", "E   worse", set(), [None]),
+    ],
+)
+def test_should_run_only_the_failing_tests_on_the_parent_when_its_suite_is_known_to_fail_so(then, today, debt, asked):
+    first = judge_of(ScriptedRunner({"adds": says("E   no"), "totals": PASS}, ROUTES))
+    old_debt(first.pool, first.baseline, ())
+    runner = ScriptedRunner(
+        {"adds": when(on_parent, says(then) if then else PASS, says(today)), "totals": PASS}, ROUTES
+    )
+    judge = judge_of(runner)
+    judge.pool.old_failures |= first.pool.old_failures
+    assert old_debt(judge.pool, judge.baseline, ()) == debt
+    assert [one.tests for one in runner.requests if one.explain and one.edit is Parent.AS_IT_WAS] == asked
+
+
+def test_should_ask_the_parents_whole_suite_each_time_when_a_file_does_not_load():
+    runner = ScriptedRunner({"adds": PASS}, ROUTES, instead(lambda request: True, errors=(load_error(),)))
+    judge = judge_of(runner)
+    assert [old_debt(judge.pool, judge.baseline, ()) for _ in range(2)] == [{FILE}] * 2
+    assert [request.tests for request in runner.requests] == [None] * 2

@@ -501,3 +501,11 @@ def test_should_give_the_parent_seeds_for_the_two_tests_when_a_third_hid_their_d
     order = order_of(ScriptedRunner({"a": spoiled, **passing("b", "c")}, orders=False))
 
     assert order.dependences == (Dependence("a", "c", False, REVERSES, inherited=True),)
+
+
+def test_should_ask_the_parent_once_for_each_order_when_it_fails_in_it():
+    judge = judge_of(runner := ScriptedRunner({"a": fails_if(after("c")), **passing("b", "c")}))
+    for seed in (REVERSES, REVERSES, REVERSES + 2):
+        order = OrderCheck(judge.pool, judge.baseline, judge.controls, {}, seed).judge(None, Doubts())
+        assert order.dependences == (Dependence("a", None, False, seed, inherited=True),)
+    assert sum(request.edit is Parent.AS_IT_WAS for request in runner.requests) == 2

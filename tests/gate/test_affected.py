@@ -254,6 +254,9 @@ KEPT = """
     def price():
         return 4
 
+    def discount():
+        return 0
+
     def weight():
         return 1
 
@@ -262,7 +265,8 @@ KEPT = """
             self.items = {}
 
         def put(self, ask):
-            self.items["one"] = ask()
+            if found := ask():
+                self.items[found] = True
 
     def shared():
         if not _SHARED:
@@ -270,7 +274,7 @@ KEPT = """
         return _SHARED[0]
 """
 KEPT_TESTS = """
-    from shop.baskets import Basket, price, shared, weight
+    from shop.baskets import Basket, discount, price, shared, weight
 
     def test_should_weigh():
         assert Basket().put(weight) is None
@@ -281,14 +285,18 @@ KEPT_TESTS = """
     def test_should_fill():
         assert shared().put(price) is None
 
+    def test_should_put_nothing():
+        assert shared().put(discount) is None
+
     def test_should_keep():
-        assert shared().items == {"one": 4}
+        assert shared().items == {4: True}
 """
 
 
-def test_should_count_an_object_as_a_cache_only_when_a_test_of_the_edit_altered_one_that_lasts(repo):
+def test_should_count_an_object_as_a_cache_only_when_a_test_of_the_edit_gets_at_one_that_lasts(repo):
     repo.commit({**START, "src/shop/baskets.py": KEPT, "tests/test_baskets.py": KEPT_TESTS}).check(*LEDGER)
     weighed = repo.write({"src/shop/baskets.py": KEPT.replace("return 1", "return 2")}).check(*LEDGER)
-    assert (weighed.report["suite"]["passed"], weighed.report["suite"]["left_out"]) == (1, 4)
-    priced = repo.write({"src/shop/baskets.py": KEPT.replace("return 4", "return 5")}).check(*LEDGER)
-    assert [one["test"].rpartition("::")[2] for one in priced.report["suite"]["failures"]] == ["test_should_keep"]
+    assert (weighed.report["suite"]["passed"], weighed.report["suite"]["left_out"]) == (1, 5)
+    for old in ("return 4", "return 0"):
+        suite = repo.write({"src/shop/baskets.py": KEPT.replace(old, "return 5")}).check(*LEDGER).report["suite"]
+        assert [one["test"].rpartition("::")[2] for one in suite["failures"]] == ["test_should_keep"]

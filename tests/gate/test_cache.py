@@ -1,7 +1,7 @@
 """What the cache may keep, under which key, and what the user is told about it."""
 
 import pytest
-from shop import MUTATION, SHIPPING, START, WEAK, WEAK_TESTS, jobs, survivors
+from shop import MUTATION, SHIPPING, START, WEAK, WEAK_TESTS, survivors
 
 EXACT = WEAK_TESTS + "\n    def test_should_be_free_at_the_threshold():\n        assert shipping(100) == 0\n"
 
@@ -91,17 +91,15 @@ def test_should_run_again_when_a_program_has_been_installed_since(repo, tmp_path
     assert "libraries or programs" in repo.check().report["cache"][0]["missed"]
 
 
-def test_should_ask_the_parent_once_when_a_test_fails_on_both_sides(repo, tmp_path):
-    def parents_runs(**env):
+def test_should_run_the_parents_suite_once_when_a_test_fails_on_both_sides(repo, tmp_path):
+    def tests_on_the_parent(**env):
         (trace := tmp_path / "trace").unlink(missing_ok=True)
         run = repo.check(*MUTATION, env={"VERIFYGATE_TRACE": str(trace), **env})
-        assert run.report["suite"]["already_failing"] == ["tests/test_old.py::test_should_add"]
-        return run.report["cache"][0]["whole"], jobs(trace).count(("spawn", "replay"))
+        assert run.report["suite"]["already_failing"] == ["tests/test_z.py::test_should_add"]
+        return [int(line.split()[5]) for line in trace.read_text().splitlines() if "replay" in line]
 
-    repo.change({**START, "tests/test_old.py": "def test_should_add():\n    assert 1 + 1 == 3"}, WEAK)
-    assert [parents_runs(), parents_runs()] == [(False, 1), (True, 0)]
-    repo.write({"tests/test_shipping.py": EXACT})
-    assert [parents_runs(), parents_runs(SHOP_REGION="north")] == [(False, 0), (False, 1)]
+    repo.change({**START, "tests/test_z.py": "def test_should_add():\n    assert 1 + 1 == 3"}, WEAK)
+    assert [tests_on_the_parent(), tests_on_the_parent(), tests_on_the_parent(SHOP_REGION="north")] == [[2], [1], [2]]
 
 
 def test_should_keep_no_whole_run_when_the_change_breaks_a_test(repo):

@@ -49,6 +49,7 @@ def test_should_fork_after_the_set_up_when_it_lives_in_the_process(repo):
         "open('made.txt', 'w').close()",
         "open(os.environ['SCRATCH'] + '/made', 'w').close()",
         "threading.Thread(target=time.sleep, args=[60], daemon=True).start()",
+        "__import__('random').seed(1)",
         "[time.sleep(0.01) for _ in range(3)]",
     ],
 )
@@ -74,3 +75,26 @@ def test_should_find_a_new_test_that_needs_anothers_set_up_when_the_mutants_shar
     run = repo.change({**START, **first}, {**WEAK, **needy}).check(*ENGINE)
     assert [one["subject"] for one in run.found("order-dependent")] == ["tests/test_z.py::test_should_find_it_open"]
     assert "True" in sharing(repo)
+
+
+def test_should_kill_nothing_for_it_when_a_shared_set_up_goes_stale(repo):
+    """It expires after so many uses in forks, where a token would after so many seconds."""
+    expiry = "\n        assert store['pid'] == os.getpid() or open(log.name).read().count('True') < 9\n"
+    run = repo.change({**START, "tests/conftest.py": CONFTEST.format("") + expiry}, WEAK).check(
+        *MUTATION, "--workers", 1
+    )
+    assert_only_the_boundary_survives(run)
+    assert (sharing(repo).count("True") >= 9, run.found("flaky")) == (True, [])
+
+
+def test_should_kill_through_a_generator_when_the_set_up_made_it(repo):
+    conftest = CONFTEST.format("found['ids'] = __import__('shop.ids').ids.ids()")
+    test = "from shop.ids import ids\n\ndef test_should_count(store):\n"
+    test += "    assert next(ids()) and next(store['ids']) == 100"
+    head = {
+        **WEAK,
+        "src/shop/ids.py": "def ids():\n    yield 100",
+        "tests/test_ids.py": test,
+        "tests/conftest.py": conftest,
+    }
+    assert repo.change(START, head).check(*MUTATION).statuses("yield") == {"killed"}

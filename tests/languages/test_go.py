@@ -164,12 +164,14 @@ def test_should_run_only_the_importers_and_then_nothing_when_asked_twice_for_the
         (["README.md"], ["cli"]),
         (["rates/testdata/sample.go"], None),
         (["go.sum"], None),
+        (["testdata/golden.md"], None),
+        (["manual/start.md"], ["cli", "stock"]),
     ],
 )
 def test_should_reach_importers_and_packages_that_start_programs_when_a_file_is_edited(edited, units):
     imports = {"rates": ["testing"], "till": ["rates"], "cli": ["os/exec"], "stock": []}
     with contextlib.nullcontext() if units else pytest.raises(Unsure):
-        assert reached(imports, imports, edited) == units
+        assert reached(imports, {**dict.fromkeys(imports, ""), "stock": 'os.ReadDir("../manual")'}, edited) == units
 
 
 def test_should_give_the_local_verdicts_when_a_cluster_runs_the_mutants(repo, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ A test that fails there only alone is no excuse.
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from verifygate.engine.baseline import Baseline
@@ -32,7 +32,7 @@ def old_debt(pool: Pool, baseline: Baseline, edited: Collection[str]) -> frozens
     """Of the failing tests, and of the files that do not load. `edited` names tests and files."""
     paths = {error.test: error.path for error in baseline.run.errors}
     today = {name: way for name, way in _failures(baseline.run).items() if paths.get(name, name) not in edited}
-    if pool.old_failures.issuperset(digest(*failure) for failure in today.items()):
+    if not today or _is_still_failing(pool, baseline, today):
         return frozenset(today)
     until = frozenset(today if today.keys() <= baseline.results.keys() else ())
     whole = RunRequest(baseline.routes[-1], edit=Parent.AS_IT_WAS, explain=True, until=until)
@@ -48,9 +48,12 @@ def old_debt(pool: Pool, baseline: Baseline, edited: Collection[str]) -> frozens
     return frozenset(old)
 
 
-def is_steady_debt(pool: Pool, baseline: Baseline) -> bool:
-    """Whether the parent has every failure of the suite, word for word."""
-    return pool.old_failures.issuperset(digest(*failure) for failure in _failures(baseline.run).items())
+def _is_still_failing(pool: Pool, baseline: Baseline, today: Mapping[str, tuple[str, ...]]) -> bool:
+    """Whether the parent's suite is known to fail so, and these tests alone show that no cause outside has gone."""
+    if not pool.old_failures.issuperset(digest(*failure) for failure in today.items()):
+        return False
+    request = replace(baseline.request(baseline.routes[-1], today), edit=Parent.AS_IT_WAS, explain=True)
+    return today.keys() <= baseline.results.keys() and _failures(pool.run_to_the_end(request)) == today
 
 
 def flaky_on_the_parent(pool: Pool, baseline: Baseline, test: str) -> bool:

@@ -276,14 +276,22 @@ class Imposed:
 
 
 @dataclass(frozen=True)
+class Late:
+    """The `tests` that may have altered some objects, and the variables and functions that are their `holders`."""
+
+    tests: Sequence[str]
+    holders: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Lasting:
     """The classes whose objects outlive a test, in the product's modules or in a shared fixture.
 
-    Where tests left all of a class's objects there, it is among the `late`, with the tests that may have altered one.
+    Where tests left all of a class's objects there, it is among the `late`.
     """
 
     always: Sequence[str] = ()
-    late: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    late: Mapping[str, Late] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import os
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Container
+from functools import cached_property
 from gc import get_referents
 from operator import is_
 from types import (
@@ -75,6 +76,27 @@ class Objects:
                 pending += self._parts(part, type(part)) or ()
         return looks
 
+    def holders(self, things: list[object]) -> set[str]:
+        """The nearest names, in modules and classes, through which they can be reached."""
+        names, seen, pending = set(), set(), list(things)
+        while pending:
+            thing = pending.pop()
+            for outer in self._referrers.get(id(thing), ()):
+                if type(outer) is dict and ("__name__" in outer or "__module__" in outer) and "__doc__" in outer:
+                    names.update(str(key) for key, value in outer.items() if value is thing)
+                elif id(outer) not in seen:
+                    seen.add(id(outer))
+                    pending.append(outer)
+        return names
+
+    @cached_property
+    def _referrers(self) -> dict[int, list[object]]:
+        found = defaultdict(list)
+        for thing in self._alive:
+            for part in self._parts(thing, type(thing)) or ():
+                found[id(part)].append(thing)
+        return found
+
     def changes(self, new_roots: list[Any]) -> list[Any]:
         """Since the last call, in words that are the same in another fork that did the same."""
         if self.is_full:
@@ -85,7 +107,7 @@ class Objects:
             if not _same(_contents(objects), flat):
                 for at, thing in enumerate(objects):
                     now = _contents([thing])
-                    if not _same(now, contents[at]) and self._words(now, True) != self._words(contents[at], True):
+                    if self._differ(now, contents[at]):
                         fresh += self._discover(now, words)
                         words.append((self._numbers[id(thing)], self._words(now)))
                         self._altered[id(thing)].add(len(self._counts) - 1)
@@ -134,6 +156,10 @@ class Objects:
         for start in range(0, len(things), _CHUNK):
             objects = things[start : start + _CHUNK]
             self._chunks.append((objects, [_contents([thing]) for thing in objects], _contents(objects)))
+
+    def _differ(self, now: list[Any], then: list[Any]) -> bool:
+        """An equal number or text in place of another is no change."""
+        return len(now) != len(then) or (not _same(now, then) and self._words(now, True) != self._words(then, True))
 
     def _words(self, things: list[Any], by_identity: bool = False) -> list[Any]:
         def word(thing: Any) -> Any:

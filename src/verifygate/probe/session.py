@@ -209,7 +209,7 @@ class Session:
                 os._exit(0)
             return None
         if job.set_up:
-            job = self._serve_after(session, index.get(job.set_up.test), job, channel)
+            job = self._serve_after(session, index.get(job.set_up.test), job, channel, live)
         self.outbox = Outbox(job.messages)
         try:
             begin_job(job)
@@ -228,7 +228,7 @@ class Session:
             report_fault(self.outbox, self._places)
         os._exit(0)
 
-    def _serve_after(self, session: Any, item: Any, job: Job, channel: Channel) -> Job:
+    def _serve_after(self, session: Any, item: Any, job: Job, channel: Channel, live: LiveCode) -> Job:
         """Makes the job's set-up, and returns in a fork with each later job."""
         assert job.set_up is not None
         outbox, later = Outbox(job.messages), None
@@ -239,6 +239,7 @@ class Session:
             is_shareable, has_waited = set_up.make(item, job.set_up, self._places)
             if has_waited:
                 outbox.send(Waited())
+            live.look()
             outbox.limit(None)
             later = job if is_shareable else None
         if later and (later := channel.next_job(compile_patterns)):

@@ -6,6 +6,7 @@ Forks may share only what lives in the process, and what no mutant could have al
 from __future__ import annotations
 
 import os
+import random
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -49,8 +50,15 @@ def make(item: Any, wanted: SetUp, places: loading.Layout) -> tuple[bool, bool]:
         return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
 
     def outside() -> object:
+        """With the random numbers, which each job seeds anew."""
         files, children = list(os.walk(os.path.join(places.home, "tmp"))), resource.getrusage(resource.RUSAGE_CHILDREN)
-        return os.listdir("/proc/self/fd"), files, children.ru_minflt, places.changed & loading.loaded
+        return (
+            os.listdir("/proc/self/fd"),
+            files,
+            children.ru_minflt,
+            places.changed & loading.loaded,
+            random.getstate(),
+        )
 
     request = item._request
     usual = (name for name, found in request._arg2fixturedefs.items() if found[-1].scope == "session")

@@ -18,7 +18,7 @@ from typing import Any, Callable
 from zlib import crc32
 
 from .loading import Layout
-from .messages import Lasting
+from .messages import Lasting, Late
 from .objects import Objects
 
 _MOST_READ = 1 << 20
@@ -71,15 +71,19 @@ class LastingState:
         tables = (vars(sys.modules[name]) for name in sorted(self._modules) if name in sys.modules)
         objects = Objects(self._places, self._modules, [one for one in tables if one.get("__file__") not in test_files])
         always = {base.__qualname__ for kind in self._kinds for base in kind.__mro__}
-        around: dict[str, set[str]] = defaultdict(set)
+        tests: dict[str, set[str]] = defaultdict(set)
+        holders: dict[str, set[str]] = defaultdict(set)
         for kind, things in objects.by_kind().items():
             own = [base.__qualname__ for base in kind.__mro__ if str(base.__module__) in self._modules]
             looks = self._objects.looks_at(things) if own else None
             if looks is None:
                 always.update(own)
+                continue
+            names = objects.holders(things)
             for name in own:
-                around[name].update(test for look in looks or () for test in self._spans[look])
-        late = {name: sorted(tests) for name, tests in around.items() if name not in always}
+                tests[name].update(test for look in looks for test in self._spans[look])
+                holders[name] |= names
+        late = {name: Late(sorted(tests[name]), sorted(holders[name])) for name in sorted(tests.keys() - always)}
         return None if objects.is_full else Lasting(sorted(always), late)
 
     def _of_the_process(self) -> tuple[list[Any], str]:

@@ -54,26 +54,28 @@ class LiveCode:
         self._plain: list[tuple[FunctionType, CodeType]] = []
         self._pinned: set[tuple[str, Any]] = set()
         self._flags = {real: code.co_flags & _FUTURES for real, (code, _) in loading.instrumented.items()}
-        known: dict[int, tuple[str, Address]] = {}
-        plain: dict[tuple[str, Address], CodeType] = {}
+        self._known: dict[int, tuple[str, Address]] = {}
+        self._plain_codes: dict[tuple[str, Address], CodeType] = {}
         for real, (code, source) in loading.instrumented.items():
-            known.update({id(inner): (real, address) for address, inner in _addresses(code)})
+            self._known.update({id(inner): (real, address) for address, inner in _addresses(code)})
             module = loading.plain_code(source, code.co_filename)
-            plain.update({(real, address): inner for address, inner in _addresses(module)})
+            self._plain_codes.update({(real, address): inner for address, inner in _addresses(module)})
             if footprints:
                 footprints.follow(module)
+        self.look()
+
+    def look(self) -> None:
+        """At the objects made since the last `gc.freeze`."""
         for thing in gc.get_objects():
             kind = type(thing)
             if kind is FunctionType:
-                self._add(thing, known, plain)
-            elif kind in _RUNNING and (place := known.get(id(getattr(thing, _RUNNING[kind])))):
+                self._add(thing)
+            elif kind in _RUNNING and (place := self._known.get(id(getattr(thing, _RUNNING[kind])))):
                 self._pinned.add((place[0], place[1][0][:2]))  # a suspended frame keeps the code that it began with
 
-    def _add(
-        self, function: FunctionType, known: dict[int, tuple[str, Address]], plain: dict[tuple[str, Address], CodeType]
-    ) -> None:
-        code = function.__code__
-        place = known.get(id(code))
+    def _add(self, function: FunctionType) -> None:
+        code, plain = function.__code__, self._plain_codes
+        place = self._known.get(id(code))
         if place:
             self._functions[place[0]].append((place[1], function))
             if place in plain and plain[place].co_freevars == code.co_freevars:

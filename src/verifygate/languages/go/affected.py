@@ -1,5 +1,6 @@
 """The packages whose tests a change can reach, by the imports that `go list` reports."""
 
+import posixpath
 from collections.abc import Collection, Iterable, Mapping
 
 from verifygate.lab.tree import is_record
@@ -11,13 +12,14 @@ from verifygate.languages.syntax.tool import Unsure
 _REACHES_ANY = frozenset({"os/exec", "plugin", "go/build", "go/parser"})
 
 
-def reached(imports: Mapping[str, Collection[str]], packages: Collection[str], edited: Iterable[str]) -> list[str]:
-    """`imports` has, for each tested one of the `packages`, all that its tests are built from. All are folders."""
+def reached(imports: Mapping[str, Collection[str]], packages: Mapping[str, str], edited: Iterable[str]) -> list[str]:
+    """`packages` gives each folder's Go code, and `imports`, for each tested one, all that its tests are built from."""
     touched = set(_REACHES_ANY)
     for path in (path for path in edited if not is_record(path)):
         folders = [folder or "." for folder in folders_above(path)]
-        if path.endswith(PROSE):  # a package may embed or read what is below it
-            touched.update(folder for folder in folders if folder in packages)
+        if path.endswith(PROSE) and "testdata" not in path.split("/"):
+            words = (posixpath.splitext(path)[1], *path.split("/")[:-1])
+            touched.update(one for one, code in packages.items() if one in folders or any(w in code for w in words))
         elif path.endswith(".go") and folders[0] in packages:
             touched.add(folders[0])
         else:

@@ -56,7 +56,12 @@ class GoRunner(Tool):
         for _, tested, *others in (row for row in rows if row[1]):
             imports[self._unit(tested)] += [self._unit(one) if self._is_own(one) else one for one in others]
         edited = [path for file in self.request.change.files for path in (file.path, file.old_path)]
-        units = reached(imports, {self._unit(name) for name, *_ in rows}, edited)
+        folders = {unit: bench.snapshot.root / unit for unit in (self._unit(name) for name, *_ in rows)}
+        code = {
+            unit: "".join(file.read_text(errors="replace") for file in folder.glob("*.go"))
+            for unit, folder in folders.items()
+        }
+        units = reached(imports, code, edited)
         if len(units) in (0, len(imports)):
             raise Unsure(f"the change can reach {'each' if units else 'none'} of them")
         self._reached = units

@@ -9,7 +9,6 @@ from functools import partial
 
 from verifygate.engine.baseline import Baseline
 from verifygate.engine.mutation_run import Target, in_shard
-from verifygate.engine.old_debt import is_steady_debt
 from verifygate.engine.pipeline import Adapter, Pipeline, Plan
 from verifygate.engine.pool import Pool
 from verifygate.engine.red_green import ChangedTest, parent_request
@@ -248,10 +247,9 @@ class PythonAdapter(Adapter):
         if self._verdicts:
             self._verdicts.save(self._planned(), pipeline.verdicts, coverage)
         ours = (mutant for mutant in evidence.mutants if in_shard(mutant, self._request.options.shard))
-        suite, is_open = evidence.suite, evidence.gaps or any(mutant.status.unknown for mutant in ours)
-        has_failed = suite.failed > len(suite.already_failing) or not is_steady_debt(self._pool, pipeline.baseline)
-        not_kept = why_unrepeatable(coverage) or "the suite failed" * has_failed
-        not_kept = not_kept or ("some evidence is missing" if is_open else "")
+        is_open = evidence.gaps or any(mutant.status.unknown for mutant in ours)
+        not_kept = why_unrepeatable(coverage) or "the suite failed" * bool(evidence.suite.failed)
+        not_kept = not_kept or "some evidence is missing" * bool(is_open)
         reused = self._verdicts.reused if self._verdicts else 0
         return self._key.remember(evidence, coverage.provenance.outside, not_kept, reused)
 

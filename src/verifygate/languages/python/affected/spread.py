@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable
 
 from verifygate.languages.python.affected import outline
 from verifygate.languages.python.affected.earlier_tree import Doubt
+from verifygate.languages.python.affected.lasting import LastingObjects
 from verifygate.languages.python.affected.memory import alterable_names, kept_names
 from verifygate.languages.python.affected.mentions import Mentions, module_name
 from verifygate.languages.python.affected.test_map import TestMap
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import Statement, assigned_names
-from verifygate.probe.messages import ANY_IMPORT, Lasting, key_of
+from verifygate.probe.messages import ANY_IMPORT, key_of
 
 
 class Spread:
@@ -28,6 +29,7 @@ class Spread:
         self._calls, self._code, self._test_files = known.calls, code, known.tests
         self._footprints = {name: family.ran for tests in known.tests.values() for name, family in tests.items()}
         self._mentions = Mentions(code, (*known.calls.modules, *(path for path in new_files if path.endswith(".py"))))
+        self._lasting = LastingObjects(known.calls, self._footprints, self._mentions)
         self._doctests = [path for path in known.tests if b">>>" in self._mentions.text(path)]
         self._names: set[tuple[str, str]] = set()
         self._pending: list[tuple[str, str]] = []
@@ -195,9 +197,7 @@ class Spread:
         """What it may keep of the work of the function with the key `edited`."""
         path, _, unit = name.rpartition(":")
         owner, _, own_name = unit.rpartition(".")
-        lasting = self._calls.lasting or Lasting([owner])
-        altering = (self._footprints.get(test, edited) for test in lasting.late.get(owner, ()))
-        has_lasting_objects = owner in lasting.always or any(edited in ran for ran in altering)
+        has_lasting_objects = self._lasting.meet(owner, edited)
         if (name, has_lasting_objects) in self._asked:
             return
         self._asked.add((name, has_lasting_objects))

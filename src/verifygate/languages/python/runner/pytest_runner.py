@@ -140,7 +140,7 @@ class PytestRunner:
             return any(result.id == tests[-1] and result.outcome is Outcome.PASSED for result in run.results)
 
         while True:
-            run = self._run(widened := self._jobs.with_prerequisites(request))
+            run = self._set_up.run(widened := self._jobs.with_prerequisites(request), self._run)
             self._jobs.prerequisites.learn(run.results if request.tests else (), passes)
             if self._jobs.with_prerequisites(request).tests == widened.tests:
                 return run

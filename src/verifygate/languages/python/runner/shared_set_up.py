@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 
 from verifygate.engine.runner import RunRequest
@@ -23,17 +24,30 @@ class SharedSetUp:
         self.wanted = found if found and is_sound and is_warm and found.seconds >= _WORTH_SHARING_SECONDS else None
         self._later = frozenset(watched.tests[first:])
         self._is_safe: bool | None = None
+        self._was_shared = False
         self._lock = threading.Lock()
 
-    def enter(self, worker: Worker, request: RunRequest) -> bool:
-        """Put the warm server in the state for this request. False if that has failed, where it worked before.
+    def run(self, request: RunRequest, run: Callable[[RunRequest], PytestRun]) -> PytestRun:
+        """A set-up may go stale, as a token does. So a failure counts only if these tests pass on it even now."""
+        is_shared, result = self._is_for(request), run(request)
+        if is_shared and result.failure and self._was_shared:
+            control = replace(request.only((request.tests or ())[: len(result.results)]), edit=None)
+            if run(control).failure or not self._is_safe:
+                self._is_safe = False
+                return run(request)
+        return result
 
-        In the suite, only the tests from its first user on meet the set-up.
-        """
-        if self.wanted and request.shares_set_up and request.tests and self._later.issuperset(request.tests):
+    def _is_for(self, request: RunRequest) -> bool:
+        """In the suite, only the tests from its first user on meet the set-up."""
+        is_asked = request.shares_set_up and request.route.preloaded and self._later.issuperset(request.tests or [""])
+        return is_asked and self._is_safe is not False
+
+    def enter(self, worker: Worker, request: RunRequest) -> bool:
+        """Put the warm server in the state for this request. False if that has failed, where it worked before."""
+        if self.wanted and self._is_for(request):
             with self._lock:
                 if self._is_safe is None:
-                    self._is_safe = self._passes_its_controls(worker, self.wanted)
+                    self._is_safe = self._was_shared = self._passes_its_controls(worker, self.wanted)
             if self._is_safe:
                 return worker.set_up(replace(worker.blank_job(), set_up=self.wanted)) is not None
         worker.undo_set_up()
