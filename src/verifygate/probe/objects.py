@@ -78,7 +78,8 @@ class Objects:
 
     def holders(self, things: list[object]) -> set[str]:
         """The nearest names, in modules and classes, through which they can be reached."""
-        names, seen, pending = set(), set(), list(things)
+        names: set[str] = set()
+        seen, pending = set(), list(things)
         while pending:
             thing = pending.pop()
             for outer in self._referrers.get(id(thing), ()):

@@ -65,8 +65,8 @@ class GoRunner(Tool):
         if len(units) in (0, len(imports)):
             raise Unsure(f"the change can reach {'each' if units else 'none'} of them")
         self._reached = units
-        others = (name for unit in imports.keys() - units for name, _ in _declarations(bench, unit))
-        return sum(name.startswith(("Test", "Fuzz", "Example")) for name in others)
+        unrun = (name for unit in imports.keys() - units for name, _ in _declarations(bench, unit))
+        return sum(name.startswith(("Test", "Fuzz", "Example")) for name in unrun)
 
     def _is_own(self, package: str) -> bool:
         return f"{package}/".startswith(f"{self._module}/")

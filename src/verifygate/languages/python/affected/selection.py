@@ -60,7 +60,8 @@ def select(known: TestMap, now: Now) -> Affected:
 
 
 def _since_the_map(known: TestMap, now: Now, since: Sequence[str], spread: Spread) -> None:
-    then = Codebase(known.tree.digests, now.then)
+    edited = set(since)
+    then = Codebase(known.tree.digests, lambda path: (now.then if path in edited else now.code.read)(path))
     data = [name.removesuffix(f":{DATA}") for name in known.calls.callers if name.endswith(DATA)]
     for path in since:
         is_there, was_there = path in now.digests, path in known.tree.digests
