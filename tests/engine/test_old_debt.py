@@ -332,6 +332,13 @@ def test_should_run_only_the_failing_tests_on_the_parent_when_its_suite_is_known
     judge.pool.old_failures |= first.pool.old_failures
     assert old_debt(judge.pool, judge.baseline, ()) == debt
     assert [one.tests for one in runner.requests if one.explain and one.edit is Parent.AS_IT_WAS] == asked
+    assert {one.route for one in runner.requests} == {PLAIN}
+
+
+def test_should_trust_what_is_known_of_the_parent_when_every_test_fails():
+    judge = judge_of(runner := ScriptedRunner({"adds": says("E   no")}, ROUTES))
+    assert [old_debt(judge.pool, judge.baseline, ()) for _ in range(2)] == [{"adds"}] * 2
+    assert [request.tests for request in runner.requests] == [None, ("adds",)]
 
 
 def test_should_ask_the_parents_whole_suite_each_time_when_a_file_does_not_load():

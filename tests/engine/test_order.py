@@ -509,3 +509,9 @@ def test_should_ask_the_parent_once_for_each_order_when_it_fails_in_it():
         order = OrderCheck(judge.pool, judge.baseline, judge.controls, {}, seed).judge(None, Doubts())
         assert order.dependences == (Dependence("a", None, False, seed, inherited=True),)
     assert sum(request.edit is Parent.AS_IT_WAS for request in runner.requests) == 2
+
+
+def test_should_ask_the_parent_of_each_test_when_it_has_only_one_of_two_dependences():
+    spoiled = fails_if(after("c"))
+    order = order_of(ScriptedRunner({"a": spoiled, "b": only_today(spoiled), "c": PASS}))
+    assert [(found.test, found.inherited) for found in order.dependences] == [("a", True), ("b", False)]

@@ -132,6 +132,7 @@ class PythonAdapter(Adapter):
     def make_mutants(self) -> None:
         for path in self._reader.tests_before():  # parsed now, or the workers would wait for it
             self._reader.new.module(path)
+        _ = self._request.lab.copied  # likewise digested
         if Step.MUTATION not in self._steps:
             return
         widen = self._request.mode is not Mode.CHANGE_SET

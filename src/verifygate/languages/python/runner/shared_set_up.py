@@ -31,7 +31,7 @@ class SharedSetUp:
         """A set-up may go stale, as a token does. So a failure counts only if these tests pass on it even now."""
         is_shared, result = self._is_for(request), run(request)
         if is_shared and result.failure and self._was_shared:
-            control = replace(request.only((request.tests or ())[: len(result.results)]), edit=None)
+            control = replace(request.only(result.tests), edit=None)
             if run(control).failure or not self._is_safe:
                 self._is_safe = False
                 return run(request)
