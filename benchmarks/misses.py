@@ -76,14 +76,15 @@ def count_misses(repo: Path, lines: int, seed: int) -> Counter[str]:
     old, counts = failing(repo) or set(), Counter[str]()
     for path, line, text in breaks(repo, seed):
         counts.update(drawn=1, everything=(is_whole := runs_everything(repo, known, path, text)))
-        original = (repo / path).read_bytes()
         try:
             (repo / path).write_text(text)
             if is_whole or not (broken := (failing(repo) or set()) - old):
                 continue
+            call("git", "checkout", ".", cwd=repo)  # broken code may have overwritten the tests' data
+            (repo / path).write_text(text)
             suite = reported(repo)
         finally:
-            (repo / path).write_bytes(original)
+            call("git", "checkout", ".", cwd=repo)
             file.write_bytes(packed)
         missed = broken - {failure["test"].partition("[")[0] for failure in suite["failures"]}
         if missed:
