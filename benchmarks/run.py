@@ -146,7 +146,7 @@ def affected(pair: Pair, folder: Path, workers: int) -> None:
 
 def by_workers(pairs: Sequence[Pair], folder: Path, workers: int) -> None:
     """No number of workers ends a check before its baseline and its longest later job, with the work around them."""
-    heading("case", *(f"{count} workers" for count in range(1, workers + 1)), "critical path")
+    heading("case", *(f"{count} worker{'s' * (count > 1)}" for count in range(1, workers + 1)), "critical path")
     for pair in (pair for pair in pairs if pair.peers):
         repo = build_pair(pair, folder)
         with tempfile.NamedTemporaryFile("r") as trace:
