@@ -66,6 +66,24 @@ def test_should_let_an_old_waiver_lapse_when_its_code_has_changed(repo):
     assert [finding["subject"] for finding in run.found("waiver-lapsed")] == ["def surcharge"]
 
 
+@pytest.mark.parametrize(
+    ("old_text", "new_text", "holds"),
+    [
+        ("return 5", "return 6", True),
+        (
+            "if total >= 100:\n            return 0",
+            "if total:\n            if total >= 100:\n                return 0",
+            False,
+        ),
+    ],
+)
+def test_should_keep_an_old_waiver_when_only_other_lines_of_its_function_change(repo, old_text, new_text, holds):
+    projects.shipping(repo).commit(old_waivers())
+    repo.commit({"src/shop/shipping.py": projects.SHIPPING.replace(old_text, new_text)})
+    run = repo.check("--only", "mutation")
+    assert by_id(run.report, "mutants", "status")[MUTANT] == ["equivalent" if holds else "survived"]
+
+
 def test_should_write_the_same_waivers_when_they_are_made_from_an_old_report(repo):
     projects.shipping(repo).write({LAST: old("check/unwaived.json")})
     for path, content in old_waivers().items():

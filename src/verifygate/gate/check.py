@@ -13,6 +13,7 @@ from verifygate.errors import VerifygateError
 from verifygate.files import MAX_TEXT_BYTES, reader
 from verifygate.gate.approval import sift_waivers
 from verifygate.gate.modes import choose_mode, hardened_lines, stage_environment
+from verifygate.gate.released_waivers import with_own_digests
 from verifygate.gate.remarks import remarks
 from verifygate.gate.repository_evidence import enrich, read_specs
 from verifygate.lab.checkout import working_tree
@@ -80,6 +81,7 @@ def _check(git: Git, options: Options, progress: Progress, amend: Amend | None, 
             evidence, waivers = amend(request, evidence, waivers) if amend else (evidence, waivers)
         loosenings = {finding.id for finding in evidence.findings if finding.rule == "gate-loosened"}
         waivers, refused = sift_waivers(git, change.base, waivers, settings, loosenings)
+        waivers = with_own_digests(git, change.base, waivers, evidence.mutants)
         evidence = combine(evidence, Evidence(findings=refused))
     rules = Rules(request.mode, fix, tuple(sorted(options.steps)), options.strict, options.stage, settings.advisory)
     rules = replace(rules, branch_target=settings.branch_target, negative_target=settings.negative_target)

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from verifygate.languages.python.coverage_plan import CoveragePlan
-from verifygate.languages.python.mutators.mutants import make_mutants
+from verifygate.languages.python.mutators.mutants import make_mutants, own_digests
 from verifygate.languages.python.mutators.unmutated import unmutated_lines
 from verifygate.languages.python.rules import exempting
 from verifygate.languages.python.rules.rows import draft_rows
@@ -230,6 +230,69 @@ def test_should_mutate_a_wider_alias_only_when_something_reads_it_at_run_time(mu
     assert any("XXbXX" in one for one in made) is bool(made) is is_mutated
 
 
+WEB = """from typing import *
+from dataclasses import dataclass
+from fastapi import FastAPI, Query
+from pydantic import BaseModel, Field, field_validator
+app = FastAPI()
+Size = Literal['s', 'm']
+class User(BaseModel): ...
+class Public(BaseModel): ...
+"""
+MODEL, ROUTE = (
+    WEB + "class Order(BaseModel):\n    {}",
+    WEB + "@app.get('/', status_code=200)\ndef page{}:\n    return 1",
+)
+FACTORY = WEB + "def make():\n    api = FastAPI()\n    @api.get('/')\n    def page(a: {}): go()"
+CHECKER = MODEL.format("@field_validator('a')\n    def check(cls, a: {}): go()")
+
+
+@pytest.mark.parametrize(
+    ("form", "old", "new", "expected"),
+    [
+        (MODEL, "a: int", "a: float", ["a: int"]),
+        (MODEL, "a: int = Field(le=5)", "a: int | None = Field(le=5)", ["a: int = Field(le=5)"]),
+        (MODEL, "a: Literal[1]", "a: Literal[1, 5]", ["a: Literal[1, 6]"]),
+        (MODEL, "a: Literal[1, 5]", "a: Literal[1]", ["a: Literal[1, 5]"]),
+        (MODEL, "a: Literal[1] = b", "a: Literal[1] = c", ["a: Literal[1] = None"]),
+        (
+            MODEL,
+            "a: Annotated[int, Field(gt=0, le=5)]",
+            "a: Annotated[int, Field(gt=0, le=7)]",
+            ["a: Annotated[int, Field(gt=0, )]", "a: Annotated[int, Field(gt=0, le=8)]"],
+        ),
+        (MODEL, "a: int", "a: int\n    b: 'User'", ["pass"]),
+        (MODEL, "a: Optional[List['User']]", "a: None | list[User]", []),
+        (MODEL, "a: Literal['m', 's']", "a: Size", []),
+        (MODEL, "_a: int", "_a: str", []),
+        (MODEL, "a: ClassVar[int]", "a: ClassVar[str]", []),
+        (WEB + "@dataclass\nclass Order:\n    {}", "a: int", "a: str", []),
+        (CHECKER, "int", "str", []),
+        (ROUTE, "(a)", "(a: int)", ["@app.get('/', status_code=200) def page(a):"]),
+        (ROUTE, "(a: int)", "(a)", ["@app.get('/', status_code=200) def page(a: int):"]),
+        (ROUTE, "() -> User", "() -> Public", ["@app.get('/', status_code=200) def page() -> User:"]),
+        (ROUTE, "()", "() -> dict", []),
+        (ROUTE, "(a: Union[int, None])", "(a: int | None)", []),
+        (FACTORY, "int", "str", ["@api.get('/') def page(a: int): go()"]),
+        (WEB + "def f(a: Annotated[int, Query(le={})]): go()", 5, 7, ["def f(a: Annotated[int, Query(le=8)]): go()"]),
+    ],
+)
+def test_should_mutate_an_edited_annotation_only_when_values_are_checked_against_it(mutated, form, old, new, expected):
+    assert mutated(form.format(new), form.format(old)) == expected
+
+
+def test_should_give_an_undone_annotation_another_id_when_the_type_is_edited_again(change):
+    codes = (change(MODEL.format(new), MODEL.format("a: int")) for new in ("a: float", "a: str"))
+
+    assert len({one.mutant.id for code in codes for one in make_mutants(code).planned}) == 2
+
+
+def test_should_leave_a_handler_alone_when_it_only_names_its_error(mutated):
+    form = function("try:", "    a()", "except KeyError{}:", "    b()")
+
+    assert mutated(form.format(" as error"), form.format("")) == []
+
+
 def test_should_mutate_only_what_the_edit_touched_when_a_call_gains_an_argument(mutated):
     assert mutated(function("a(b, retries=3, wait=2)"), function("a(b, retries=3)")) == [
         "pass",
@@ -271,6 +334,13 @@ def test_should_keep_a_mutants_own_digest_until_its_statement_or_the_way_to_it_c
     first, beside, guarded = digests("a", "b.x()"), digests("a", "b.y()"), digests("not a", "b.x()")
 
     assert (first[0] != beside[0], first[1] == beside[1], first[1] != guarded[1]) == (True, True, True)
+
+
+def test_should_give_no_own_digest_to_a_statement_when_its_function_has_a_twin_of_it(change):
+    code = change(function("if a:", "    b.go()", "b.go()", "b.stop()"))
+    made, known = [one.mutant for one in make_mutants(code).planned], own_digests(code.source)
+
+    assert {one.original.strip() for one in made if one.own_digest in known[one.digest]} == {"if a:", "b.stop()"}
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from itertools import takewhile
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.source import edited_statement
 from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.checked_hints import checked_hints
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import Function, defaults, parameters
 from verifygate.languages.python.source.statements import Statement, is_public, last_name, shape
@@ -37,6 +38,8 @@ def fallback_edits(code: ChangedCode, statement: Statement, bare: Collection[int
         yield Replacement(
             UNDO_LINE, node, *_header(source, statement), _header_as_if_at(code.old.source, former, source, statement)
         )
+    elif isinstance(node, ast.AnnAssign) and not former and checked_hints(source, node):
+        yield Replacement("field.deletion", node, *source.span(node), "pass")
     elif isinstance(node, ast.For):
         yield Replacement("loop.never", node, *source.span(node.iter), "()")
     elif isinstance(node, ast.ExceptHandler) and node.type:
@@ -50,7 +53,8 @@ def _is_worth_undoing(code: ChangedCode, old: Statement, new: Statement) -> bool
     is_extracted = before != after and (
         _inlined(old, code.removed) == after or _inlined(new, code.statements) == before
     )
-    return not is_extracted and (_behaves_otherwise(old.node, new.node) or _is_called_otherwise(old, new))
+    is_other = _behaves_otherwise(old.node, new.node) or _is_called_otherwise(old, new)
+    return (is_other and not is_extracted) or edited_statement.is_retyped(code, new)
 
 
 def _inlined(statement: Statement, edited: Sequence[Statement]) -> str:

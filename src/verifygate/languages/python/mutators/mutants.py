@@ -1,6 +1,7 @@
 """Turns the changed statements of one file into mutants."""
 
 import ast
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -16,6 +17,7 @@ from verifygate.languages.python.mutators.undo import UNDO, undone_hunks
 from verifygate.languages.python.mutators.wide import wide_edits
 from verifygate.languages.python.mutators.wording import alters_only_a_message, is_reworded
 from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.checked_hints import accepted, checked_hints, limits_in
 from verifygate.languages.python.source.edited_statement import unedited_parts
 from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source, parse_quietly
@@ -101,7 +103,10 @@ def make_mutants(
                 batch.planned[at] = replace(twin, mutant=replace(twin.mutant, hint=hint(source, statement, edit)))
             return
         unit = statement.unit if statement else "<module>"
+        where: tuple[str, ...]
         where = (header(statement), _squeezed(edit.text)) if edit and statement else (_squeezed(original + text),)
+        if edit and statement and _is_of_a_hint(code, statement, edit):
+            where += (accepted(source, statement.node),)
         around = context(statement.function or statement) if statement else digest(original)
         name = ids(source.path, unit, operator, *where)
         own = _own_digest(statement, header) if edit and statement else digest(*where)
@@ -150,6 +155,16 @@ def make_mutants(
     return batch
 
 
+def own_digests(source: Source) -> dict[str, set[str]]:
+    """By each function's digest, those of its statements. Twins are left out: a mutant's id may be either's."""
+    header, found = cache(lambda statement: shape(statement.node)), {}
+    for top in (one for one in source.outer if one.function or one.children):
+        inside = list(top.walk()) if top.function else [top]
+        counts = Counter(map(header, inside))
+        found[code_digest([top])] = {_own_digest(one, header) for one in inside if counts[header(one)] == 1}
+    return found
+
+
 def _own_digest(statement: Statement, header: Callable[[Statement], str]) -> str:
     """Of the statement, and of the conditions and loops that lead to it."""
     steps = (
@@ -158,6 +173,12 @@ def _own_digest(statement: Statement, header: Callable[[Statement], str]) -> str
         if not isinstance(outer.node, (*FUNCTIONS, ast.ClassDef))
     )
     return digest(header(statement), *steps)
+
+
+def _is_of_a_hint(code: ChangedCode, statement: Statement, edit: Replacement) -> bool:
+    """Its statement's shape leaves the hint out, so its id must name that too."""
+    is_only_retyped = statement.node in unedited_parts(code, statement)
+    return is_only_retyped or edit.node in _in_hints(code.source, statement)
 
 
 def _squeezed(text: str) -> str:
@@ -185,7 +206,7 @@ def _edits(
         skipped = {**skipped, statement.node: ""}
     skipped = {**skipped, **dict.fromkeys(unedited, "")}
     yield from statement_edits(source, statement)
-    nodes = [statement.node, *statement.header_nodes()]
+    nodes = [statement.node, *statement.header_nodes(), *_in_hints(source, statement)]
     formatted = {inner for node in nodes if isinstance(node, ast.JoinedStr) for inner in ast.walk(node)}
     for node in nodes:
         if node in skipped or (hasattr(node, "lineno") and lines.isdisjoint(_lines(node))):
@@ -202,6 +223,11 @@ def _edits(
         for edit in (*table_edits(source, node), *(wide_edits(source, node) if wide else ())):
             if not is_pointless(source, statement, edit, unedited):
                 yield edit.narrowed(source.text)
+
+
+def _in_hints(source: Source, statement: Statement) -> list[ast.AST]:
+    limits = (limit for hint in checked_hints(source, statement.node).values() for limit in limits_in(hint))
+    return [node for limit in limits for node in ast.walk(limit)]
 
 
 def _cuts_a_new_arm(

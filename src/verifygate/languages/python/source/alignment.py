@@ -5,6 +5,7 @@ import difflib
 from collections.abc import Iterator, Mapping, Sequence
 
 from verifygate.languages.python.source.bindings import definition, literal_of, meaning
+from verifygate.languages.python.source.checked_hints import accepted
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.spellings import in_one_statement
 from verifygate.languages.python.source.statements import LEAVES, Statement, dotted, shape
@@ -26,6 +27,7 @@ def differing(
             for was, one, absorbed in _respelt(old, then[start:end], news, names):
                 pairs[one] = was
                 joined.update(absorbed)
+    pairs = {one: was for one, was in pairs.items() if accepted(old, was.node, names) == accepted(new, one.node)}
     kept = set(pairs.values())
     changed = [s for s in now if s not in pairs or not _stands_where_it_stood(s, pairs, kept)]
     return changed, [statement for statement in then if statement not in kept and statement not in joined]

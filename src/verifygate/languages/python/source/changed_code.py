@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from verifygate.languages.python.source.alignment import differing
+from verifygate.languages.python.source.checked_hints import accepted
 from verifygate.languages.python.source.file import Source, Unreadable, read_source
 from verifygate.languages.python.source.ignored_code import DOCSTRING, LOGGING, TYPING, quiet_reason
 from verifygate.languages.python.source.statements import (
@@ -35,6 +36,9 @@ class Side:
     def touches(self, statement: Statement) -> bool:
         whole = range(statement.first_line, statement.last_line + 2)
         return not self.touched.isdisjoint(whole if statement.function else statement.header_lines)
+
+    def says(self, statement: Statement, renames: Mapping[str, str]) -> str:
+        return _shape(statement.node, renames) + accepted(self.source, statement.node, renames)
 
     def counted(self, function: Statement) -> list[Statement]:
         ignored = (DOCSTRING, LOGGING, TYPING)
@@ -205,7 +209,7 @@ def _canonical(version: Side, function: Statement, renames: Mapping[str, str]) -
     names = {**renames, function.node.name: "#self", **variables}
     kept = _labels(function) & variables.keys()
     names = {name: other for name, other in names.items() if name not in kept}
-    return tuple(f"{_depth(inner)} {_shape(inner.node, names)}" for inner in version.counted(function))
+    return tuple(f"{_depth(inner)} {version.says(inner, names)}" for inner in version.counted(function))
 
 
 def _trace(
@@ -253,25 +257,26 @@ def _compare_loose(codes: list[ChangedCode], olds: list[Side], renames: dict[str
             statement for statement in version.source.outer if not statement.function and version.touches(statement)
         ]
 
-    def key(statement: Statement, names: Mapping[str, str]) -> tuple[str, ...]:
+    def key(side: Side, statement: Statement, names: Mapping[str, str]) -> tuple[str, ...]:
         outers = (
             f"{outer.block} {_shape(outer.node, names)}" for outer in statement.ancestors() if not _is_class(outer)
         )
         classes = (names.get(name, name) for name in statement.classes)
-        return (_shape(statement.node, names), statement.block, *classes, *outers)
+        return (side.says(statement, names), statement.block, *classes, *outers)
 
     before = [statement for old in olds for statement in loose(old)]
     after = [statement for code in codes for statement in loose(code.new)]
     living = {name for code in codes for statement in code.source.outer for name in assigned_names(statement.node)}
     renames.update({old: new for old, new in _renamed_constants(before, after).items() if old not in living})
-    had = Counter(key(statement, renames) for statement in before)
-    has = Counter(key(statement, {}) for statement in after)
+    had = Counter(key(old, statement, renames) for old in olds for statement in loose(old))
+    has = Counter(key(code.new, statement, {}) for code in codes for statement in loose(code.new))
     for code in codes:
         for statement in loose(code.new):
-            had[found := key(statement, {})] -= 1
+            had[found := key(code.new, statement, {})] -= 1
             if had[found] < 0 and not code.file.changed_lines.isdisjoint(statement.header_lines):
                 code.statements.append(statement)
-        code.removed += [s for s in (loose(code.old) if code.old else ()) if not has[key(s, renames)]]
+        if code.old:
+            code.removed += [one for one in loose(code.old) if not has[key(code.old, one, renames)]]
 
 
 def _is_class(statement: Statement) -> bool:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from verifygate.languages.python.source.changed_code import ChangedCode
-from verifygate.languages.python.source.nodes import Function, defaults
+from verifygate.languages.python.source.checked_hints import accepted_by_name, checked_hints, limits_in
+from verifygate.languages.python.source.nodes import Function, defaults, parameters
 from verifygate.languages.python.source.statements import Statement, assigned_names, parts_of, shape
 
 _SIMILAR = 0.6
@@ -63,9 +64,32 @@ def unedited_parts(code: ChangedCode, statement: Statement) -> set[ast.AST]:
         was = former(code, statement)
         is_edited = was is not None and shape(was.node) != shape(statement.node)
         parts = (*_kept(was.node, statement.node), *_of_kept_calls(was, statement)) if was and is_edited else ()
-        code.source.memo[key] = {node for part in parts for node in ast.walk(part)}
+        kept = {node for part in (*parts, *_kept_limits(code, statement)) for node in ast.walk(part)}
+        if was and not is_edited and is_retyped(code, statement):
+            kept.update((statement.node, *statement.header_nodes()))
+        code.source.memo[key] = kept
     found: set[ast.AST] = code.source.memo[key]
     return found
+
+
+def is_retyped(code: ChangedCode, statement: Statement) -> bool:
+    """Whether a field, or a parameter that it had before, now accepts other values."""
+    if not ((was := former(code, statement)) and code.old):
+        return False
+    before, after = accepted_by_name(code.old.source, was.node), accepted_by_name(code.source, statement.node)
+    sides = (was.node, statement.node)
+    old, new = ({one.arg for one in parameters(side)} if isinstance(side, Function) else set() for side in sides)
+    return any(before.get(name) != after.get(name) for name in {*before, *after} - (old ^ new))
+
+
+def _kept_limits(code: ChangedCode, statement: Statement) -> Iterator[ast.AST]:
+    was = former(code, statement)
+    before = checked_hints(code.old.source, was.node) if was and code.old else {}
+    for name, hint in checked_hints(code.source, statement.node).items():
+        olds = list(limits_in(before[name])) if name in before else []
+        for limit in limits_in(hint):
+            same = shape(limit) in map(shape, olds)
+            yield from [limit] if same else (part for old in olds for part in _kept(old, limit))
 
 
 def _of_kept_calls(old: Statement, new: Statement) -> Iterator[ast.AST]:

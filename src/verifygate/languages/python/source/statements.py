@@ -120,8 +120,8 @@ def shape(
 ) -> str:
     """A header or an expression as text that layout, comments and type hints do not affect.
 
-    With `untyped`, nor do casts, `Generic` bases and other spellings of the same. Stored digests are made without it.
-    `meant` gives nodes to read in place of others.
+    With `untyped`, nor do casts, `Generic` bases, a caught error's name and other spellings of the same. Stored
+    digests are made without it. `meant` gives nodes to read in place of others.
     """
     names = renames or {}
     words: list[str] = []
@@ -139,6 +139,8 @@ def shape(
         elif untyped and isinstance(value, ast.ClassDef):
             bases = [base for base in value.bases if last_name(base) not in ("Generic", "object")]
             pending += [value.decorator_list, value.keywords, [dotted(base) or base for base in bases], value.name]
+        elif untyped and isinstance(value, ast.ExceptHandler) and value.name:
+            pending.append(ast.ExceptHandler(value.type, None, []))
         elif isinstance(value, ast.AST):
             words.append(type(value).__name__)
             fields = (name for name in value._fields if name not in _INERT and not _is_block(value, name))

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from verifygate.languages.python.source.bindings import around, definition, meaning
+from verifygate.languages.python.source.checked_hints import checked_hints
 from verifygate.languages.python.source.file import Source
-from verifygate.languages.python.source.nodes import Function, spelled
+from verifygate.languages.python.source.nodes import spelled
 from verifygate.languages.python.source.statements import Statement, assigned_names, last_name
 
 _MAKERS = frozenset({"TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypeAliasType"})
@@ -14,11 +15,6 @@ _GENERIC = re.compile(
     r"(?:typing|typing_extensions|collections|collections\.abc)\.\w+|re\.(?:Pattern|Match)|os\.PathLike"
     r"|dict|frozenset|list|set|tuple|type|Annotated|Callable|Literal|Optional|Union"
 )
-# They check values against the annotations of their classes' fields and their routes' parameters.
-_VALIDATORS = frozenset(
-    {"pydantic", "pydantic_settings", "sqlmodel", "msgspec", "fastapi", "litestar", "ninja", "typer"}
-)
-_MOST_HOPS = 6
 _PLAIN = frozenset({"str", "int", "float", "bytes", "bool"})
 
 
@@ -32,6 +28,8 @@ def is_cast(source: Source, node: ast.AST | None) -> bool:
 
 def names_a_type(source: Source, statement: Statement) -> bool:
     node = statement.node
+    if checked_hints(source, node):
+        return False
     if type(node).__name__ == "TypeAlias" or (isinstance(node, ast.AnnAssign) and node.value is None):
         return True
     if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
@@ -67,22 +65,8 @@ def _is_asked_at_run_time(source: Source, use: ast.AST) -> bool:
     call = source.parents.get(use)
     if isinstance(call, ast.Call) and last_name(call) in ("isinstance", "issubclass", "get_args"):
         return True
-    outers = list(around(source, use))
-    owner = next((outer for outer in outers if isinstance(outer, Function | ast.ClassDef)), None)
-    is_a_hint = any(getattr(outer, "annotation", None) in (use, *outers) for outer in outers)
-    is_local = isinstance(owner, Function) and not any(isinstance(outer, ast.arg) for outer in outers)
-    return owner is not None and is_a_hint and not is_local and _is_of_a_validator(source, owner, _MOST_HOPS)
-
-
-def _is_of_a_validator(source: Source, node: ast.AST, hops: int) -> bool:
-    """Through its bases and decorators, and through what the project made those of."""
-    parts = (*getattr(node, "bases", ()), *getattr(node, "decorator_list", ()), getattr(node, "value", None))
-    for part in filter(None, parts) if hops else ():
-        root = next((inner for inner in ast.walk(getattr(part, "func", part)) if isinstance(inner, ast.Name)), part)
-        found = definition(source, root)
-        if meaning(source, root).partition(".")[0] in _VALIDATORS or (found and _is_of_a_validator(*found, hops - 1)):
-            return True
-    return False
+    outers = [use, *around(source, use)]
+    return any(hint in outers for outer in outers for hint in checked_hints(source, outer).values())
 
 
 def _uses(source: Source, name: str) -> Iterator[tuple[Source, ast.AST]]:
