@@ -18,7 +18,7 @@ from measure import GATE, heading, measure, row
 from pairs import build_pair, call, load_pairs
 
 from verifygate.files import reader
-from verifygate.languages.python.affected.earlier_tree import Doubt
+from verifygate.languages.base import Doubt
 from verifygate.languages.python.affected.selection import Now, select
 from verifygate.languages.python.affected.test_map import TestMap
 from verifygate.languages.python.mutators.own import condition_edits, statement_edits

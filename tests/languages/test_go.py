@@ -6,8 +6,8 @@ import pytest
 import support
 from shop import MUTATION, jobs, verdicts
 
+from verifygate.languages.base import Doubt
 from verifygate.languages.go.affected import reached
-from verifygate.languages.syntax.tool import Unsure
 
 BASE = {
     "till/go.mod": "module example.com/till\n\ngo 1.19\n",
@@ -170,7 +170,7 @@ def test_should_run_only_the_importers_and_then_nothing_when_asked_twice_for_the
 )
 def test_should_reach_importers_and_packages_that_start_programs_when_a_file_is_edited(edited, units):
     imports = {"rates": ["testing"], "till": ["rates"], "cli": ["os/exec"], "stock": []}
-    with contextlib.nullcontext() if units else pytest.raises(Unsure):
+    with contextlib.nullcontext() if units else pytest.raises(Doubt):
         assert reached(imports, {**dict.fromkeys(imports, ""), "stock": 'os.ReadDir("../manual")'}, edited) == units
 
 

@@ -38,6 +38,10 @@ class Request:
         return any(path.startswith(".verifygate/") for path in self.change.paths)
 
 
+class Doubt(Exception):
+    """Which tests a change can reach is not known, for this reason."""
+
+
 class Language(Protocol):
     name: str
 

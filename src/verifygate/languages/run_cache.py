@@ -6,12 +6,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from verifygate.engine.mutation_run import in_shard
 from verifygate.lab.cache import Cache, own_digest, short_digests, stable_variables, system_digest
 from verifygate.lab.tree import Tree, file_digest, is_record
 from verifygate.languages.base import Request
 from verifygate.model.evidence import CacheUse, Evidence
 from verifygate.model.ids import digest
 
+FLAKY = "a test was flaky"
 _MOST_NAMED = 3
 
 
@@ -81,8 +83,9 @@ class RunCache(ABC):
             self._missed = _why_missed(latest, now)
         return None
 
-    def remember(self, evidence: Evidence, outside: Iterable[str], not_kept: str, reused: int) -> Evidence:
+    def remember(self, evidence: Evidence, unrepeatable: str, outside: Iterable[str] = (), reused: int = 0) -> Evidence:
         """By the snapshot that was judged, whatever has become of the checkout. Adds what the cache did."""
+        not_kept = unrepeatable or self._why_unfinished(evidence)
         if self.cache:
             made_of = self._made_of(self._request.lab.copied, not_kept)
             self.cache.put(self._latest, made_of)
@@ -90,6 +93,13 @@ class RunCache(ABC):
                 self.cache.put(_name(made_of), _Run(evidence, self.outside(outside)))
         use = replace(self._use, mutants=reused, missed=self._missed, not_kept=self._off or not_kept)
         return replace(evidence, cache=(use,))
+
+    def _why_unfinished(self, evidence: Evidence) -> str:
+        """A test that failed may have lacked a service that is there next time."""
+        if evidence.suite.failed:
+            return "the suite failed"
+        ours = (mutant for mutant in evidence.mutants if in_shard(mutant, self._request.options.shard))
+        return "some evidence is missing" if evidence.gaps or any(mutant.status.unknown for mutant in ours) else ""
 
     @property
     def _latest(self) -> str:

@@ -17,8 +17,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 from . import procs
+from .calls import ANY_IMPORT, DATA, MODULE, UNFOLLOWED, Calls, Lasting, key_of
 from .loading import Layout
-from .messages import ANY_IMPORT, DATA, MODULE, UNFOLLOWED, Calls, Lasting, key_of
 
 MONITORING: Any = getattr(sys, "monitoring", None)
 _TOOL = 4

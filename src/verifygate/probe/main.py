@@ -9,7 +9,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from . import boot, hits, loading
-from .messages import Cause, Collected, Collecting, Command, Exited, Halted, Job, Mode, Outbox, WarmUp
+from .messages import Cause, Collected, Collecting, Command, Exited, Halted, Job, Mode, WarmUp
+from .outbox import Outbox
 from .server import Channel
 from .warmup import import_libraries
 

@@ -6,27 +6,15 @@ that a crash loses none.
 
 from __future__ import annotations
 
-import os
-import signal
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from json import JSONEncoder
 from typing import Any
-from zlib import crc32
+
+from .calls import UNFOLLOWED, Calls
 
 A_LIBRARY = ""
 PLAIN_ASSERTS = "--assert=plain"
-# In a footprint, functions are named `path:Class.function`. These stand for a file's top level, and for its content.
-MODULE, DATA = "<module>", "<data>"
-ANY_IMPORT = ""
-UNFOLLOWED = "????????"
-
-
-def key_of(function: str) -> str:
-    """A footprint is such keys, joined. Two functions that share one only make more tests run."""
-    return format(crc32(function.encode("utf-8", "surrogatepass")), "08x")
 
 
 class Mode(str, Enum):
@@ -276,41 +264,6 @@ class Imposed:
 
 
 @dataclass(frozen=True)
-class Late:
-    """The `tests` that may have altered some objects, and the variables and functions that are their `holders`."""
-
-    tests: Sequence[str]
-    holders: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Lasting:
-    """The classes whose objects outlive a test, in the product's modules or in a shared fixture.
-
-    Where tests left all of a class's objects there, it is among the `late`.
-    """
-
-    always: Sequence[str] = ()
-    late: Mapping[str, Late] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Calls:
-    """Of the `modules` that were followed: who called each function that ran, and whose import ran it.
-
-    `callers` has only the nearest at its first call in each test. Among `importers`, `ANY_IMPORT` is the collection.
-    Without `lasting`, any object may outlive its test.
-    `teardowns` are the footprints of shared fixtures' ends, which come during some other test.
-    """
-
-    modules: list[str]
-    callers: dict[str, list[str]]
-    importers: dict[str, list[str]]
-    lasting: Lasting | None = None
-    teardowns: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Provenance:
     """The last test has ended. `loaded` came from the snapshot; `foreign` are project modules that did not.
 
@@ -360,43 +313,3 @@ class Halted:
 
 
 MESSAGES = (Collecting, Collected, Delegated, Started, Tested, Waiting, Locked, Provenance, Waited, Exited, Halted)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, frozenset):
-        return sorted(value)
-    return value.__dict__ if type(value).__module__ == __name__ else str(value)
-
-
-# Held in a tuple, where neither a mock nor a frozen clock finds them.
-_REAL = (os.write, time.monotonic, time.process_time, JSONEncoder(default=_plain).encode)
-
-
-def clocks() -> tuple[float, float]:
-    """Wall and CPU seconds."""
-    return _REAL[1](), _REAL[2]()
-
-
-class Outbox:
-    """Each message says how many seconds may pass before the next, with None for any number."""
-
-    def __init__(self, path: str) -> None:
-        self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-        self._owner = os.getpid()
-        self._pid = os.getpid
-        self._timer = getattr(signal, "setitimer", None)
-        self._wall_limit: float | None = None
-
-    def send(self, message: object) -> None:
-        if self._pid() != self._owner:
-            os._exit(0)  # a test forked, and its child has come back into pytest
-        limit = None if type(message) is Waiting else self._wall_limit
-        data = _REAL[3]({"kind": type(message).__name__, "limit": limit, **message.__dict__}).encode() + b"\n"
-        while data:
-            data = data[_REAL[0](self._descriptor, data) :]
-
-    def limit(self, seconds: Sequence[float] | None) -> None:
-        """Allow this much CPU and wall time. SIGPROF ends the process even inside a C loop; the gate keeps the wall."""
-        cpu, self._wall_limit = seconds or (0, None)
-        if self._timer:
-            self._timer(signal.ITIMER_PROF, cpu)

@@ -13,9 +13,11 @@ from typing import Any
 import pytest
 
 from . import hits, loading
+from .calls import UNFOLLOWED
 from .footprints import Footprints
-from .messages import UNFOLLOWED, Delegated, Job, Outbox, Provenance, Started, Tested, clocks
+from .messages import Delegated, Job, Provenance, Started, Tested
 from .ordering import imposed
+from .outbox import Outbox, clocks
 from .outcomes import MAX_OUTPUT, Outcomes
 from .parent import OnTheParent
 from .set_up import SetUps

@@ -17,21 +17,9 @@ import pytest
 from . import loading, procs, set_up
 from .cases import describe
 from .footprints import MONITORING, Footprints
-from .messages import (
-    PLAIN_ASSERTS,
-    Cause,
-    Collected,
-    Delegated,
-    Halted,
-    Job,
-    Outbox,
-    Reached,
-    Started,
-    Tested,
-    Waited,
-    clocks,
-)
+from .messages import PLAIN_ASSERTS, Cause, Collected, Delegated, Halted, Job, Reached, Started, Tested, Waited
 from .ordering import arranged
+from .outbox import Outbox, clocks
 from .outcomes import MAX_OUTPUT, Outcomes, reason_to_skip
 from .parent import OnTheParent
 from .running import TestLoop, index_items

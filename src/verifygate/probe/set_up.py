@@ -15,7 +15,8 @@ from typing import Any
 import pytest
 
 from . import hits, loading, procs
-from .messages import SetUp, clocks
+from .messages import SetUp
+from .outbox import clocks
 
 
 class SetUps:

@@ -7,7 +7,8 @@ import sys
 from typing import Any, Callable
 
 from .loading import Layout
-from .messages import Locked, Outbox, Waiting
+from .messages import Locked, Waiting
+from .outbox import Outbox
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _FIRST_EPHEMERAL_PORT = 32768

@@ -17,8 +17,8 @@ from types import ModuleType
 from typing import Any, Callable
 from zlib import crc32
 
+from .calls import Lasting, Late
 from .loading import Layout
-from .messages import Lasting, Late
 from .objects import Objects
 
 _MOST_READ = 1 << 20

@@ -16,8 +16,9 @@ from typing import Any
 import pytest
 
 from . import hits, loading, peeks
+from .calls import UNFOLLOWED
 from .footprints import Footprints
-from .messages import UNFOLLOWED, Reached
+from .messages import Reached
 from .observers import Observer
 from .openers import openers
 from .sharing import absolute

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Collection, Iterable, Mapping
 
 from verifygate.lab.tree import is_record
+from verifygate.languages.base import Doubt
 from verifygate.languages.paths import PROSE
 from verifygate.languages.projects import folders_above
-from verifygate.languages.syntax.tool import Unsure
 
 # With one of these, a test can build, load or read a package that it does not import.
 _REACHES_ANY = frozenset({"os/exec", "plugin", "go/build", "go/parser"})
@@ -23,5 +23,5 @@ def reached(imports: Mapping[str, Collection[str]], packages: Mapping[str, str],
         elif path.endswith(".go") and folders[0] in packages:
             touched.add(folders[0])
         else:
-            raise Unsure(f"{path} has changed, and Go does not say which tests read it")
+            raise Doubt(f"{path} has changed, and Go does not say which tests read it")
     return sorted(unit for unit, built_from in imports.items() if not touched.isdisjoint((unit, *built_from)))

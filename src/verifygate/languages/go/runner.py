@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from verifygate.languages.base import Request
+from verifygate.languages.base import Doubt, Request
 from verifygate.languages.go.affected import reached
 from verifygate.languages.projects import Project, Projects
 from verifygate.languages.syntax.bench import Bench
-from verifygate.languages.syntax.tool import Tool, Unavailable, Unsure
+from verifygate.languages.syntax.tool import Tool, Unavailable
 from verifygate.languages.syntax.tool_run import (
     Chosen,
     Diagnostic,
@@ -50,7 +50,7 @@ class GoRunner(Tool):
         form = '{{.ImportPath}},{{.ForTest}},{{join .Deps ","}}'
         listed = bench.execute([self._go, "list", "-test", "-f", form, "./..."])
         if listed.status:
-            raise Unsure("`go list` fails")
+            raise Doubt("`go list` fails")
         rows = [[name.partition(" ")[0] for name in line.split(",")] for line in listed.stdout.splitlines()]
         imports: dict[str, list[str]] = defaultdict(list)
         for _, tested, *others in (row for row in rows if row[1]):
@@ -63,7 +63,7 @@ class GoRunner(Tool):
         }
         units = reached(imports, code, edited)
         if len(units) in (0, len(imports)):
-            raise Unsure(f"the change can reach {'each' if units else 'none'} of them")
+            raise Doubt(f"the change can reach {'each' if units else 'none'} of them")
         self._reached = units
         unrun = (name for unit in imports.keys() - units for name, _ in _declarations(bench, unit))
         return sum(name.startswith(("Test", "Fuzz", "Example")) for name in unrun)

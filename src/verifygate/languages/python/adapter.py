@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from verifygate.engine.baseline import Baseline
-from verifygate.engine.mutation_run import Target, in_shard
+from verifygate.engine.mutation_run import Target
 from verifygate.engine.pipeline import Adapter, Pipeline, Plan
 from verifygate.engine.pool import Pool
 from verifygate.engine.red_green import ChangedTest, parent_request
@@ -247,12 +247,8 @@ class PythonAdapter(Adapter):
                 evidence = combine(evidence, Evidence(notes=(f"No map was made: {why}.",)))
         if self._verdicts:
             self._verdicts.save(self._planned(), pipeline.verdicts, coverage)
-        ours = (mutant for mutant in evidence.mutants if in_shard(mutant, self._request.options.shard))
-        is_open = evidence.gaps or any(mutant.status.unknown for mutant in ours)
-        not_kept = why_unrepeatable(coverage) or "the suite failed" * bool(evidence.suite.failed)
-        not_kept = not_kept or "some evidence is missing" * bool(is_open)
         reused = self._verdicts.reused if self._verdicts else 0
-        return self._key.remember(evidence, coverage.provenance.outside, not_kept, reused)
+        return self._key.remember(evidence, why_unrepeatable(coverage), coverage.provenance.outside, reused)
 
     def _planned(self) -> Iterator[Planned]:
         return (one for batch in self._batches for one in batch.planned if one.mutant.id not in self._caught)

@@ -10,8 +10,8 @@ from verifygate.engine.baseline import Doubts
 from verifygate.engine.mutant_verdict import MutantVerdict
 from verifygate.engine.test_selection import Reach
 from verifygate.lab.tree import is_record
-from verifygate.languages.base import Request
-from verifygate.languages.python.affected.earlier_tree import Doubt, EarlierTree
+from verifygate.languages.base import Doubt, Request
+from verifygate.languages.python.affected.earlier_tree import EarlierTree
 from verifygate.languages.python.affected.outline import acts, difference, may_have_run_unseen
 from verifygate.languages.python.affected.test_map import keys_in
 from verifygate.languages.python.cache_key import CacheKey
@@ -21,9 +21,11 @@ from verifygate.languages.python.mutators.mutants import Planned
 from verifygate.languages.python.reading import Reader
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import Source
+from verifygate.languages.run_cache import FLAKY
 from verifygate.model.evidence import Outcome
 from verifygate.model.ids import digest
-from verifygate.probe.messages import DATA, Item, key_of
+from verifygate.probe.calls import DATA, key_of
+from verifygate.probe.messages import Item
 
 _NO_LIBRARY = re.compile(r"shared (?:object|librar)|Library not loaded|DLL load failed|\blib[\w+-]+\.(?:so|dylib)\b")
 
@@ -45,7 +47,7 @@ def why_unrepeatable(coverage: CoverageMap) -> str:
     skips = [result.output for result in coverage.results.values() if result.outcome is not Outcome.PASSED]
     skips += [error.output for error in baseline.run.errors]
     reasons = {
-        "a test was flaky": baseline.doubts,
+        FLAKY: baseline.doubts,
         "a test used the network": coverage.provenance.online,
         "a test lacked a system library": any(map(_NO_LIBRARY.search, [*skips, *coverage.collected.skipped.values()])),
         "a test read verifygate's own records": any(map(is_record, coverage.reads)),

@@ -15,6 +15,7 @@ from verifygate.engine.red_green import ChangedTest
 from verifygate.engine.runner import Mutation
 from verifygate.engine.test_selection import Reach, Scope
 from verifygate.languages.base import Request, stating_scope
+from verifygate.languages.run_cache import FLAKY
 from verifygate.languages.syntax import mutator, rules
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.command_runner import CommandRunner, WatchedRun
@@ -94,7 +95,9 @@ def _examine(tool: Tool, files: list[Changed], cache: ToolCache, start: Start) -
     lock = next((file.path for file in request.change.files if file.path.endswith(_NODE_LOCKS)), "")
     evidence = doubting_old_debt(evidence, lock and f"it ran there with the packages of today's {lock}")
     evidence = stating_scope(evidence, runner.left_out, runner.doubt)
-    return cache.keep(evidence, pipeline.baseline) if pipeline.baseline and not lab.stopped else evidence
+    if pipeline.baseline is None or lab.stopped:
+        return evidence
+    return cache.remember(evidence, FLAKY if pipeline.baseline.doubts else "")
 
 
 class SyntaxAdapter(Adapter):

@@ -25,13 +25,14 @@ from verifygate.engine.runner import (
 from verifygate.lab.budget import OutOfTime
 from verifygate.lab.process import Limits
 from verifygate.lab.session import Stopped
+from verifygate.languages.base import Doubt
 from verifygate.languages.syntax.bench import UNBOUNDED, Bench, Overlay
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.outline import Site
 from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.reach import ReachFinder, SiteReach
 from verifygate.languages.syntax.replay import on_the_parent
-from verifygate.languages.syntax.tool import Tool, Unavailable, Unsure
+from verifygate.languages.syntax.tool import Tool, Unavailable
 from verifygate.languages.syntax.tool_run import Chosen, ToolCase, ToolRun
 from verifygate.model.evidence import Failure, Outcome
 
@@ -141,7 +142,7 @@ class CommandRunner:
         """The outcomes are those of a plain run. Probes go into a second one."""
         try:
             self.left_out = self._tool.narrow(bench) if self._tool.request.options.affected else 0
-        except Unsure as doubt:
+        except Doubt as doubt:
             self.doubt = str(doubt)
         plain = self._run_tool(bench, {}, Chosen())
         left = bool(bench.lay({}))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from verifygate.engine.mutant_verdict import MutantVerdict
 from verifygate.errors import VerifygateError
-from verifygate.languages.base import Request
+from verifygate.languages.base import Doubt, Request
 from verifygate.languages.projects import Project, Projects
 from verifygate.languages.syntax.bench import UNBOUNDED, Bench
 from verifygate.languages.syntax.changed import Changed
@@ -23,10 +23,6 @@ Claims = tuple[dict[Spliced, MutantVerdict | None], list[str]]
 
 class Unavailable(VerifygateError):
     """The project's tests cannot be run here. That is missing evidence, and says nothing about the change."""
-
-
-class Unsure(Exception):
-    """Which tests a change can reach is not known, for this reason."""
 
 
 class Tool(ABC):
@@ -63,7 +59,7 @@ class Tool(ABC):
 
     def narrow(self, bench: Bench) -> int:
         """From now on, "the whole suite" is the tests that the change can reach. Returns how many are left out."""
-        raise Unsure(f"`{self.shown_command}` cannot say which tests a change reaches")
+        raise Doubt(f"`{self.shown_command}` cannot say which tests a change reaches")
 
     def new_bench(self, cleanup: contextlib.ExitStack) -> Bench:
         bench = Bench(self.request.lab, self.folder, self.kept, cleanup)

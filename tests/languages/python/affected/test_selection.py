@@ -6,11 +6,12 @@ from dataclasses import replace
 import pytest
 
 from verifygate.lab.tree import content_digest
-from verifygate.languages.python.affected.earlier_tree import Doubt, EarlierTree
+from verifygate.languages.base import Doubt
+from verifygate.languages.python.affected.earlier_tree import EarlierTree
 from verifygate.languages.python.affected.selection import Now, select
 from verifygate.languages.python.affected.test_map import Family, Surroundings, TestMap
 from verifygate.languages.python.source.codebase import Codebase
-from verifygate.probe.messages import ANY_IMPORT, UNFOLLOWED, Calls, key_of
+from verifygate.probe.calls import ANY_IMPORT, UNFOLLOWED, Calls, key_of
 
 PRICES = """
     import functools

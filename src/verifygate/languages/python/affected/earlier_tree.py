@@ -6,14 +6,10 @@ from dataclasses import dataclass
 from verifygate.change.git import Git
 from verifygate.files import reader
 from verifygate.lab.tree import content_digest
-from verifygate.languages.base import Request
+from verifygate.languages.base import Doubt, Request
 
 _DIGITS = 12
 _MOST_TEXT_BYTES = 1 << 20
-
-
-class Doubt(Exception):
-    """What an edit can reach is not known, for this reason."""
 
 
 @dataclass(frozen=True)

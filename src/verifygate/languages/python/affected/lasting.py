@@ -5,7 +5,12 @@ from functools import cache
 
 from verifygate.languages.python.affected.mentions import Mentions
 from verifygate.languages.python.affected.test_map import keys_in
-from verifygate.probe.messages import Calls, key_of
+from verifygate.probe.calls import Calls, key_of
+
+
+def ran_beside(footprints: Mapping[str, str], key: str) -> str:
+    """The joined footprints of the tests that ran the function with this key."""
+    return "".join({ran for ran in footprints.values() if key in ran})
 
 
 class LastingObjects:
@@ -24,7 +29,7 @@ class LastingObjects:
             return False
         if any(key in self._footprints.get(test, key) for test in late.tests):
             return True
-        beside = keys_in("".join(ran for ran in self._footprints.values() if key in ran))
+        beside = keys_in(ran_beside(self._footprints, key))
         return any(self._gets_at(name, late.holders) for name in self._calls.callers if key_of(name) in beside)
 
     def _gets_at(self, function: str, holders: Sequence[str]) -> bool:

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from verifygate.languages.base import Doubt
 from verifygate.languages.python.affected import outline
-from verifygate.languages.python.affected.earlier_tree import Doubt
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import Statement

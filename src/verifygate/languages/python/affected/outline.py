@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from verifygate.languages.python.source.bindings import meaning
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import FUNCTIONS, Statement, dotted, last_name, shape
-from verifygate.probe.messages import Calls
+from verifygate.probe.calls import Calls
 
 _ACTIVE = frozenset({"setattr", "delattr", "exec", "eval", "open", "globals", "vars", "__import__", "importlib"})
 REFLECTS = re.compile(rb"\b(?:getattr|hasattr|dir|vars|getmembers|globals|__dict__)\b")

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from verifygate.change.git import Git
-from verifygate.languages.base import Request, stating_scope
-from verifygate.languages.python.affected.earlier_tree import Doubt
+from verifygate.languages.base import Doubt, Request, stating_scope
 from verifygate.languages.python.affected.selection import Affected, Now, select
 from verifygate.languages.python.affected.test_map import Surroundings, load_map
 from verifygate.languages.python.coverage_map import CoverageMap

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from verifygate.files import Read
+from verifygate.languages.base import Doubt
 from verifygate.languages.paths import PROSE, PYTEST_SETTINGS
-from verifygate.languages.python.affected.earlier_tree import Doubt
 from verifygate.languages.python.affected.mentions import module_name
 from verifygate.languages.python.affected.spread import Spread
 from verifygate.languages.python.affected.test_map import Family, Surroundings, TestMap, keys_in
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.ignored_code import quiet_reason
-from verifygate.probe.messages import DATA, UNFOLLOWED, LeftOut, key_of
+from verifygate.probe.calls import DATA, UNFOLLOWED, key_of
+from verifygate.probe.messages import LeftOut
 
 
 @dataclass(frozen=True)

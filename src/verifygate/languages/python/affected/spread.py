@@ -4,16 +4,16 @@ import ast
 import sys
 from collections.abc import Collection, Iterable
 
+from verifygate.languages.base import Doubt
 from verifygate.languages.python.affected import outline
-from verifygate.languages.python.affected.earlier_tree import Doubt
-from verifygate.languages.python.affected.lasting import LastingObjects
+from verifygate.languages.python.affected.lasting import LastingObjects, ran_beside
 from verifygate.languages.python.affected.memory import alterable_names, kept_names
 from verifygate.languages.python.affected.mentions import Mentions, module_name
 from verifygate.languages.python.affected.test_map import TestMap
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.statements import Statement, assigned_names
-from verifygate.probe.messages import ANY_IMPORT, key_of
+from verifygate.probe.calls import ANY_IMPORT, key_of
 
 
 class Spread:
@@ -90,7 +90,7 @@ class Spread:
             self.module(importer, f"{name.replace(':', ': ')} runs as the tests are loaded")
         # A wrapper that many functions share leads to all their callers. Only those of the same tests count.
         key, pending, above = key_of(name), [name], {name}
-        beside = "".join({ran for ran in self._footprints.values() if key in ran})
+        beside = ran_beside(self._footprints, key)
         while pending:
             self._memory_of(callee := pending.pop(), key)
             callers = [one for one in self._calls.callers.get(callee, ()) if one not in above]

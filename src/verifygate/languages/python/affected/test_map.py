@@ -15,13 +15,13 @@ import msgspec
 from verifygate.errors import VerifygateError
 from verifygate.files import reader, state_folder, write_atomic
 from verifygate.lab.cache import own_digest, short_digests, stable_variables, system_digest
-from verifygate.languages.base import Request
-from verifygate.languages.python.affected.earlier_tree import Doubt, EarlierTree
+from verifygate.languages.base import Doubt, Request
+from verifygate.languages.python.affected.earlier_tree import EarlierTree
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.model.evidence import Outcome
 from verifygate.model.ids import digest
-from verifygate.probe.messages import UNFOLLOWED, Calls
+from verifygate.probe.calls import UNFOLLOWED, Calls
 
 _FOR_THE_RUNNER = ("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "DJANGO_SETTINGS_MODULE")
 

@@ -11,7 +11,8 @@ import msgspec
 from verifygate.engine.runner import Case, CaseResult, Ending, Route, RunResult, Seconds
 from verifygate.model.evidence import Failure, Outcome
 from verifygate.probe import messages
-from verifygate.probe.messages import UNFOLLOWED, Cause, Collected, Halted, Job, Provenance, Reached
+from verifygate.probe.calls import UNFOLLOWED
+from verifygate.probe.messages import Cause, Collected, Halted, Job, Provenance, Reached
 
 SESSION = "the pytest session"
 _KINDS = {kind.__name__: kind for kind in messages.MESSAGES}

@@ -152,18 +152,12 @@ class Worker:
         server, replies = self._servers[Mode.WARM], list[Reply]()
         if server.deputy:
             return set()
-
-        def answered() -> bool:
-            replies.extend(filter(None, [server.reply(_TICK)]))
-            return len(replies) > 1 or _GONE in replies
-
         self._clear()
         server.child.send(_encoded(replace(job, left_out=None)))
-        is_lost = True
         try:
-            is_lost = self._supervise(answered) or _GONE in replies
+            replies = self._replies(server, 2)
         finally:
-            if is_lost:
+            if is_lost := not replies or _GONE in replies:
                 self.drop(Mode.WARM)
             dirty = self._snapshot.restore()
         if not is_lost and all(reply.status is None for reply in replies):
@@ -270,18 +264,22 @@ class Worker:
         return said
 
     def _await(self, mode: Mode, server: _Server) -> tuple[Reply, bool]:
+        try:
+            replies = self._replies(server, 1)
+        except OutOfTime:
+            self.drop(mode)
+            raise
+        return replies[0] if replies else _GONE, not replies
+
+    def _replies(self, server: _Server, count: int) -> list[Reply]:
+        """Fewer if the server has gone, and none if it is late."""
         replies: list[Reply] = []
 
         def answered() -> bool:
             replies.extend(filter(None, [server.reply(_TICK)]))
-            return bool(replies)
+            return len(replies) == count or _GONE in replies
 
-        try:
-            late = self._supervise(answered)
-        except OutOfTime:
-            self.drop(mode)
-            raise
-        return _GONE if late else replies[0], late
+        return [] if self._supervise(answered) else replies
 
     def _fork(self, mode: Mode, job: Job) -> tuple[int, bool]:
         server, last = self._servers[mode], Reply()
