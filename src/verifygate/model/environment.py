@@ -21,7 +21,7 @@ _REPOSITORY = frozenset(
         "GIT_WORK_TREE",
     }
 )
-# The gate's credentials, and the files through which a step speaks to its CI job.
+# The gate's credentials, its trace, and the files through which a step speaks to its CI job.
 _THE_GATES = frozenset(
     {
         "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
@@ -38,6 +38,7 @@ _THE_GATES = frozenset(
         "GITHUB_TOKEN",
         "GITLAB_TOKEN",
         "VERIFYGATE_TOKEN",
+        "VERIFYGATE_TRACE",
     }
 )
 
