@@ -28,8 +28,7 @@ def with_own_digests(git: Git, base: str, waivers: Sequence[Waiver], mutants: Se
             return waiver
         wrote = git.text("rev-list", "-1", "HEAD", "--", f":(literal){waiver.file}") or "HEAD"
         held = (functions(commit, mutant.path).get(waiver.digest, ()) for commit in (wrote, base))
-        return (
-            replace(waiver, own_digest=mutant.own_digest) if any(mutant.own_digest in own for own in held) else waiver
-        )
+        is_the_same = any(mutant.own_digest in own for own in held)
+        return replace(waiver, own_digest=mutant.own_digest) if is_the_same else waiver
 
     return tuple(map(completed, waivers))

@@ -9,7 +9,6 @@ from itertools import takewhile
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.source import edited_statement
 from verifygate.languages.python.source.changed_code import ChangedCode
-from verifygate.languages.python.source.checked_hints import checked_hints
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import Function, defaults, parameters
 from verifygate.languages.python.source.statements import Statement, is_public, last_name, shape
@@ -38,7 +37,7 @@ def fallback_edits(code: ChangedCode, statement: Statement, bare: Collection[int
         yield Replacement(
             UNDO_LINE, node, *_header(source, statement), _header_as_if_at(code.old.source, former, source, statement)
         )
-    elif isinstance(node, ast.AnnAssign) and not former and checked_hints(source, node):
+    elif edited_statement.is_new_field(code, statement):
         yield Replacement("field.deletion", node, *source.span(node), "pass")
     elif isinstance(node, ast.For):
         yield Replacement("loop.never", node, *source.span(node.iter), "()")

@@ -17,8 +17,8 @@ from verifygate.languages.python.mutators.undo import UNDO, undone_hunks
 from verifygate.languages.python.mutators.wide import wide_edits
 from verifygate.languages.python.mutators.wording import alters_only_a_message, is_reworded
 from verifygate.languages.python.source.changed_code import ChangedCode
-from verifygate.languages.python.source.checked_hints import accepted, checked_hints, limits_in
-from verifygate.languages.python.source.edited_statement import unedited_parts
+from verifygate.languages.python.source.checked_hints import accepted, limit_nodes
+from verifygate.languages.python.source.edited_statement import is_new_field, is_retyped, unedited_parts
 from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source, parse_quietly
 from verifygate.languages.python.source.ignored_code import NO_MUTATE, is_for_the_log, quiet_reason, unmutable_lines
@@ -148,7 +148,8 @@ def make_mutants(
             continue
         reasons = dict.fromkeys(changed & hidden, NO_MUTATE)
         edits = _edits(code, statement, changed - hidden, statement.first_line in wide, reasons)
-        bare = changed - set(add_each(statement, edits)) - reasons.keys()
+        is_declared = is_new_field(code, statement) or is_retyped(code, statement)  # whatever else is on its line
+        bare = changed - set(add_each(statement, edits)) - set(() if is_declared else reasons)
         list(add_each(statement, fallback_edits(code, statement, bare)))
         batch.reasons.update(reasons)
     batch.planned.sort(key=lambda planned: planned.mutant.line)
@@ -178,7 +179,7 @@ def _own_digest(statement: Statement, header: Callable[[Statement], str]) -> str
 def _is_of_a_hint(code: ChangedCode, statement: Statement, edit: Replacement) -> bool:
     """Its statement's shape leaves the hint out, so its id must name that too."""
     is_only_retyped = statement.node in unedited_parts(code, statement)
-    return is_only_retyped or edit.node in _in_hints(code.source, statement)
+    return is_only_retyped or edit.node in limit_nodes(code.source, statement.node)
 
 
 def _squeezed(text: str) -> str:
@@ -206,7 +207,7 @@ def _edits(
         skipped = {**skipped, statement.node: ""}
     skipped = {**skipped, **dict.fromkeys(unedited, "")}
     yield from statement_edits(source, statement)
-    nodes = [statement.node, *statement.header_nodes(), *_in_hints(source, statement)]
+    nodes = [statement.node, *statement.header_nodes(), *limit_nodes(source, statement.node)]
     formatted = {inner for node in nodes if isinstance(node, ast.JoinedStr) for inner in ast.walk(node)}
     for node in nodes:
         if node in skipped or (hasattr(node, "lineno") and lines.isdisjoint(_lines(node))):
@@ -223,11 +224,6 @@ def _edits(
         for edit in (*table_edits(source, node), *(wide_edits(source, node) if wide else ())):
             if not is_pointless(source, statement, edit, unedited):
                 yield edit.narrowed(source.text)
-
-
-def _in_hints(source: Source, statement: Statement) -> list[ast.AST]:
-    limits = (limit for hint in checked_hints(source, statement.node).values() for limit in limits_in(hint))
-    return [node for limit in limits for node in ast.walk(limit)]
 
 
 def _cuts_a_new_arm(

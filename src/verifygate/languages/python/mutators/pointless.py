@@ -9,16 +9,16 @@ from verifygate.languages.python.mutators.equivalent import is_equivalent, repea
 from verifygate.languages.python.mutators.messages import is_prose, is_wording, words_in
 from verifygate.languages.python.mutators.own import FORCE_TRUE, is_last
 from verifygate.languages.python.source.bindings import definition, is_stub, meaning, parameter_for, reachable, reads
+from verifygate.languages.python.source.checked_hints import limit_nodes
 from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.ignored_code import LOGGING, TYPING, is_for_the_log, is_partial
-from verifygate.languages.python.source.nodes import parameters
+from verifygate.languages.python.source.nodes import FOR_PEOPLE, parameters
 from verifygate.languages.python.source.platforms import answer_here, is_platform_flag, platform_checks
 from verifygate.languages.python.source.statements import FUNCTIONS, Statement, is_public, last_name
 from verifygate.languages.python.source.type_aliases import is_cast
 
-# For a library's function: words for people, and arguments whose effect depends on the machine.
-_FOR_PEOPLE = frozenset({"help", "description", "epilog", "metavar", "usage", "doc", "help_text", "verbose_name"})
+# For a library's function: arguments whose effect depends on the machine.
 _OF_THE_MACHINE = {
     "stacklevel": ".*",
     "encoding": ".*",
@@ -62,7 +62,7 @@ def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]
         yield node.value, WORDING
     if isinstance(node, ast.Assert) and node.msg:
         yield node.msg, WORDING
-    for part in (node, *statement.header_nodes()):
+    for part in (node, *statement.header_nodes(), *limit_nodes(source, node)):
         if isinstance(part, ast.If | ast.IfExp):
             is_decided = answer_here(source, part.test) is not None
             yield from (
@@ -118,7 +118,7 @@ def _why_idle(source: Source, call: ast.Call, argument: ast.AST) -> str:
         return _LABEL
     name = argument.arg or "" if isinstance(argument, ast.keyword) else ""
     value = argument.value if isinstance(argument, ast.keyword) else argument
-    is_for_people = name in _FOR_PEOPLE and (isinstance(value, ast.Constant | ast.Name) or is_prose(value))
+    is_for_people = name in FOR_PEOPLE and (isinstance(value, ast.Constant | ast.Name) or is_prose(value))
     is_known = is_for_people or re.fullmatch(_OF_THE_MACHINE.get(name, "(?!)"), meaning(source, call.func))
     if is_known and not (definition(source, call.func) or reachable(source, call)):
         return f"{name}= argument"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from verifygate.languages.python.source.bindings import around, definition, meaning
 from verifygate.languages.python.source.file import Source, parse_quietly
-from verifygate.languages.python.source.nodes import Function, members, parameters
+from verifygate.languages.python.source.nodes import FOR_PEOPLE, Function, members, parameters
 from verifygate.languages.python.source.statements import last_name, shape
 
 _VALIDATORS = frozenset(
@@ -76,6 +76,12 @@ def limits_in(hint: ast.expr) -> Iterator[ast.AST]:
         yield from (one for part in ast.iter_child_nodes(hint) if isinstance(part, ast.expr) for one in limits_in(part))
 
 
+def limit_nodes(source: Source, node: ast.AST) -> list[ast.AST]:
+    """All that may be mutated in a statement's checked hints."""
+    limits = (limit for hint in checked_hints(source, node).values() for limit in limits_in(hint))
+    return [part for limit in limits for part in ast.walk(limit)]
+
+
 def accepted(source: Source, node: ast.AST, renames: Mapping[str, str] | None = None) -> str:
     """What a statement's checked hints accept, as text that is the same however a type is spelt."""
     return "; ".join(accepted_by_name(source, node, renames).values())
@@ -112,6 +118,8 @@ def _alternatives(source: Source, hint: ast.expr, renames: Mapping[str, str], ho
             value = getattr(given, "value", None)
             is_an_alias = hops and isinstance(value, ast.Subscript | ast.BinOp)
             yield from _alternatives(home, value, renames, hops - 1) if value and is_an_alias else [name]
+        case ast.Call(function, arguments, keywords):
+            yield shape([function, arguments, [one for one in keywords if one.arg not in FOR_PEOPLE]], renames)
         case _:
             yield shape(hint, renames)
 

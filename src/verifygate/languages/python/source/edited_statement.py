@@ -72,6 +72,11 @@ def unedited_parts(code: ChangedCode, statement: Statement) -> set[ast.AST]:
     return found
 
 
+def is_new_field(code: ChangedCode, statement: Statement) -> bool:
+    is_a_field = isinstance(statement.node, ast.AnnAssign) and bool(checked_hints(code.source, statement.node))
+    return is_a_field and former(code, statement) is None
+
+
 def is_retyped(code: ChangedCode, statement: Statement) -> bool:
     """Whether a field, or a parameter that it had before, now accepts other values."""
     if not ((was := former(code, statement)) and code.old):

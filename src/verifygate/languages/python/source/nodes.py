@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterable, Iterator
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+# A library's keyword arguments that hold words for people.
+FOR_PEOPLE = frozenset({"help", "description", "epilog", "metavar", "usage", "doc", "help_text", "verbose_name"})
 _COMPOUND = (ast.If, ast.Try, ast.TryStar, ast.With, ast.AsyncWith, ast.For, ast.AsyncFor, ast.While, ast.Match)
 
 
