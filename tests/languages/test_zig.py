@@ -62,7 +62,8 @@ HEAD = {
 
 def test_should_check_leaks_and_error_paths_when_zig_build_runs_the_tests(repo):
     support.require("zig")
-    run = repo.change(BASE, HEAD).check()
+    # On first use Zig compiles its own build system, which takes minutes if it is optimized.
+    run = repo.change(BASE, HEAD).check(env={"ZIG_DEBUG_CMD": "1"})
 
     by_operator = {mutant["operator"]: mutant for mutant in run.report["mutants"]}
     assert by_operator["drop-errdefer"]["killed_by"].endswith("::should free the first when the second fails")
