@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +44,22 @@ def breaks(repo: Path, seed: int) -> Iterator[tuple[str, int, str]]:
             yield source.path, statement.first_line, source.text[: edit.start] + edit.text + source.text[edit.end :]
 
 
-def failing(repo: Path) -> set[str] | None:
+def failing(repo: Path, without: Collection[str] = ()) -> set[str] | None:
     """By plain pytest. None if the suite does not end; a file that does not load is named as a test is."""
     with tempfile.NamedTemporaryFile() as log:
         command = "python -B -m pytest -q -rfE --tb=no --color=no --assert=plain --continue-on-collection-errors"
-        status = measure(["sh", "-c", f'{command} > "$0"', log.name], repo, 20).status
+        options = [f"--deselect={test}" for test in without]
+        status = measure(["sh", "-c", f'{command} "$@" > "$0"', log.name, *options], repo, 20).status
         names = set(re.findall(r"^(?:FAILED|ERROR) ([^\s\[]+)", Path(log.name).read_text(errors="replace"), re.M))
     return names if status in (0, 1) else None
+
+
+def fail_on_their_own(repo: Path, missed: set[str], found: set[str]) -> set[str]:
+    """A failing test may take a later one with it, as through a file that it leaves open."""
+    if not found or any(name.startswith(tuple(found)) for name in missed):  # pytest deselects by prefix
+        return missed
+    still = failing(repo, without=found)
+    return missed if still is None else missed & still
 
 
 def reported(repo: Path) -> Any:
@@ -83,14 +92,19 @@ def count_misses(repo: Path, lines: int, seed: int) -> Counter[str]:
             call("git", "checkout", ".", cwd=repo)  # broken code may have overwritten the tests' data
             (repo / path).write_text(text)
             suite = reported(repo)
+            found = {failure["test"].partition("[")[0] for failure in suite["failures"]}
+            missed = fail_on_their_own(repo, left, found) if (left := broken - found) else left
         finally:
             call("git", "checkout", ".", cwd=repo)
             file.write_bytes(packed)
-        missed = broken - {failure["test"].partition("[")[0] for failure in suite["failures"]}
-        if missed:
-            print(f"{repo.name} {path}:{line} ({suite['scope']}): missed {sorted(missed)[:3]}", file=sys.stderr)
+        if left:
+            print(
+                f"{repo.name} {path}:{line} ({suite['scope']}): left out {sorted(missed or left)[:3]}", file=sys.stderr
+            )
         ran = suite["passed"] + suite["failed"] + suite["skipped"]
-        counts.update(lines=1, missed=bool(missed), ran=ran, tests=ran + suite["left_out"])
+        counts.update(
+            lines=1, missed=bool(missed), dragged=bool(left and not missed), ran=ran, tests=ran + suite["left_out"]
+        )
         if counts["lines"] == lines:
             break
     return counts
@@ -103,12 +117,14 @@ def count_misses(repo: Path, lines: int, seed: int) -> Counter[str]:
 @click.option("--into", type=click.Path(path_type=Path), default=Path(tempfile.gettempdir(), "verifygate-benchmarks"))
 def main(names: tuple[str, ...], lines: int, seed: int, into: Path) -> None:
     """NAMES are cases of pairs.toml."""
-    heading("case", "lines drawn", "run with every test", "compared", "tests run for those", "a failing test left out")
+    heading("case", "lines drawn", "run with every test", "compared", "tests run for those", "missed", "knock-on")
     for pair in load_pairs(Path(__file__).with_name("pairs.toml")):
         if pair.name in (names or _CASES):
             found = count_misses(build_pair(pair, into.resolve()), lines, seed)
             share = f"{found['ran'] / found['tests']:.0%}"
-            row(pair.name, found["drawn"], found["everything"], found["lines"], share, found["missed"])
+            row(
+                pair.name, found["drawn"], found["everything"], found["lines"], share, found["missed"], found["dragged"]
+            )
 
 
 if __name__ == "__main__":
