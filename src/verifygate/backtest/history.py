@@ -10,7 +10,7 @@ from verifygate.change.replica import repository_files
 from verifygate.change.tree import build_products
 from verifygate.errors import VerifygateError
 from verifygate.files import write_atomic
-from verifygate.lab.snapshot import copy_files, remove
+from verifygate.lab.copying import copy_files, remove
 
 
 @dataclass(frozen=True)

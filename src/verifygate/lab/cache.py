@@ -47,8 +47,11 @@ def system_digest(environment: Mapping[str, str]) -> str:
 def own_digest() -> str:
     """Of verifygate's own source: a version number does not change between commits."""
     own = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
-        own.update(path.read_bytes())
+    for folder, inner, names in os.walk(Path(__file__).parent.parent):
+        inner[:] = sorted(set(inner) - {"__pycache__"})
+        for name in sorted(name for name in names if name.endswith(".py")):
+            with open(f"{folder}/{name}", "rb", buffering=0) as file:
+                own.update(file.read())
     return own.hexdigest()
 
 

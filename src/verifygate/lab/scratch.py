@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from verifygate.errors import VerifygateError
-from verifygate.lab.snapshot import remove
+from verifygate.lab.copying import remove
 
 _SECONDS_TO_CLAIM = 60
 NO_SPACE = "No space left on device"

@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import IO
 
 from verifygate.lab.budget import Budget
+from verifygate.lab.copying import copy_files, remove_side_by_side
 from verifygate.lab.process import Child, Finished, Limits, available_cores, ran_out_of_cpu, read_output
 from verifygate.lab.progress import Progress
 from verifygate.lab.scratch import raise_if_full, run_folder
-from verifygate.lab.snapshot import Snapshot, copy_files
+from verifygate.lab.snapshot import Snapshot
 from verifygate.lab.tree import Tree, file_digest
 from verifygate.model.environment import for_tests
 from verifygate.model.options import Options
@@ -32,6 +33,7 @@ _open: set["Lab"] = set()
 _opened, _interrupted = threading.Event(), threading.Event()
 # A Unix socket's path holds about 104 bytes, and tests make theirs well inside their temporary folder.
 _LONGEST_RUN_FOLDER = 40
+_SLOW_TO_REMOVE = 2000
 
 
 def stop_every_lab() -> bool:
@@ -60,6 +62,7 @@ class Lab:
         self._numbers = itertools.count()
         self._children: set[Child] = set()
         self._stopped = False
+        self._digests: dict[str, str] = {}
 
     @classmethod
     @contextlib.contextmanager
@@ -83,6 +86,8 @@ class Lab:
                 lab.stop()
                 for child in list(lab._children):
                     child.stop()
+                if len(tree.paths) > _SLOW_TO_REMOVE:
+                    remove_side_by_side(entry for entry in folder.iterdir() if entry.is_dir())
 
     @property
     def master(self) -> Path:
@@ -90,7 +95,7 @@ class Lab:
         master = self.folder / "master"
         with self._copying:
             if not master.exists():
-                copy_files(self.tree.root, master, (*self.tree.paths, *self.tree.products))
+                self._digests = copy_files(self.tree.root, master, (*self.tree.paths, *self.tree.products))
                 self.add_extra_files()
         return master
 
@@ -100,13 +105,18 @@ class Lab:
             target.parent.mkdir(parents=True, exist_ok=True)
             if not target.is_symlink() and not (target.is_file() and target.read_bytes() == content):
                 target.write_bytes(content)
+                self._digests.pop(path, None)
 
     @cached_property
     def copied(self) -> Tree:
         """The tree as the master copy has it. A link's own text differs there, so it keeps the checkout's digest."""
-        copy = replace(self.tree, root=self.master)
-        links = (path for path in copy.digests if os.path.islink(f"{copy.root}/{path}"))
-        return copy.with_digests({**copy.digests, **{path: file_digest(self.tree.root / path) for path in links}})
+        master = self.master
+
+        def read(path: str) -> str:
+            return file_digest((self.tree.root if (master / path).is_symlink() else master) / path)
+
+        digests = {path: self._digests.get(path) or read(path) for path in self.tree.digested}
+        return replace(self.tree, root=master).with_digests(digests)
 
     @property
     def judged(self) -> Tree:

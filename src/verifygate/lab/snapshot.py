@@ -2,56 +2,16 @@
 
 import contextlib
 import os
-import shutil
 import stat
-import subprocess
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
+from verifygate.lab.copying import copy_files, copy_whole, remove
 from verifygate.lab.touched import Touched
 
 _Stamp = tuple[int, ...]
 # Of a tree with more files than this, a look at each would cost more than a job.
 LARGE_TREE = 50
-
-
-def remove(path: Path | str) -> None:
-    """Delete a file or a tree, even one that a test made read-only. Links are never followed."""
-    if os.path.islink(path) or not os.path.isdir(path):
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            os.unlink(path)
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if os.path.exists(path):
-        os.chmod(path, 0o700)
-        for name in os.listdir(path):
-            remove(os.path.join(path, name))
-        os.rmdir(path)
-
-
-def copy_files(source: Path, target: Path, paths: Iterable[str]) -> None:
-    """A link that leads into `source` comes to lead into `target`, so no write through it reaches `source`."""
-    folders: set[str] = set()
-    target.mkdir(parents=True, exist_ok=True)
-    for path in paths:
-        old, new = os.path.join(source, path), os.path.join(target, path)
-        if (folder := os.path.dirname(new)) not in folders:
-            os.makedirs(folder, exist_ok=True)
-            folders.add(folder)
-        with contextlib.suppress(FileNotFoundError):  # deleted since it was listed
-            if os.path.islink(old):
-                os.symlink(_link_text(source, old), new)
-            elif not path.endswith("/"):
-                shutil.copy2(old, new)
-
-
-def _link_text(root: Path, link: str) -> str:
-    folder = os.path.dirname(link)
-    named = os.path.normpath(os.path.join(folder, os.readlink(link)))
-    for place in (named, os.path.realpath(link)):
-        if Path(place).is_relative_to(root):
-            return os.path.relpath(place, folder)
-    return named
 
 
 class Snapshot:
@@ -77,7 +37,7 @@ class Snapshot:
         self.tmp.mkdir(parents=True)
         is_large = len(paths) > LARGE_TREE
         if is_large and os.name == "posix":
-            _copy_whole(master, self.root)
+            copy_whole(master, self.root)
         else:
             copy_files(master, self.root, paths)
         if tmp:
@@ -193,14 +153,6 @@ class Snapshot:
                 self._touched.watch(folder)
         except OSError:  # there are too many, so from now on each file is looked at
             self._touched = None
-
-
-def _copy_whole(source: Path, target: Path) -> None:
-    """In a process of its own, since threads that make a system call for each file hold each other up."""
-    target.parent.mkdir(parents=True)
-    done = subprocess.run(["cp", "-pRP", source, target], capture_output=True, env={**os.environ, "LC_ALL": "C"})
-    if done.returncode:
-        raise OSError(os.fsdecode(done.stderr).strip().partition("\n")[0])
 
 
 def _stamp(found: os.stat_result) -> _Stamp:

@@ -3,14 +3,14 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from verifygate.model.ids import digest
 
-_READ_AT_ONCE = 1 << 20
+READ_AT_ONCE = 1 << 20
 _RECORD = re.compile(r"ledgers/(?:waivers/[^/]+\.toml|(?:proposals/)?[^/]+\.md|evidence\.jsonl|net-tiers\.toml)")
 
 
@@ -19,9 +19,13 @@ def is_record(path: str) -> bool:
     return bool(_RECORD.fullmatch(path))
 
 
-def content_digest(content: bytes) -> str:
-    """That of a file with this content, which is not executable."""
-    return hashlib.sha256(content).hexdigest()[:32]
+def content_digest(content: bytes, mode: int = 0) -> str:
+    """That of a file with this content."""
+    return _digest(hashlib.sha256(content).hexdigest(), mode)
+
+
+def _digest(of_content: str, mode: int) -> str:
+    return of_content[:32] + ("x" if mode & 0o100 else "")
 
 
 def file_digest(path: Path | str) -> str:
@@ -31,12 +35,9 @@ def file_digest(path: Path | str) -> str:
             return digest("link", os.readlink(path))
         with open(path, "rb", buffering=0) as file:
             found = os.fstat(file.fileno())
-            whole = (
-                hashlib.sha256(file.read())
-                if 0 < found.st_size < _READ_AT_ONCE
-                else hashlib.file_digest(file, "sha256")
-            )
-            return whole.hexdigest()[:32] + ("x" if found.st_mode & 0o100 else "")
+            if 0 < found.st_size < READ_AT_ONCE:
+                return content_digest(file.read(), found.st_mode)
+            return _digest(hashlib.file_digest(file, "sha256").hexdigest(), found.st_mode)
     except OSError:
         return ""
 
@@ -59,8 +60,11 @@ class Tree:
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        files = (path for path in (*self.paths, *self.products) if not is_record(path))
-        return {path: file_digest(os.path.join(self.root, path)) for path in files}
+        return {path: file_digest(os.path.join(self.root, path)) for path in self.digested}
+
+    @property
+    def digested(self) -> Iterator[str]:
+        return (path for path in (*self.paths, *self.products) if not is_record(path))
 
     @cached_property
     def digest(self) -> str:
