@@ -16,7 +16,7 @@ def with_own_digests(git: Git, base: str, waivers: Sequence[Waiver], mutants: Se
 
     @cache
     def functions(commit: str, path: str) -> dict[str, set[str]]:
-        from verifygate.languages.python.mutators.mutants import own_digests
+        from verifygate.languages.python.source.digests import own_digests
         from verifygate.languages.python.source.file import Unreadable, read_source
 
         with contextlib.suppress(Unreadable):

@@ -5,11 +5,12 @@ import sys
 import pytest
 
 from verifygate.languages.python.coverage_plan import CoveragePlan
-from verifygate.languages.python.mutators.mutants import make_mutants, own_digests
+from verifygate.languages.python.mutators.mutants import make_mutants
 from verifygate.languages.python.mutators.unmutated import unmutated_lines
 from verifygate.languages.python.rules import exempting
 from verifygate.languages.python.rules.rows import draft_rows
 from verifygate.languages.python.source.changed_code import compare
+from verifygate.languages.python.source.digests import own_digests
 
 WORK = "src/shop/work.py"
 LOG = "import logging\nlog = logging.getLogger(__name__)\n"

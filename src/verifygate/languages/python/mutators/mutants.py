@@ -1,8 +1,7 @@
 """Turns the changed statements of one file into mutants."""
 
 import ast
-from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -17,8 +16,14 @@ from verifygate.languages.python.mutators.undo import UNDO, undone_hunks
 from verifygate.languages.python.mutators.wide import wide_edits
 from verifygate.languages.python.mutators.wording import alters_only_a_message, is_reworded
 from verifygate.languages.python.source.changed_code import ChangedCode
-from verifygate.languages.python.source.checked_hints import accepted, limit_nodes
-from verifygate.languages.python.source.edited_statement import is_new_field, is_retyped, unedited_parts
+from verifygate.languages.python.source.checked_hints import accepted, limit_nodes, mutable_nodes
+from verifygate.languages.python.source.digests import code_digest, own_digest
+from verifygate.languages.python.source.edited_statement import (
+    is_new_field,
+    is_only_retyped,
+    is_retyped,
+    unedited_parts,
+)
 from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source, parse_quietly
 from verifygate.languages.python.source.ignored_code import NO_MUTATE, is_for_the_log, quiet_reason, unmutable_lines
@@ -73,14 +78,6 @@ class Batch:
     reasons: dict[int, str] = field(default_factory=dict)
 
 
-def code_digest(statements: list[Statement]) -> str:
-    return digest(*(shape(inner.node) for outer in statements for inner in outer.walk() if not _is_text(inner.node)))
-
-
-def _is_text(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
 def make_mutants(
     code: ChangedCode, fix: bool = False, wide: Container[int] = (), beside_the_fix: frozenset[int] = frozenset()
 ) -> Batch:
@@ -109,7 +106,7 @@ def make_mutants(
             where += (accepted(source, statement.node),)
         around = context(statement.function or statement) if statement else digest(original)
         name = ids(source.path, unit, operator, *where)
-        own = _own_digest(statement, header) if edit and statement else digest(*where)
+        own = own_digest(statement, header) if edit and statement else digest(*where)
         advice = hint(source, statement, edit) if edit and statement else FOR_AN_UNDO
         mutant = Mutant(name, source.path, first, last, operator, original, text, unit, around)
         of_a_message = bool(edit and statement and alters_only_a_message(source, statement, edit))
@@ -156,30 +153,9 @@ def make_mutants(
     return batch
 
 
-def own_digests(source: Source) -> dict[str, set[str]]:
-    """By each function's digest, those of its statements. Twins are left out: a mutant's id may be either's."""
-    header, found = cache(lambda statement: shape(statement.node)), {}
-    for top in (one for one in source.outer if one.function or one.children):
-        inside = list(top.walk()) if top.function else [top]
-        counts = Counter(map(header, inside))
-        found[code_digest([top])] = {_own_digest(one, header) for one in inside if counts[header(one)] == 1}
-    return found
-
-
-def _own_digest(statement: Statement, header: Callable[[Statement], str]) -> str:
-    """Of the statement, and of the conditions and loops that lead to it."""
-    steps = (
-        (header(outer), block)
-        for outer, block in statement.way()
-        if not isinstance(outer.node, (*FUNCTIONS, ast.ClassDef))
-    )
-    return digest(header(statement), *steps)
-
-
 def _is_of_a_hint(code: ChangedCode, statement: Statement, edit: Replacement) -> bool:
     """Its statement's shape leaves the hint out, so its id must name that too."""
-    is_only_retyped = statement.node in unedited_parts(code, statement)
-    return is_only_retyped or edit.node in limit_nodes(code.source, statement.node)
+    return is_only_retyped(code, statement) or edit.node in limit_nodes(code.source, statement.node)
 
 
 def _squeezed(text: str) -> str:
@@ -207,7 +183,7 @@ def _edits(
         skipped = {**skipped, statement.node: ""}
     skipped = {**skipped, **dict.fromkeys(unedited, "")}
     yield from statement_edits(source, statement)
-    nodes = [statement.node, *statement.header_nodes(), *limit_nodes(source, statement.node)]
+    nodes = mutable_nodes(source, statement)
     formatted = {inner for node in nodes if isinstance(node, ast.JoinedStr) for inner in ast.walk(node)}
     for node in nodes:
         if node in skipped or (hasattr(node, "lineno") and lines.isdisjoint(_lines(node))):

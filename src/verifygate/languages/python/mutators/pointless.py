@@ -9,7 +9,7 @@ from verifygate.languages.python.mutators.equivalent import is_equivalent, repea
 from verifygate.languages.python.mutators.messages import is_prose, is_wording, words_in
 from verifygate.languages.python.mutators.own import FORCE_TRUE, is_last
 from verifygate.languages.python.source.bindings import definition, is_stub, meaning, parameter_for, reachable, reads
-from verifygate.languages.python.source.checked_hints import limit_nodes
+from verifygate.languages.python.source.checked_hints import mutable_nodes
 from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.ignored_code import LOGGING, TYPING, is_for_the_log, is_partial
@@ -62,7 +62,7 @@ def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]
         yield node.value, WORDING
     if isinstance(node, ast.Assert) and node.msg:
         yield node.msg, WORDING
-    for part in (node, *statement.header_nodes(), *limit_nodes(source, node)):
+    for part in mutable_nodes(source, statement):
         if isinstance(part, ast.If | ast.IfExp):
             is_decided = answer_here(source, part.test) is not None
             yield from (

@@ -10,12 +10,13 @@ from typing import Any
 from verifygate.files import Read
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.coverage_plan import CoveragePlan, arms
-from verifygate.languages.python.mutators.mutants import Planned, code_digest
+from verifygate.languages.python.mutators.mutants import Planned
 from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.mutators.pointless import passed_over
 from verifygate.languages.python.mutators.wording import is_reworded
 from verifygate.languages.python.source.bindings import meaning
 from verifygate.languages.python.source.changed_code import ChangedCode
+from verifygate.languages.python.source.digests import code_digest
 from verifygate.languages.python.source.edited_statement import unedited_parts
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.ignored_code import (

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from verifygate.languages.python.source.bindings import around, definition, meaning
 from verifygate.languages.python.source.file import Source, parse_quietly
 from verifygate.languages.python.source.nodes import FOR_PEOPLE, Function, members, parameters
-from verifygate.languages.python.source.statements import last_name, shape
+from verifygate.languages.python.source.statements import Statement, last_name, shape
 
 _VALIDATORS = frozenset(
     {"pydantic", "pydantic_settings", "sqlmodel", "msgspec", "fastapi", "litestar", "ninja", "typer"}
@@ -78,8 +78,15 @@ def limits_in(hint: ast.expr) -> Iterator[ast.AST]:
 
 def limit_nodes(source: Source, node: ast.AST) -> list[ast.AST]:
     """All that may be mutated in a statement's checked hints."""
-    limits = (limit for hint in checked_hints(source, node).values() for limit in limits_in(hint))
-    return [part for limit in limits for part in ast.walk(limit)]
+    if (key := ("limits", node)) not in source.memo:
+        limits = (limit for hint in checked_hints(source, node).values() for limit in limits_in(hint))
+        source.memo[key] = [part for limit in limits for part in ast.walk(limit)]
+    found: list[ast.AST] = source.memo[key]
+    return found
+
+
+def mutable_nodes(source: Source, statement: Statement) -> list[ast.AST]:
+    return [statement.node, *statement.header_nodes(), *limit_nodes(source, statement.node)]
 
 
 def accepted(source: Source, node: ast.AST, renames: Mapping[str, str] | None = None) -> str:

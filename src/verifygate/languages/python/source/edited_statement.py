@@ -65,7 +65,7 @@ def unedited_parts(code: ChangedCode, statement: Statement) -> set[ast.AST]:
         is_edited = was is not None and shape(was.node) != shape(statement.node)
         parts = (*_kept(was.node, statement.node), *_of_kept_calls(was, statement)) if was and is_edited else ()
         kept = {node for part in (*parts, *_kept_limits(code, statement)) for node in ast.walk(part)}
-        if was and not is_edited and is_retyped(code, statement):
+        if is_only_retyped(code, statement):
             kept.update((statement.node, *statement.header_nodes()))
         code.source.memo[key] = kept
     found: set[ast.AST] = code.source.memo[key]
@@ -79,6 +79,17 @@ def is_new_field(code: ChangedCode, statement: Statement) -> bool:
 
 def is_retyped(code: ChangedCode, statement: Statement) -> bool:
     """Whether a field, or a parameter that it had before, now accepts other values."""
+    if (key := ("retyped", statement)) not in code.source.memo:
+        code.source.memo[key] = _accepts_other_values(code, statement)
+    return bool(code.source.memo[key])
+
+
+def is_only_retyped(code: ChangedCode, statement: Statement) -> bool:
+    was = former(code, statement)
+    return was is not None and is_retyped(code, statement) and shape(was.node) == shape(statement.node)
+
+
+def _accepts_other_values(code: ChangedCode, statement: Statement) -> bool:
     if not ((was := former(code, statement)) and code.old):
         return False
     before, after = accepted_by_name(code.old.source, was.node), accepted_by_name(code.source, statement.node)
