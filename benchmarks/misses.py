@@ -26,7 +26,7 @@ from verifygate.languages.python.mutators.table import table_edits
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import read_source
 
-_SECONDS = 120
+_SECONDS = 600
 _CASES = ("cachetools", "flask", "humanize", "marshmallow", "sqlparse")
 
 
@@ -63,8 +63,11 @@ def fail_on_their_own(repo: Path, missed: set[str], found: set[str]) -> set[str]
 
 
 def reported(repo: Path) -> Any:
-    measure([*GATE, "HEAD", "--affected", "--only", "ledger"], repo, _SECONDS)
-    return json.loads((repo / ".verifygate/last.json").read_text())["suite"]
+    (report := repo / ".verifygate/last.json").unlink(missing_ok=True)
+    timing = measure([*GATE, "HEAD", "--affected", "--only", "ledger"], repo, _SECONDS)
+    if timing.status is None or not report.exists():
+        raise click.ClickException(f"verifygate gave no report on {repo.name} after {timing.seconds:.0f} s.")
+    return json.loads(report.read_text())["suite"]
 
 
 def runs_everything(repo: Path, known: TestMap, path: str, text: str) -> bool:
