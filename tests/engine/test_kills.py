@@ -122,6 +122,18 @@ def test_should_not_kill_when_the_test_fails_only_once():
     assert (verdict.status, verdict.doubts) == (SURVIVED, Doubts())
 
 
+@pytest.mark.parametrize(("lucky_seed", "seeds"), [(3, 3), (8, 8), (9, 8)])
+def test_should_try_other_random_numbers_and_say_if_one_passes_when_the_killer_draws_some(lucky_seed, seeds):
+    unlucky = fails_if(lambda scene: scene.mutant and scene.request.chance != lucky_seed)
+    runner = ScriptedRunner({"a": unlucky}, amend=instead(is_trial, drew=True))
+
+    verdict = verdict_of(runner)
+
+    by_chance = replace(KILLED_BY_A, by_chance=True, note="it fails with some random numbers, and passes with others")
+    assert verdict == (by_chance if lucky_seed == seeds else KILLED_BY_A)
+    assert [trial.chance for trial in runner.trials] == list(range(1, seeds + 1))
+
+
 def test_should_kill_when_the_mutant_makes_a_steady_test_depend_on_chance():
     runner = ScriptedRunner({"a": when(mutated, in_turn(FAIL, PASS, FAIL, PASS))})
 

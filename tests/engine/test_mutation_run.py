@@ -27,11 +27,11 @@ from scripted import (
 
 from verifygate.engine.baseline import Doubts
 from verifygate.engine.mutant_verdict import OUT_OF_TIME, MutantVerdict
-from verifygate.engine.mutation_run import MutationRun, in_shard, riskiest_first
+from verifygate.engine.mutation_run import MutationRun, riskiest_first
 from verifygate.engine.pool import Pool
 from verifygate.engine.runner import Ending, RunRequest, RunResult
 from verifygate.engine.test_selection import Reach, Scope
-from verifygate.model.evidence import MutantStatus
+from verifygate.model.evidence import MutantStatus, in_shard
 
 KILLED, SURVIVED = MutantStatus.KILLED, MutantStatus.SURVIVED
 KILLS = fails_if(mutated)

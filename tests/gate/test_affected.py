@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from shop import MUTATION, START, verdicts
+from shop import ENGINE, MUTATION, START, verdicts
 from support import Repo, require
 
 PRICES = textwrap.dedent("""
@@ -246,6 +246,36 @@ def test_should_run_again_only_the_mutants_that_ran_a_function_when_it_is_edited
 
     repo.write({"src/shop/fees.py": FEES + "CHECKED = tax(1)\n"})
     assert check()[0].report["cache"][0]["mutants"] == 0
+
+
+def test_should_repeat_and_replay_only_the_tests_that_ran_a_function_when_it_is_edited(repo, newest, tmp_path):
+    """The suite and the shuffle run each test once."""
+
+    def check():
+        (log := tmp_path / "ran").write_text("")
+        return repo.check(*ENGINE, "--python", newest), log.read_text().split()
+
+    noted = "import ctypes, os\ndef pytest_runtest_logstart(nodeid):\n    libc = ctypes.CDLL(None)\n"
+    noted += "    log = libc.open(os.environb[b'SCRATCH'] + b'/ran', os.O_WRONLY | os.O_APPEND)  # past the probe\n"
+    noted += "    os.write(log, nodeid.encode().rpartition(b'_')[2] + b' ')\n"
+    old = FEES.replace("amount * 2", "amount").replace("fee(total)", "fee(total, /)").replace("> 100", "> 99")
+    base = {**START, "tests/conftest.py": noted, "src/shop/fees.py": old}
+    repo.change(base, {"src/shop/fees.py": FEES, "tests/test_fees.py": FEE_TESTS})
+    first, before = check()
+    repo.write({"src/shop/fees.py": FEES.replace("amount * 2", "2 * amount")})
+    again, after = check()
+
+    assert again.report["red_green"] == first.report["red_green"]
+    assert again.parent("test_should_tax") == {"failed"}
+    assert after.count("charge") < before.count("charge") - 3
+    assert after.count("tax") > after.count("charge")
+
+
+def test_should_replay_again_when_only_the_test_is_edited(repo):
+    repo.change({**START, "src/shop/fees.py": FEES.replace("* 2", "* 1")}, {"src/shop/fees.py": FEES})
+    tests = [FEE_TESTS, FEE_TESTS.replace("tax(3) == 6", "tax(0) == 0")]
+    runs = [repo.write({"tests/test_fees.py": text}).check(*ENGINE) for text in tests]
+    assert [run.parent("test_should_tax") for run in runs] == [{"failed"}, {"passed"}]
 
 
 KEPT = """

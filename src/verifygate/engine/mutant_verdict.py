@@ -17,6 +17,7 @@ from verifygate.model.evidence import MutantStatus, family
 
 _FIRST_GUESSES = 40
 _MOST_ROUNDS = 12
+_MORE_DRAWS = 6
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class MutantVerdict:
 
     A kill `at_import` is no test's merit, and a `crowded` one was made beside other runs.
     A mutant that is `discarded` does not compile. `doubts` are about the tests that it met.
-    `ran` is all that its runs entered, where that is known.
+    `ran` is all that its runs entered, where that is known. A kill `by_chance` happens with only some random numbers.
     """
 
     status: MutantStatus
@@ -36,6 +37,7 @@ class MutantVerdict:
     at_import: bool = False
     crowded: bool = False
     discarded: bool = False
+    by_chance: bool = False
     doubts: Doubts = Doubts()
     ran: frozenset[str] | None = field(default=None, compare=False)
 
@@ -281,9 +283,16 @@ class _Hearing:
     def _kill(self, trial: RunRequest, run: RunResult, culprit: str) -> MutantVerdict | None:
         if not self._is_fair(self._controls.of(trial)) or culprit in self.doubts.flaky:
             return None
-        return MutantVerdict(
-            MutantStatus.KILLED, culprit, proof=tuple(self._steady(trial.tests or [culprit])), crowded=run.crowded
-        )
+        proof = tuple(self._steady(trial.tests or [culprit]))
+        verdict = MutantVerdict(MutantStatus.KILLED, culprit, proof=proof, crowded=run.crowded)
+        if run.drew and self._may_pass(trial):
+            return replace(verdict, by_chance=True, note="it fails with some random numbers, and passes with others")
+        return verdict
+
+    def _may_pass(self, trial: RunRequest) -> bool:
+        assert trial.chance is not None
+        others = (replace(trial, chance=trial.chance + 1 + turn) for turn in range(_MORE_DRAWS))
+        return any(self._baseline.is_green(self._mutated(other)) for other in others)
 
     def _is_fair(self, control: Control) -> bool:
         """False if the round must be played again."""

@@ -1,7 +1,6 @@
 """All of a change's mutants: which to run, in what order and where, and which verdicts must be taken back."""
 
 import threading
-import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -13,7 +12,7 @@ from verifygate.engine.mutant_verdict import Judge, MutantVerdict
 from verifygate.engine.runner import Mutation
 from verifygate.engine.test_selection import Reach, Selection, Selector
 from verifygate.lab.progress import Progress
-from verifygate.model.evidence import Mutant, MutantStatus
+from verifygate.model.evidence import Mutant, MutantStatus, in_shard
 
 # Judges the selections somewhere else, and gives each verdict with its selection's position.
 Elsewhere = Callable[[Baseline, Iterable[Selection]], Iterator[tuple[int, MutantVerdict]]]
@@ -50,11 +49,6 @@ def riskiest_first(targets: Sequence[Target]) -> list[Target]:
         turns[one.group] += 1
         keys[one] = (turns[one.group], risk(one))
     return sorted(keys, key=keys.__getitem__)
-
-
-def in_shard(mutant: Mutant, shard: tuple[int, int] | None) -> bool:
-    index, count = shard or (1, 1)
-    return zlib.crc32(mutant.id.encode()) % count == index - 1
 
 
 class MutationRun:

@@ -274,11 +274,17 @@ class Pipeline:
     def _notes(self) -> Iterator[str]:
         if self._pool.collided:
             yield "Tests failed beside other workers and passed alone, so the rest ran one at a time."
-        if left := sum(replace(verdict, doubts=Doubts()) == OUT_OF_TIME for verdict in self.verdicts.values()):
+        verdicts = self.verdicts
+        for one in (one for one in self._adapter.mutants if verdicts.get(one.id, OUT_OF_TIME).by_chance):
+            yield (
+                f"A mutant of {one.path}:{one.line} is killed only by chance: with other random numbers, "
+                f"{verdicts[one.id].killed_by} passes. A test that fixes them would always catch it."
+            )
+        if left := sum(replace(verdict, doubts=Doubts()) == OUT_OF_TIME for verdict in verdicts.values()):
             spent = sorted(self._pool.spent.items(), key=lambda entry: -entry[1])
             where = ", ".join(f"{_SPENT_ON[purpose]} {seconds:.1f} s" for purpose, seconds in spent)
             yield (
-                f"The budget of {self._pool.budget.seconds:g} s ran out with {left} of {len(self.verdicts)} mutants "
+                f"The budget of {self._pool.budget.seconds:g} s ran out with {left} of {len(verdicts)} mutants "
                 f"not run. Summed over the workers, the time went to: {where}."
             )
 

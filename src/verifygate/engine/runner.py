@@ -155,7 +155,7 @@ class RunResult:
     `foreign` are project files that were loaded from outside the snapshot. `in_force` is false if the edit was not
     seen to be. `contended`: it met another run over a port or a file; `exclusive`: it had those to itself.
     `ran` names the project's functions that it entered, if the runner knows them all. A watched run `sets_up`
-    something costly that later runs could share.
+    something costly that later runs could share. One that `drew` has used the random numbers that `chance` seeds.
     The pool sets `crowded`, if other runs went on beside it, and `wavered`, for a test that failed only then.
     """
 
@@ -176,6 +176,7 @@ class RunResult:
     exclusive: bool = False
     ran: frozenset[str] | None = None
     sets_up: bool = False
+    drew: bool = False
     crowded: bool = False
     wavered: frozenset[str] = frozenset()
 

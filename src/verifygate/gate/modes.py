@@ -8,7 +8,7 @@ from itertools import groupby
 
 from verifygate.files import reader
 from verifygate.languages.paths import MIGRATION, Roles
-from verifygate.languages.python.runner.workspace import PROBE_PACKAGE
+from verifygate.languages.python.runner.interpreter import PROBE_PACKAGE
 from verifygate.languages.suffixes import language_of
 from verifygate.model.change import Change, FileChange
 from verifygate.model.items import deferred

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from verifygate.engine.mutation_run import in_shard
 from verifygate.lab.cache import Cache, own_digest, short_digests, stable_variables, system_digest
 from verifygate.lab.tree import Tree, file_digest, is_record
 from verifygate.languages.base import Request
-from verifygate.model.evidence import CacheUse, Evidence
+from verifygate.model.evidence import CacheUse, Evidence, in_shard
 from verifygate.model.ids import digest
 
 FLAKY = "a test was flaky"

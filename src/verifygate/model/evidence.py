@@ -1,5 +1,6 @@
 """What the runs showed. Stacks produce it; the checklist judges it."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from enum import StrEnum
@@ -268,3 +269,8 @@ def combine(left: _T, right: _T) -> _T:
     else:
         both = a + b
     return both  # type: ignore[no-any-return]
+
+
+def in_shard(mutant: Mutant, shard: tuple[int, int] | None) -> bool:
+    index, count = shard or (1, 1)
+    return zlib.crc32(mutant.id.encode()) % count == index - 1

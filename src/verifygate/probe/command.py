@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .loading import Layout
-from .messages import Command
+from .way import Command
 
 
 class Databases:

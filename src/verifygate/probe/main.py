@@ -9,10 +9,11 @@ import sys
 from typing import TYPE_CHECKING
 
 from . import boot, hits, loading
-from .messages import Cause, Collected, Collecting, Command, Exited, Halted, Job, Mode, WarmUp
+from .messages import Cause, Collected, Collecting, Exited, Halted, Job, Mode, WarmUp
 from .outbox import Outbox
 from .server import Channel
 from .warmup import import_libraries
+from .way import Command
 
 if TYPE_CHECKING:
     from .session import Session

@@ -12,6 +12,7 @@ from enum import Enum
 from typing import Any
 
 from .calls import UNFOLLOWED, Calls
+from .way import Command
 
 A_LIBRARY = ""
 PLAIN_ASSERTS = "--assert=plain"
@@ -47,15 +48,6 @@ class Added:
     signatures: Sequence[str] = ()
     imports: Sequence[str] = ()
     test_files: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Command:
-    """What follows `python` in a project's own unittest or Django command, typed in `folder` below the project's."""
-
-    words: tuple[str, ...]
-    folder: str = ""
-    django: bool = False
 
 
 @dataclass(frozen=True)
@@ -269,7 +261,7 @@ class Provenance:
 
     `entered` says that a swapped mutant ran. A watched job adds the files `outside` the snapshot that it read,
     whether it went `online`, its peak `memory`, the `imposed` order, its `calls` and its costliest `set_up`. Any other
-    adds the regular expressions that it compiled, and the keys of all that it `ran`.
+    adds the regular expressions that it compiled, the keys of all that it `ran`, and whether it `drew` random numbers.
     """
 
     foreign: tuple[str, ...] = ()
@@ -283,6 +275,7 @@ class Provenance:
     calls: Calls | None = None
     ran: frozenset[str] = frozenset({UNFOLLOWED})
     set_up: SetUp | None = None
+    drew: bool = False
 
 
 @dataclass(frozen=True)

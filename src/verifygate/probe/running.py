@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import random
 import traceback
 from collections import Counter
 from collections.abc import Iterator
@@ -22,10 +23,12 @@ from .outcomes import MAX_OUTPUT, Outcomes
 from .parent import OnTheParent
 from .set_up import SetUps
 from .state import LastingState
+from .tracebacks import parse_each_file_once
 from .warmup import compiled_patterns
 
 _LONGEST = 86_400.0
 _MOST_CAPTURED = 1 << 20
+_random_state = random.getstate  # bound now: tests may replace it
 
 
 def index_items(items: list[Any]) -> dict[Any, Any]:
@@ -58,6 +61,7 @@ class TestLoop:
         self._work: tuple[Job, Outbox] | None = None
         self._names: dict[Any, str] = {}
         self._looking = False
+        self._undrawn: object = None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
@@ -87,6 +91,9 @@ class TestLoop:
         """`chosen` are the tests that the session has been left with, each with the name to report it by."""
         self._work, self._names = (job, outbox), chosen
         self._outcomes.begin()
+        self._undrawn = _random_state()
+        if job.explain:
+            parse_each_file_once()
         self._allow_for_the_rest(job, outbox)
 
     def _allow_for_the_rest(self, job: Job, outbox: Outbox) -> None:
@@ -172,7 +179,8 @@ class TestLoop:
         if not watch:
             ran = frozenset(self.footprints.take() if self.footprints else {UNFOLLOWED})
             foreign, loaded = tuple(sorted(loading.foreign)), tuple(sorted(loading.loaded))
-            return Provenance(foreign, loaded, entered, patterns=compiled_patterns(), ran=ran)
+            drew = _random_state() != self._undrawn
+            return Provenance(foreign, loaded, entered, patterns=compiled_patterns(), ran=ran, drew=drew)
         test_files = {str(item.path) for item in session.items}
         lasting = self.state.classes(test_files) if self.state and self.footprints else None
         calls = self.footprints.calls(lasting, watch.teardowns) if self.footprints else None

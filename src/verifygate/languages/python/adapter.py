@@ -13,6 +13,7 @@ from verifygate.engine.pipeline import Adapter, Pipeline, Plan
 from verifygate.engine.pool import Pool
 from verifygate.engine.red_green import ChangedTest, parent_request
 from verifygate.engine.runner import Mutation, Parent, RunRequest, RunResult
+from verifygate.lab.tree import content_digest
 from verifygate.languages.base import Request
 from verifygate.languages.paths import PYTEST_SETTINGS
 from verifygate.languages.python.affected.scope import RunScope
@@ -22,10 +23,11 @@ from verifygate.languages.python.changed_data import ChangedData
 from verifygate.languages.python.changed_tests import TestChanges
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.coverage_plan import CoveragePlan
+from verifygate.languages.python.kept_runs import KeptRuns
 from verifygate.languages.python.mutators import wide
 from verifygate.languages.python.mutators.mutants import Batch, Planned, make_mutants
 from verifygate.languages.python.mutators.unmutated import unmutated_lines
-from verifygate.languages.python.parent_cache import keep_old_failures, recall_old_failures
+from verifygate.languages.python.parent_cache import OfTheParent, ParentCache
 from verifygate.languages.python.reading import Reader
 from verifygate.languages.python.repository import Share
 from verifygate.languages.python.rules.rows import draft_rows, with_tests
@@ -43,6 +45,7 @@ from verifygate.languages.python.verdict_cache import VerdictCache, why_unrepeat
 from verifygate.languages.unjudged import doubting_old_debt
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Gap, Mutant, Suite, combine
+from verifygate.model.ids import digest
 from verifygate.model.options import Mode, Step
 from verifygate.probe.messages import Collected
 
@@ -68,7 +71,7 @@ def judge(
     seed, parent_differs = int(request.change.base[:7], 16), bool(adapter.parents.edits[Parent.WITH_NEW_TESTS])
     plan = Plan(options, request.fix, settings.memory_mb, settings.thorough, seed, bool(share.files), parent_differs)
     plan = replace(plan, edited=frozenset(file.path for file in request.change.files))
-    with adapter.runner, Pool(adapter.runner, size, lab.budget) as pool:
+    with adapter.runner, Pool(adapter.kept, size, lab.budget) as pool:
         pipeline = Pipeline(pool, adapter, plan, lab.progress)
         evidence = adapter.scope.stated(pipeline.run())
     if pipeline.interrupted or lab.stopped:
@@ -106,6 +109,8 @@ class PythonAdapter(Adapter):
         follow = sys.maxsize if request.options.affected and not self.scope.affected else _EVENTS_FOLLOWED
         setup = replace(setup, follow=follow, left_out=self.scope.affected.left_out if self.scope.affected else None)
         self.runner = PytestRunner(request.lab, setup, self.parents, partial(with_source_readers, self._reader.new))
+        self.kept = KeptRuns(self.runner, self._code_digest)
+        self._parent_cache, self._old_failures = ParentCache(request, key), set[str]()
         if request.options.scheduler:
             from verifygate.languages.python.remote import judge_on_a_cluster
 
@@ -122,8 +127,11 @@ class PythonAdapter(Adapter):
 
     def prepare(self, pool: Pool) -> None:
         self._pool = pool
+        known = self._parent_cache.recall()
+        self.kept.earlier |= known.runs
+        self._old_failures = known.failures
         if not self.scope.affected:  # among fewer tests, others may fail
-            pool.old_failures |= recall_old_failures(self._request, self._key)
+            pool.old_failures = known.failures
         if self._parent_files != ():
             self._collect_on_the_parent()
         if Step.MUTATION in self._steps and self._plan.plan:
@@ -132,7 +140,6 @@ class PythonAdapter(Adapter):
     def make_mutants(self) -> None:
         for path in self._reader.tests_before():  # parsed now, or the workers would wait for it
             self._reader.new.module(path)
-        _ = self._request.lab.copied  # likewise digested
         if Step.MUTATION not in self._steps:
             return
         widen = self._request.mode is not Mode.CHANGE_SET
@@ -152,9 +159,12 @@ class PythonAdapter(Adapter):
         return own if places else range(len(code.source.lines) + 1)
 
     def changed_tests(self, baseline: Baseline) -> Mapping[str, ChangedTest]:
+        coverage, reader = self.covered(baseline), self._reader
+        if Step.MUTATION in self._steps:  # now, since the changed tests are the first to run
+            self._verdicts = VerdictCache(self._key, self._request, reader, coverage, bool(self.scope.affected))
+            self.kept.earlier |= self._verdicts.runs()
         if self._request.options.audit:
             return {}
-        coverage, reader = self.covered(baseline), self._reader
         data = ChangedData(reader.files, reader.new.paths, reader.new.read, self._roles, coverage)
         self.parents.edits = {**self.parents.edits, Parent.WITH_NEW_TESTS: reader.parent(True, data.files)}
         self._notes += data.doubts() if self._request.fix else ()
@@ -181,10 +191,8 @@ class PythonAdapter(Adapter):
         return {item.id: ChangedTest(found[item.id], item.family, item.line) for item in items}
 
     def targets(self, baseline: Baseline) -> Sequence[Target]:
-        coverage = self.covered(baseline)
-        self._verdicts = verdicts = VerdictCache(
-            self._key, self._request, self._reader, coverage, bool(self.scope.affected)
-        )
+        coverage, verdicts = self.covered(baseline), self._verdicts
+        assert verdicts is not None
 
         def target(one: Planned) -> Target:
             reach = coverage.reach(one)
@@ -239,16 +247,31 @@ class PythonAdapter(Adapter):
         """Keep what may be kept for the next run. The evidence then says what the cache did."""
         assert pipeline.baseline is not None
         coverage = self.covered(pipeline.baseline)
+        to_keep = partial(self.kept.to_keep, pipeline.baseline.failing)
+        if not why_unrepeatable(coverage):
+            known = OfTheParent(self._old_failures, to_keep(on_the_parent=True))
+            self._parent_cache.keep(known, coverage.provenance.outside)
         if not self.scope.affected:
             save_map(self._request, self._project, coverage)
-            if not why_unrepeatable(coverage):
-                keep_old_failures(self._request, self._key, self._pool.old_failures, coverage.provenance.outside)
             if self._request.options.affected and (why := why_no_map(coverage)):
                 evidence = combine(evidence, Evidence(notes=(f"No map was made: {why}.",)))
         if self._verdicts:
-            self._verdicts.save(self._planned(), pipeline.verdicts, coverage)
+            self._verdicts.save(self._planned(), pipeline.verdicts, to_keep(on_the_parent=False), coverage)
         reused = self._verdicts.reused if self._verdicts else 0
         return self._key.remember(evidence, why_unrepeatable(coverage), coverage.provenance.outside, reused)
+
+    def _code_digest(self, parent: Parent | None) -> str:
+        """Of the snapshot that a run on the parent has. For today's code, the cache of verdicts says what holds."""
+        left_out = self.runner.setup.left_out
+        if parent is None:
+            return digest(left_out)
+        edits = {
+            path: text if text is None else content_digest(text) for path, text in self.parents.edits[parent].items()
+        }
+        files = {**self._request.lab.copied.digests, **edits}
+        items = self._coverage.items.values() if self._coverage and parent is Parent.WITH_NEW_TESTS else ()
+        doctests = [item.doctest for item in items if item.doctest]  # the parent is given today's
+        return digest(left_out, sorted(files.items()), self.parents.added, self.runner.setup.changed, doctests)
 
     def _planned(self) -> Iterator[Planned]:
         return (one for batch in self._batches for one in batch.planned if one.mutant.id not in self._caught)

@@ -1,4 +1,4 @@
-"""Which results may be kept, and the mutants' verdicts that still hold after edits to tests or functions."""
+"""Which results may be kept, and the verdicts and runs that still hold after edits to tests or functions."""
 
 import contextlib
 import re
@@ -19,6 +19,7 @@ from verifygate.languages.python.changed_tests import TestChanges
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.mutators.mutants import Planned
 from verifygate.languages.python.reading import Reader
+from verifygate.languages.python.runner.results import PytestRun
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.run_cache import FLAKY
@@ -32,13 +33,17 @@ _NO_LIBRARY = re.compile(r"shared (?:object|librar)|Library not loaded|DLL load 
 
 @dataclass(frozen=True)
 class _Entry:
-    """Each verdict comes with a digest of its mutant's reach. `at_import` are the functions that ran then."""
+    """Each verdict comes with a digest of its mutant's reach. `at_import` are the functions that ran then.
+
+    `runs` are of a few tests on the code as it was, with no mutant.
+    """
 
     tree: EarlierTree
     outside: dict[str, str]
     items: tuple[Item, ...]
     at_import: tuple[str, ...]
     verdicts: dict[str, tuple[MutantVerdict, str]]
+    runs: dict[str, PytestRun]
 
 
 def why_unrepeatable(coverage: CoverageMap) -> str:
@@ -61,6 +66,7 @@ class VerdictCache:
     def __init__(self, key: CacheKey, request: Request, reader: Reader, coverage: CoverageMap, partial: bool) -> None:
         self._key, self._request, self._now, self._coverage = key, request, reader.new, coverage
         self._earlier: dict[str, tuple[MutantVerdict, str]] = {}
+        self._runs: dict[str, PytestRun] = {}
         self._different: set[str] = set()
         self._edited: set[str] = set()
         self._reached: dict[str, str] = {}
@@ -92,7 +98,7 @@ class VerdictCache:
             same = former.get(name) == (item.parameters, item.fixtures, item.markers)
             if not same or changes.differs(item, rows=item.parameters is None):
                 self._different.add(name)
-        self._earlier = entry.verdicts
+        self._earlier, self._runs = entry.verdicts, entry.runs
 
     def _edited_functions(self, path: str, old: Source | None, entry: _Entry) -> list[str]:
         """Their keys. Raises `Doubt` for an edit that may show without one of them being called."""
@@ -131,6 +137,16 @@ class VerdictCache:
         self.reused += holds
         return verdict if holds else None
 
+    def runs(self) -> dict[str, PytestRun]:
+        """Those of the last check that entered nothing that has been edited since."""
+
+        def holds(run: PytestRun) -> bool:
+            missed_the_edit = not self._edited or (run.ran is not None and self._edited.isdisjoint(run.ran))
+            sound = all(map(self._coverage.baseline.is_sound, run.tests))
+            return missed_the_edit and sound and self._are_as_before(run.tests)
+
+        return {name: run for name, run in self._runs.items() if holds(run)}
+
     def _are_as_before(self, tests: Sequence[str]) -> bool:
         """Without the mutant, that is."""
         footprints = (self._coverage.results[test].reached.ran for test in tests if self._edited)
@@ -141,7 +157,13 @@ class VerdictCache:
         own = key_of(f"{planned.mutant.path}:{planned.mutant.unit}")
         return verdict.ran is not None and self._edited.isdisjoint((own, *verdict.ran))
 
-    def save(self, planned: Iterable[Planned], verdicts: Mapping[str, MutantVerdict], coverage: CoverageMap) -> None:
+    def save(
+        self,
+        planned: Iterable[Planned],
+        verdicts: Mapping[str, MutantVerdict],
+        runs: Mapping[str, PytestRun],
+        coverage: CoverageMap,
+    ) -> None:
         if self._cache is None or why_unrepeatable(coverage):
             return
         # Other shards' mutants, and those that a budget cut.
@@ -151,7 +173,9 @@ class VerdictCache:
                 kept[_name(one)] = replace(verdict, crowded=False, doubts=Doubts()), self._reached[_name(one)]
         outside, calls = self._key.outside(coverage.provenance.outside), coverage.calls
         at_import = tuple(calls.importers if calls else ())
-        entry = _Entry(EarlierTree.of(self._request), outside, coverage.collected.items, at_import, kept)
+        entry = _Entry(
+            EarlierTree.of(self._request), outside, coverage.collected.items, at_import, kept, {**self.runs(), **runs}
+        )
         self._cache.put(self._name, entry)
 
 

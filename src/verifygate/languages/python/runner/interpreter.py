@@ -15,6 +15,7 @@ from verifygate.languages.python.runner.environments import environments, python
 from verifygate.model.environment import for_tests
 
 PROBE = Path(probe.__file__).parent
+PROBE_PACKAGE = "_verifygate_probe"
 OLDEST = (3, 9)
 _NAME_ONE = "Name the interpreter that runs your tests with --python."
 

@@ -48,7 +48,7 @@ class Jobs:
             describe=request.describe,
             explain=request.explain,
             until=sorted(request.until),
-            follow=blank.follow if request.watch or isinstance(edit, Mutation) else 0,
+            follow=blank.follow if request.watch or isinstance(edit, Mutation) or (bounds and not edit) else 0,
         )
         if edit is not Parent.WITH_NEW_TESTS:
             return job

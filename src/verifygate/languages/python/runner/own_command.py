@@ -12,7 +12,7 @@ from verifygate.languages.python.recipes import SETTINGS_MODULE, Recipe, tox_var
 from verifygate.languages.python.repository import Repository
 from verifygate.languages.python.runner.interpreter import Interpreter
 from verifygate.languages.python.runner.way import Way, read_command
-from verifygate.probe.messages import Command
+from verifygate.probe.way import Command
 
 _STARTS = {"unittest": ("-m", "unittest"), "django": ("-m", "django", "test"), "manage": ("manage.py", "test")}
 _MODULE = re.compile(r"test.*\.py|.*_test\.py")

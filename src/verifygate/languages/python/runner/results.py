@@ -138,6 +138,7 @@ def as_run(said: Transcript, job: Job, folder: str) -> PytestRun:
         never_began=not results,
         foreign=provenance.foreign,
         ran=None if UNFOLLOWED in provenance.ran else provenance.ran,
+        drew=provenance.drew,
         contended=messages.Waiting in said.kinds,
         exclusive=messages.Locked in said.kinds,
         collected=said.collected,

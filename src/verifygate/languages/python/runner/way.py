@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 
 from verifygate.errors import VerifygateError
-from verifygate.probe.messages import Command
+from verifygate.probe.way import Command
 
 _PYTHON = re.compile(r"(?:.*/)?(?:python[\d.]*|py)(?:\.exe)?")
 _EXAMPLES = "`python -m unittest discover -s tests`, `python manage.py test` or `pytest`"

@@ -21,9 +21,10 @@ from verifygate.lab.budget import OutOfTime
 from verifygate.lab.process import Child, Limits, most_memory_mb, read_output
 from verifygate.lab.scratch import NO_SPACE
 from verifygate.lab.session import Lab, Stopped
+from verifygate.languages.python.runner.interpreter import PROBE_PACKAGE
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import Transcript
-from verifygate.languages.python.runner.workspace import PROBE_PACKAGE, Workspace
+from verifygate.languages.python.runner.workspace import Workspace
 from verifygate.probe.messages import PLAIN_ASSERTS, Job, LeftOut, Mode, Reply, WarmUp
 from verifygate.probe.procs import crowding, kill_group
 

@@ -16,10 +16,9 @@ from pathlib import Path
 
 from verifygate.lab.session import Lab
 from verifygate.languages.python.runner.installs import compiled_copies, find_installs
-from verifygate.languages.python.runner.interpreter import PROBE, Interpreter
+from verifygate.languages.python.runner.interpreter import PROBE, PROBE_PACKAGE, Interpreter
 from verifygate.languages.python.runner.project import PytestProject
 
-PROBE_PACKAGE = "_verifygate_probe"
 _UNWANTED = ("PYTHONHOME", "PYTHONSAFEPATH", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX", "PYTHONINSPECT", "FORCE_COLOR")
 _PYTHON_SHEBANG = re.compile(rb"#![^\n]*python[^\n]*\n|#!/bin/sh\n'''exec'[^\n]*python[^\n]*\n' '''\n")
 _copying = threading.Lock()
@@ -105,7 +104,7 @@ def _shared_probe(lab: Lab) -> Path:
     folder = lab.folder / "probe"
     with _copying:
         if not folder.exists():
-            shutil.copytree(PROBE, folder / PROBE_PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(PROBE, folder / PROBE_PACKAGE)  # with its bytecode, which serves a Python of our version
             (lab.folder / "bytecode").mkdir()
     return folder
 

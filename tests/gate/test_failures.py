@@ -1,0 +1,25 @@
+"""What is said of tests that fail, with a mutant or without."""
+
+from shop import MUTATION, START
+
+DRAW = "import random\n\ndef draw(items):\n    items = items[:3]\n    return random.choice(items)\n"
+DRAW_TEST = """
+    from shop.draw import draw
+
+    def test_should_draw():
+        assert not any(draw([0, 0, 0, 1]) for _ in range(3))
+"""
+
+
+def test_should_say_so_when_a_kill_depends_on_the_random_numbers(repo):
+    run = repo.change(START, {"src/shop/draw.py": DRAW, "tests/test_draw.py": DRAW_TEST}).check(*MUTATION)
+    (wider,) = (one for one in run.report["mutants"] if "[:4]" in one["mutated"])
+    assert (wider["status"], "passes with others" in wider["note"]) == ("killed", True)
+    assert run.output.count("killed only by chance") == 1
+
+
+def test_should_show_each_failure_its_own_statement_when_many_tests_of_a_file_fail(repo):
+    tests = "".join(f"def test_should_be_{n}():\n    assert (\n        {n} == -1\n    )\n\n" for n in range(4))
+    failures = repo.change(START, {"tests/test_many.py": tests}).check(*MUTATION).report["suite"]["failures"]
+    shown = [[f"{n} == -1" in one["output"] for n in range(4)] for one in failures]
+    assert shown == [[n == own for n in range(4)] for own in range(4)]
