@@ -4,6 +4,7 @@ import inspect
 import io
 import os
 import pkgutil
+import re
 import socket
 import sys
 import time
@@ -12,6 +13,8 @@ from dataclasses import dataclass
 from types import BuiltinFunctionType, CodeType, FrameType
 from typing import Any
 
+from verifygate.proofs.places import is_called_by_a_test
+
 Named = Callable[..., object] | str
 DATABASE, HTTP, NETWORK, PROCESS, FILE, WAIT = "database", "http", "network", "process", "file", "wait"
 REMOTE = frozenset({DATABASE, HTTP, NETWORK, PROCESS})
@@ -19,9 +22,10 @@ REMOTE = frozenset({DATABASE, HTTP, NETWORK, PROCESS})
 
 @dataclass(frozen=True)
 class Boundary:
-    """`writes` is false only for a call known to change nothing; `owner` is the connection or file.
+    """`writes` is false only for a call known to change nothing; `owner` is the connection or client.
 
     `half` marks a request (1) and its response (2) where a library makes two calls of one round trip.
+    `sent` is the request or the statement, where the call shows it.
     """
 
     dependency: str
@@ -32,44 +36,46 @@ class Boundary:
     named: bool = False
     owner: Any = None
     half: int = 0
-
-    def error(self) -> Exception:
-        """What that dependency really raises when it fails."""
-        text = f"injected failure of {self.name}"
-        if self.dependency == DATABASE:
-            for kind in type(self.owner).__mro__:
-                if error := getattr(sys.modules.get(kind.__module__.partition(".")[0]), "OperationalError", None):
-                    return error(text)  # type: ignore[no-any-return]
-        package = self.name.partition(".")[0]
-        if package in _ERRORS and not self.named:
-            return pkgutil.resolve_name(_ERRORS[package])(text)  # type: ignore[no-any-return]
-        return OSError(5, text) if self.dependency in (FILE, PROCESS) else ConnectionResetError(104, text)
+    sent: Any = None
 
 
 # Calls made on the operation's behalf by these are none of its own.
 OPAQUE = Boundary("", "", "")
 _OPAQUE_MODULES = frozenset({"logging", "importlib._bootstrap", "_frozen_importlib", "linecache", "warnings"})
-_ERRORS = {
-    "requests": "requests:ConnectionError",
-    "httpx": "httpx:ReadError",
-    "urllib": "urllib.error:URLError",
-    "urllib3": "urllib3.exceptions:ProtocolError",
-    "aiohttp": "aiohttp:ClientConnectionError",
-    "redis": "redis:ConnectionError",
-    "smtplib": "smtplib:SMTPServerDisconnected",
-}
+# A pool's own questions, which depend on its state and not on the operation.
+_HOUSEKEEPING = frozenset(
+    {
+        "sqlalchemy.pool.base._ConnectionFairy._checkout",
+        "django.db.backends.base.base.BaseDatabaseWrapper.connect",
+        "asyncpg.pool.PoolConnectionHolder.release",
+        "psycopg_pool.pool.ConnectionPool.getconn",
+        "psycopg_pool.pool_async.AsyncConnectionPool.getconn",
+    }
+)
+# They wrap a driver's error in one of their own, so it is the driver's call that must fail.
+_ABOVE_A_DRIVER = ("sqlalchemy.", "django.")
+_FETCHES = ("executemany", "fetch", "fetchmany", "fetchrow", "fetchval")
+_COPIES = ("copy_from_query", "copy_from_table", "copy_records_to_table", "copy_to_table")
+_OF_REDIS = ("Redis.execute_command", "Pipeline.execute", "Pipeline.immediate_execute_command")
 _LIBRARY_CALLS = {
     "urllib.request.OpenerDirector.open": HTTP,
     "http.client.HTTPConnection.request": HTTP,
     "http.client.HTTPConnection.getresponse": HTTP,
     "urllib3.connectionpool.HTTPConnectionPool.urlopen": HTTP,
     "requests.sessions.Session.send": HTTP,
-    "httpx._client.Client.send": HTTP,
-    "httpx._client.AsyncClient.send": HTTP,
+    **{f"{home}._client.{kind}.send": HTTP for home in ("httpx", "httpx2") for kind in ("Client", "AsyncClient")},
     "aiohttp.client.ClientSession._request": HTTP,
+    **{f"asyncpg.connection.Connection.{name}": DATABASE for name in ("execute", *_FETCHES, *_COPIES)},
+    **{f"asyncpg.prepared_stmt.PreparedStatement.{name}": DATABASE for name in _FETCHES},
+    "asyncpg.cursor.BaseCursor._bind_exec": DATABASE,
+    "asyncpg.cursor.BaseCursor._exec": DATABASE,
+    **{f"{home}.BaseConnection._exec_command": DATABASE for home in ("psycopg._connection_base", "psycopg.connection")},
     "botocore.client.BaseClient._make_api_call": NETWORK,
-    "redis.client.Redis.execute_command": NETWORK,
-    "redis.client.Pipeline.execute": NETWORK,
+    **{f"{home}.client.{name}": NETWORK for home in ("redis", "redis.asyncio") for name in _OF_REDIS},
+    **{
+        f"ssl.SSLSocket.{name}": NETWORK
+        for name in ("connect", "send", "sendall", "write", "recv", "recv_into", "read")
+    },
     "smtplib.SMTP.sendmail": NETWORK,
     "asyncio.streams.open_connection": NETWORK,
     "asyncio.streams.StreamWriter.drain": NETWORK,
@@ -78,6 +84,11 @@ _LIBRARY_CALLS = {
     "threading.Event.wait": WAIT,
     "threading.Barrier.wait": WAIT,
 }
+# Transports that call an application in this process.
+_TO_AN_APPLICATION = frozenset({"_TestClientTransport", "ASGITransport", "WSGITransport"})
+_READING = re.compile(
+    r"(?:Get|List|Head|Describe)[A-Z]\w*|[HM]?GET|HGETALL|HMGET|EXISTS|P?TTL|[HSZ]?SCAN|[LZ]RANGE|PING"
+)
 _QUERIES = frozenset({"execute", "executemany", "executescript", "callproc", "commit", "__exit__"})
 _FILE_WRITES = (os.write, os.replace, os.rename, os.remove, os.unlink, os.fsync, os.mkdir)
 _FUNCTIONS = {
@@ -130,12 +141,10 @@ class Boundaries:
             return OPAQUE
         name = f"{module}.{code.co_qualname}"
         if dependency := _LIBRARY_CALLS.get(name):
-            if dependency != HTTP:
-                return Boundary(dependency, code.co_name, name)
-            verb = _http_verb(frame.f_locals)
-            half = {"request": 1, "getresponse": 2}.get(code.co_name, 0)
-            return Boundary(HTTP, verb, name, writes=verb not in ("GET", "HEAD", "OPTIONS"), half=half)
-        return _query(_first_argument(frame), code.co_name) if code.co_name in _QUERIES - {"__exit__"} else None
+            return _library_call(dependency, name, frame)
+        if code.co_name not in _QUERIES or code.co_name == "__exit__" or str(module).startswith(_ABOVE_A_DRIVER):
+            return None
+        return _unless_housekeeping(_query(_first_argument(frame), code.co_name), frame)
 
     def of_builtin(self, function: Any, caller: FrameType) -> Boundary | None:
         for target, seam in self._builtin:
@@ -145,7 +154,7 @@ class Boundaries:
             return known
         name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
         if name in _QUERIES:
-            return _query(owner, name)
+            return _unless_housekeeping(_query(owner, name), caller)
         if name in _SOCKET_METHODS and isinstance(owner, socket.socket):
             in_loop = str(caller.f_globals.get("__name__")).startswith("asyncio")
             return None if in_loop else Boundary(NETWORK, name, f"socket.{name}", writes=name.startswith("send"))
@@ -155,7 +164,40 @@ class Boundaries:
         return None
 
 
-def _first_argument(frame: FrameType) -> object:
+def _library_call(dependency: str, name: str, frame: FrameType) -> Boundary | None:
+    method, owner, names = frame.f_code.co_name, _first_argument(frame), frame.f_locals
+    if dependency == HTTP:
+        if type(getattr(owner, "_transport", None)).__name__ in _TO_AN_APPLICATION and is_called_by_a_test(frame):
+            return None  # the way in to what is being proved
+        verb, half = _http_verb(names), {"request": 1, "getresponse": 2}.get(method, 0)
+        writes = verb not in ("GET", "HEAD", "OPTIONS")
+        return Boundary(HTTP, verb, name, writes=writes, half=half, sent=names.get("request"))
+    if dependency == DATABASE:
+        sent = names.get("query") or names.get("command") or getattr(owner, "_query", "")
+        if sent in ("COMMIT", "COMMIT;", b"COMMIT"):
+            return Boundary(DATABASE, "commit", name, durable=True, owner=owner)
+        is_control = method == "_exec_command" or str(sent).startswith(("BEGIN", "ROLLBACK"))
+        return (
+            OPAQUE
+            if is_control
+            else _unless_housekeeping(Boundary(DATABASE, method, name, owner=owner, sent=sent), frame)
+        )
+    if name.startswith("ssl."):
+        method = {"write": "send", "read": "recv"}.get(method, method)
+        return Boundary(NETWORK, method, f"socket.{method}", writes=method.startswith("send"))
+    command = names.get("operation_name") or (name.startswith("redis.") and (*names.get("args", ()), "")[0])
+    return Boundary(dependency, method, name, writes=not _READING.fullmatch(str(command)), owner=owner)
+
+
+def _unless_housekeeping(seam: Boundary | None, frame: FrameType | None) -> Boundary | None:
+    while seam and frame:
+        if f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}" in _HOUSEKEEPING:
+            return OPAQUE
+        frame = frame.f_back
+    return seam
+
+
+def _first_argument(frame: FrameType) -> Any:
     code = frame.f_code
     return frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
 

@@ -3,26 +3,62 @@
 import random
 import sys
 import threading
-from collections.abc import Callable, Coroutine, Generator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from verifygate.proofs.handoffs import following
+
+if TYPE_CHECKING:
+    import asyncio
 
 _T = TypeVar("_T")
 Effects = int | Mapping[str, int]
 
 
-def finish(value: Any) -> Any:
-    """Run a coroutine to its end. Any other value is finished already."""
-    if isinstance(value, Coroutine):
-        import asyncio
+class _Loop(threading.local):
+    runner: "asyncio.Runner | None" = None
+    is_shared = False
 
-        refuse_running_loop(value)
+
+_loop = _Loop()
+
+
+@contextmanager
+def one_loop() -> Iterator[None]:
+    """A connection belongs to the loop that made it, so one loop serves a proof's set-ups, runs and checks."""
+    outer, _loop.is_shared = _loop.is_shared, True
+    try:
+        yield
+    finally:
+        _loop.is_shared = outer
+        if _loop.runner and not outer:
+            runner, _loop.runner = _loop.runner, None
+            runner.close()
+
+
+def finish(value: Any, keep_tasks: bool = False) -> Any:
+    """Run a coroutine to its end, and cancel the tasks that it leaves. Any other value is finished already."""
+    if not isinstance(value, Coroutine):
+        return value
+    import asyncio
+
+    refuse_running_loop(value)
+    if not _loop.is_shared:
         return asyncio.run(value)
-    return value
+    runner = _loop.runner = _loop.runner or asyncio.Runner()
+    earlier = asyncio.all_tasks(runner.get_loop())
+    try:
+        return runner.run(value)
+    finally:
+        if not keep_tasks and (left := asyncio.all_tasks(runner.get_loop()) - earlier):
+            for task in left:
+                task.cancel()
+            runner.run(asyncio.wait(left))
 
 
 def refuse_running_loop(coroutine: Coroutine[Any, Any, Any]) -> None:
-    if (asyncio := sys.modules.get("asyncio")) and asyncio._get_running_loop():
+    if (loaded := sys.modules.get("asyncio")) and loaded._get_running_loop():
         coroutine.close()
         raise ValueError("A proof runs coroutines in a loop of its own. Call it from a plain `def` test.")
 
@@ -30,7 +66,9 @@ def refuse_running_loop(coroutine: Coroutine[Any, Any, Any]) -> None:
 @contextmanager
 def fresh(setup: Callable[[], Any]) -> Iterator[Any]:
     """`setup` returns the state, yields it as a fixture does, or is a `contextmanager` function."""
-    made = finish(setup())
+    made = finish(setup(), keep_tasks=True)
+    if isinstance(made, AsyncGenerator):
+        made = _stepping(made)
     if isinstance(made, Generator):
         made = contextmanager(lambda generator: generator)(made)
     # A connection or a file is a context manager too, but as a state it is meant as it stands.
@@ -39,6 +77,16 @@ def fresh(setup: Callable[[], Any]) -> Iterator[Any]:
             yield state
     else:
         yield made
+
+
+def _stepping(fixture: AsyncGenerator[Any, None]) -> Iterator[Any]:
+    async def step() -> Any:
+        return await anext(fixture, None)
+
+    try:
+        yield finish(step(), keep_tasks=True)
+    finally:
+        finish(step())
 
 
 def wrong_effects(effects: object) -> str:
@@ -61,12 +109,23 @@ def seeded() -> Iterator[None]:
 
 @contextmanager
 def tracing(tracer: Any) -> Iterator[None]:
-    """Trace this thread and new ones, then hand back to a debugger or coverage tool."""
-    before = sys.gettrace(), threading.gettrace()
+    """Trace this thread, new ones and the work that it hands over, then hand back to a debugger or coverage tool."""
+    before, is_over = (sys.gettrace(), threading.gettrace()), False
+
+    def elsewhere(frame: object, event: str, argument: object) -> Any:
+        return sys.settrace(None) if is_over else tracer(frame, event, argument)
+
+    def trace_this_thread() -> Callable[[], None]:
+        usual = sys.gettrace()
+        sys.settrace(elsewhere)
+        return lambda: sys.settrace(usual)
+
     threading.settrace(tracer)
     sys.settrace(tracer)
     try:
-        yield
+        with following(lambda: sys.gettrace() in (tracer, elsewhere), trace_this_thread):
+            yield
     finally:
+        is_over = True
         sys.settrace(before[0])
         threading.settrace(before[1])

@@ -4,14 +4,20 @@ import gc
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, Literal
 
 from verifygate.proofs.boundaries import DATABASE, FILE, REMOTE, Boundaries, Boundary, Named
-from verifygate.proofs.driving import Effects, finish, fresh, wrong_effects
-from verifygate.proofs.outcome import Result, begin, conclude, table
+from verifygate.proofs.connections import Connections
+from verifygate.proofs.deadline import Stuck, within
+from verifygate.proofs.driving import Effects, finish, fresh, one_loop, wrong_effects
+from verifygate.proofs.failures import error_of, refuse
+from verifygate.proofs.handoffs import sparing_portals
+from verifygate.proofs.outcome import Result, begin, conclude, observed_nothing, table
 from verifygate.proofs.places import short
-from verifygate.proofs.watching import Call, Watch, refuse
+from verifygate.proofs.watching import Call, Watch
 
+_NEVER_ENDS = "does not end"
 Timing = Literal["before", "ack-lost", "after-durable-write"]
 
 
@@ -40,10 +46,15 @@ class _Crash(BaseException):
     """The process dies here, so no `except Exception` gets to tidy up."""
 
 
+class _Crashed(Exception):
+    """A crash, once it has left the application."""
+
+
 def _wanted(seam: Boundary) -> bool:
     return seam.named or seam.dependency in REMOTE or (seam.dependency == FILE and seam.writes)
 
 
+@one_loop()
 def failpoints(
     run: Callable[[Any], object],
     *,
@@ -54,11 +65,13 @@ def failpoints(
     boundaries: Iterable[Named] = (),
     durable: Iterable[Named] = (),
     error: Callable[[Failpoint], BaseException] | None = None,
+    timeout: float = 20,
 ) -> dict[str, Any]:
     """Fail each boundary call of `run(state)` in turn, retry, and require exactly one effect.
 
     Every attempt gets a new `setup()`. `remains(state, point)` says, and may assert, what the failure
     left. `retry` defaults to `run`, and is called only when the failure reached the caller.
+    Each attempt, with its retry, has `timeout` seconds.
     """
     __tracebackhide__ = True
     begin("failpoints")
@@ -71,26 +84,42 @@ def failpoints(
             if wrong := wrong_effects(finish(effects(state))):
                 return conclude(Result("failpoints", False, f"A run with no failure left {wrong}, not one."))
     if not clean.calls:
-        raise ValueError("No boundary call was seen, so there is nothing to fail. Name the calls in boundaries=[...].")
+        remedy = "Name the calls in boundaries=[...]."
+        return observed_nothing("failpoints", f"No boundary call was seen, so there is nothing to fail. {remedy}")
+
+    def play(point: Failpoint, target: Call, row: dict[str, Any], used: Connections, state: Any) -> None:
+        is_a_crash = point.timing == "after-durable-write"
+        failure = _Crash() if is_a_crash else (error and error(point))
+        fired, raised = _inject(seams, target, point.timing, failure, partial(run, state), used)
+        if is_a_crash:  # a process that dies takes its transactions with it
+            used.release()
+        row["response"] = f"raises {raised}" if raised else "returns"
+        row["problem"] = "" if fired == 1 else f"the failpoint fired {fired} times: the calls differ between runs"
+        try:
+            left = finish(remains(state, point))
+        except AssertionError as complaint:
+            left, row["problem"] = Remains(), f"what remains is wrong: {complaint}"
+        if not isinstance(left, Remains):
+            raise TypeError(f"remains must return proofs.Remains(durable, external, visible), not {left!r}")
+        row["remains"], row["retry"] = {name: str(value) for name, value in vars(left).items()}, _NEVER_ENDS
+        with Watch(seams, _wanted, before=lambda call: used.note(call.seam)).operation():
+            row["retry"], wrong = _recover(retry or run, effects, state, needed=bool(raised))
+        row["problem"] = row["problem"] or wrong
 
     matrix = []
     for call, point, target in _points(clean.calls):
+        row, used = _describe(clean.calls, call, point, target), Connections()
+        matrix.append(row)
         with fresh(setup) as state:
-            failure = _Crash() if point.timing == "after-durable-write" else (error and error(point))
-            fired, raised = _inject(seams, target, point.timing, failure, run, state)
-            row = _describe(clean.calls, call, point, target)
-            row["response"] = f"raises {raised}" if raised else "returns"
-            row["problem"] = "" if fired == 1 else f"the failpoint fired {fired} times: the calls differ between runs"
             try:
-                left = finish(remains(state, point))
-            except AssertionError as complaint:
-                left, row["problem"] = Remains(), f"what remains is wrong: {complaint}"
-            if not isinstance(left, Remains):
-                raise TypeError(f"remains must return proofs.Remains(durable, external, visible), not {left!r}")
-            row["remains"] = {name: str(value) for name, value in vars(left).items()}
-            row["retry"], wrong = _recover(retry or run, effects, state, needed=bool(raised))
-            row["problem"] = row["problem"] or wrong
-            matrix.append(row)
+                with within(timeout, used.cancel):
+                    play(point, target, row, used, state)
+            except* Stuck:
+                what = "the retry" if row["retry"] else "the operation"
+                row["retry"] = row["retry"] and _NEVER_ENDS
+                row["problem"] = f"{what} had not ended after {timeout:g} s: the failure may have left a lock held"
+            finally:
+                used.release()
 
     broken = [row for row in matrix if row["problem"]]
     lines = [f"{len(matrix) - len(broken)} of {len(matrix)} failure points end in exactly one effect."]
@@ -119,27 +148,33 @@ def _inject(
     target: Call,
     timing: Timing,
     failure: BaseException | None,
-    run: Callable[[Any], object],
-    state: Any,
+    run: Callable[[], object],
+    used: Connections,
 ) -> tuple[int, str]:
     """Calls are matched by place and count there, since threads and tasks may interleave them differently."""
     fired: list[int] = []
     once = threading.Lock()
 
-    def strike(call: Call) -> None:
-        if call.identity == target.identity and once.acquire(blocking=False):
+    def strikes(call: Call) -> bool:
+        if is_the_one := call.identity == target.identity and once.acquire(blocking=False):
             fired.append(call.index)
-            if timing == "before":
-                refuse(call, failure or call.seam.error())
-            raise failure or call.seam.error()
+        return is_the_one
 
-    watch = Watch(seams, _wanted, before=strike) if timing == "before" else Watch(seams, _wanted, after=strike)
+    def before(call: Call) -> None:
+        used.note(call.seam)
+        if timing == "before" and strikes(call):
+            refuse(call.seam, failure)
+
+    def after(call: Call) -> None:
+        if timing != "before" and strikes(call):
+            raise failure or error_of(call.seam, arrived=True)
+
     raised = ""
     try:
-        with watch.operation():
-            finish(run(state))
+        with sparing_portals(_Crash, _Crashed), Watch(seams, _wanted, before, after).operation():
+            finish(run())
     except (Exception, _Crash, BaseExceptionGroup) as error:
-        raised = type(error).__name__.strip("_")
+        raised = "Crash" if fired and isinstance(failure, _Crash) else type(error).__name__.strip("_")
     # The traceback would keep the failed attempt's connections, and their locks, alive.
     if failure:
         failure.__traceback__ = None
@@ -168,6 +203,9 @@ def _describe(calls: list[Call], call: Call, point: Failpoint, target: Call) -> 
     unrecorded = outside and len(calls) > 1 and not any(earlier.durable for earlier in calls[: call.index])
     return {
         **asdict(point),
+        "response": _NEVER_ENDS,
+        "remains": asdict(Remains()),
+        "retry": "",
         "already_done": [f"{earlier.seam.dependency} {earlier.seam.interaction}" for earlier in done],
         "seam": target.seam.name,
         "scope": "this operation's threads, once",

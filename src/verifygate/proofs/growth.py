@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from verifygate.proofs.counting.fit import CLASSES, fit, rank
 from verifygate.proofs.counting.meter import Meter, Work
 from verifygate.proofs.driving import finish, seeded
-from verifygate.proofs.outcome import Result, at_least, conclude, table
+from verifygate.proofs.outcome import Result, at_least, conclude, observed_nothing, table
 from verifygate.proofs.places import Place, is_project
 
 _T = TypeVar("_T")
@@ -56,9 +56,12 @@ def complexity(
     else:
         raise ValueError(f'counter must be "work", "instructions" or a function, not {counter!r}')
     if not any(totals) and counter != "work":
-        raise ValueError("The counter never moved, so nothing was measured. It must return a running total.")
+        return observed_nothing(
+            "complexity", "The counter never moved, so nothing was measured. It must return a running total."
+        )
     if not any(totals):
-        raise ValueError('No Python code ran, so nothing was measured. For compiled code use counter="instructions".')
+        said = 'No Python code ran, so nothing was measured. For compiled code use counter="instructions".'
+        return observed_nothing("complexity", said)
 
     fitted = fit(n, totals, ([work[part] for work in ladder] for part in (ladder[-1] if ladder else ())))
     holds = rank(fitted) <= rank(bound)

@@ -16,9 +16,10 @@ from typing import Any, Literal
 
 from verifygate.proofs.boundaries import FILE, REMOTE, Boundaries, Named
 from verifygate.proofs.driving import refuse_running_loop
+from verifygate.proofs.failures import refuse
 from verifygate.proofs.outcome import Result, at_least, begin, conclude, table
 from verifygate.proofs.places import Place, is_ours
-from verifygate.proofs.watching import Call, Watch, refuse
+from verifygate.proofs.watching import Call, Watch
 
 _HANDLES = ("descriptors", "threads", "tasks")
 _FIRST_WINDOW = 16
@@ -65,7 +66,7 @@ def no_leak(
         def strike(call: Call) -> None:
             if call.identity == target.identity:
                 fired.add(target.index)
-                refuse(call, call.seam.error())
+                refuse(call.seam)
 
         def once() -> None:
             with suppress(Exception):

@@ -24,9 +24,16 @@ class ProofFailed(AssertionError):
         self.measurements = dict(measurements or {})
 
 
+class _NothingObserved(ProofFailed, ValueError):
+    pass
+
+
 @dataclass
 class Result:
-    """`counters` are what `verifygate pin` records; `cause` is the line behind a design fault."""
+    """`counters` are what `verifygate pin` records; `cause` is the line behind a design fault.
+
+    A proof that is `blind` has observed nothing, and so does not hold.
+    """
 
     kind: str
     holds: bool
@@ -37,6 +44,7 @@ class Result:
     machine: str = ""
     cause: Place | None = None
     unknown: bool = False
+    blind: bool = False
 
 
 _calls: Counter[tuple[str, str]] = Counter()
@@ -63,8 +71,13 @@ def conclude(result: Result) -> dict[str, Any]:
         if status == "inconclusive" and "PYTEST_CURRENT_TEST" in os.environ:
             sys.modules["pytest"].skip(f"inconclusive: {message}")
     if status == "fail":
-        raise ProofFailed(message, measured)
+        raise (_NothingObserved if result.blind else ProofFailed)(message, measured)
     return measured
+
+
+def observed_nothing(kind: str, message: str) -> dict[str, Any]:
+    __tracebackhide__ = True
+    return conclude(Result(kind, False, message, blind=True))
 
 
 def _meet_baseline(kind: str, measured: dict[str, Any]) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import re
 import sys
 from functools import cache
 from types import FrameType
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 _OWN = os.path.dirname(__file__) + os.sep
 _STANDARD = os.path.dirname(os.__file__) + os.sep
+_TEST_FILE = re.compile(r"(?:^|/)(?:tests?/|(?:test_\w*|\w*_test|tests|conftest)\.py$)")
 
 
 class Place(NamedTuple):
@@ -67,3 +69,12 @@ def project_stack(frame: FrameType | None) -> tuple[Place, ...]:
             found.append(Place(frame.f_code.co_filename, frame.f_lineno))
         frame = frame.f_back
     return tuple(found)
+
+
+def is_a_test(path: str) -> bool:
+    return bool(_TEST_FILE.search(short(path)))
+
+
+def is_called_by_a_test(frame: FrameType) -> bool:
+    """Directly, or through libraries alone."""
+    return all(is_a_test(place.path) for place in project_stack(frame)[:1])

@@ -9,7 +9,7 @@ from types import FrameType
 from typing import Any
 
 from verifygate.proofs.clients import Clients, as_tasks, trouble
-from verifygate.proofs.driving import Effects, finish, fresh, wrong_effects
+from verifygate.proofs.driving import Effects, finish, fresh, one_loop, wrong_effects
 from verifygate.proofs.outcome import Result, at_least, begin, conclude
 from verifygate.proofs.places import is_project
 
@@ -17,6 +17,7 @@ _PAUSE = 1e-4
 _PAUSES_A_LINE = 2
 
 
+@one_loop()
 def race(
     run: Callable[[Any, int], object],
     *,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from verifygate.proofs.driving import Effects, finish, fresh, wrong_effects
+from verifygate.proofs.driving import Effects, finish, fresh, one_loop, wrong_effects
 from verifygate.proofs.outcome import Result, at_least, conclude
 
 if TYPE_CHECKING:
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 
+@one_loop()
 def idempotent(
     run: Callable[[Any, _T], object],
     *,

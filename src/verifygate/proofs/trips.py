@@ -4,14 +4,16 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from verifygate.proofs.boundaries import REMOTE, Boundaries, Named
-from verifygate.proofs.driving import finish, seeded
-from verifygate.proofs.outcome import Result, at_least, conclude, table
+from verifygate.proofs.boundaries import HTTP, REMOTE, Boundaries, Named
+from verifygate.proofs.driving import finish, one_loop, seeded
+from verifygate.proofs.outcome import Result, at_least, conclude, observed_nothing, table
+from verifygate.proofs.places import is_a_test
 from verifygate.proofs.watching import Call, Watch
 
 _T = TypeVar("_T")
 
 
+@one_loop()
 def round_trips(
     run: Callable[[_T], object],
     *,
@@ -35,7 +37,7 @@ def round_trips(
     def calls(size: int) -> list[Call]:
         watch = Watch(seams, lambda seam: seam.named or (seam.dependency in REMOTE and "recv" not in seam.interaction))
         with seeded():
-            value = inputs(size)
+            value = finish(inputs(size), keep_tasks=True)
             with watch.operation():
                 result = finish(run(value))
                 if isinstance(result, Iterator):
@@ -43,10 +45,9 @@ def round_trips(
         return watch.calls
 
     warm_up, few, many = calls(1), calls(n), calls(10 * n)  # a first connection asks questions of its own
-    if not (warm_up or few or many):
-        raise ValueError(
-            "No round trip was seen, so nothing was measured. Name the calls to count in boundaries=[...]."
-        )
+    if all(map(_saw_only_the_way_in, (few, many))) and (few or not warm_up):
+        remedy = "Call an application in this process, or name the calls to count in boundaries=[...]."
+        return observed_nothing("round-trips", f"No round trip was seen, so nothing was measured. {remedy}")
     allowed = len(few) + (-(-10 * n // batch) + (-n // batch) if batch else 0)
     allowed = allowed if at_most is None else min(allowed, at_most)
     holds = len(many) <= allowed
@@ -59,3 +60,9 @@ def round_trips(
         message += f"\nThey grow at {cause}: {cause.text}"
     counters: dict[str, float] = {f"n={n}": len(few), f"n={10 * n}": len(many)}
     return conclude(Result("round-trips", holds, message, {"allowed": allowed}, "calls-1", counters, cause=cause))
+
+
+def _saw_only_the_way_in(calls: list[Call]) -> bool:
+    """Whether there was no call, or just the test's own request to a server whose work is out of sight."""
+    own = [call for call in calls if call.seam.dependency == HTTP and all(is_a_test(one.path) for one in call.stack)]
+    return len(own) == len(calls) <= 1

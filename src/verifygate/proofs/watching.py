@@ -1,13 +1,14 @@
 """See an operation's boundary calls as they happen, and fail them.
 
-Nothing is patched. The interpreter's profile hook belongs to one thread and sees calls into C too,
-so connections that are open already and names imported earlier are covered, and no other thread is.
+No client is patched. The interpreter's profile hook belongs to one thread and sees calls into C too,
+so connections that are open already and names imported earlier are covered, and no other work is.
 """
 
 import dis
 import inspect
 import sys
 import threading
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,10 +17,13 @@ from types import FrameType
 from typing import Any
 
 from verifygate.proofs.boundaries import OPAQUE, Boundaries, Boundary
+from verifygate.proofs.connections import has_committed_by_itself
+from verifygate.proofs.handoffs import following
 from verifygate.proofs.places import Place, is_ours, project_stack
 
 _RETURNS = {code for name, code in dis.opmap.items() if name in ("RETURN_VALUE", "RETURN_CONST")}
 _SUSPENDS = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+_STARTS_A_TASK = "BaseEventLoop.create_task"
 _THREAD_START = threading.Thread.start.__code__
 
 
@@ -66,10 +70,11 @@ class Watch:
         self._started: set[object] = set()
         self._repeats: Counter[object] = Counter()
         self._over = False
+        self._is_between_calls: dict[object, Callable[[], bool]] = {}
 
     @contextmanager
     def operation(self) -> Iterator[None]:
-        """Watch this thread, and the threads that it starts."""
+        """Watch this thread, the threads that it starts, and the work that it hands to others."""
 
         def adopt(frame: FrameType, event: str, argument: Any) -> None:
             sys.setprofile(self.hook() if threading.current_thread() in self._started else None)
@@ -78,20 +83,33 @@ class Watch:
         threading.setprofile(adopt)
         sys.setprofile(self.hook())
         try:
-            yield
+            with following(lambda: self._is_between_calls.get(sys.getprofile(), bool)(), self._hook_this_thread):
+                yield
         finally:
             sys.setprofile(before[0])
             threading.setprofile(before[1])
             self._over = True
             self._started.clear()
+            self._is_between_calls.clear()
             for call in self.calls:  # a cursor or connection that is kept here would keep its locks
-                call.seam = replace(call.seam, owner=None)
+                call.seam = replace(call.seam, owner=None, sent=None)
+
+    def _hook_this_thread(self) -> Callable[[], None]:
+        if (usual := sys.getprofile()) not in self._is_between_calls:
+            sys.setprofile(self.hook())
+        return lambda: sys.setprofile(usual)
 
     def hook(self) -> Callable[[FrameType, str, Any], None]:
         """A profile hook for one thread. Only the outermost boundary counts: urlopen, not its socket."""
         inside: tuple[FrameType, bool, Call | None] | None = None
         suspended: dict[FrameType, Call | None] = {}
         unanswered: list[Call] = []
+        helpers: weakref.WeakSet[object] = weakref.WeakSet()  # tasks that a boundary call has started
+
+        def is_wanted(seam: Boundary) -> bool:
+            asyncio = sys.modules.get("asyncio")
+            is_helping = helpers and asyncio and asyncio._get_running_loop() and asyncio.current_task() in helpers
+            return seam is not OPAQUE and not is_helping and self._wanted(seam)
 
         def profile(frame: FrameType, event: str, argument: Any) -> None:
             nonlocal inside
@@ -107,7 +125,9 @@ class Watch:
                     elif call and call.seam.half == 1 and frame.f_code.co_name == "request":
                         unanswered.append(call)
                     elif call and returned:
-                        self._end(call)
+                        self._end(call, None if builtin else argument)
+                elif event == "return" and argument is not None and frame.f_code.co_qualname == _STARTS_A_TASK:
+                    helpers.add(argument)
             elif event == "call":
                 if frame in suspended:
                     inside = frame, False, suspended.pop(frame)
@@ -117,13 +137,14 @@ class Watch:
                 elif seam := self._seams.of_frame(frame):
                     if seam.half == 2:
                         inside = frame, False, unanswered.pop() if unanswered else None
-                    elif seam is OPAQUE or self._wanted(seam):
+                    elif seam is OPAQUE or is_wanted(seam):
                         inside = frame, False, None if seam is OPAQUE else self._begin(seam, frame.f_back)
             elif event == "c_call" and not is_ours(frame.f_code.co_filename):
                 seam = self._seams.of_builtin(argument, frame)
-                if seam and self._wanted(seam):
+                if seam and is_wanted(seam):
                     inside = frame, True, self._begin(seam, frame)
 
+        self._is_between_calls[profile] = lambda: inside is None
         return profile
 
     def _begin(self, seam: Boundary, frame: FrameType | None) -> Call:
@@ -135,9 +156,9 @@ class Watch:
         self._before(call)
         return call
 
-    def _end(self, call: Call) -> None:
+    def _end(self, call: Call, result: object) -> None:
         changes, pending = _changes(call.seam)
-        call.durable |= changes > call.changes and not pending  # a write that committed by itself
+        call.durable |= (changes > call.changes and not pending) or has_committed_by_itself(call.seam, result)
         self._after(call)
 
 
@@ -151,10 +172,3 @@ def _changes(seam: Boundary) -> tuple[int, bool]:
         return connection.total_changes, connection.in_transaction
     except sqlite.ProgrammingError:  # closed: the call itself is about to say so
         return 0, False
-
-
-def refuse(call: Call, error: BaseException) -> None:
-    """Fail a call that has not begun, leaving what a real failure would."""
-    if call.seam.name.endswith(".__exit__"):
-        call.seam.owner.rollback()
-    raise error
