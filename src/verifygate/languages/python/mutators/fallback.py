@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
+from verifygate.languages.python.mutators.declared import NO_DECORATOR, UNDECORATED
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.source import edited_statement
 from verifygate.languages.python.source.changed_code import ChangedCode
@@ -30,7 +31,7 @@ def fallback_edits(code: ChangedCode, statement: Statement, bare: Collection[int
         had = _decorators(former.node) if former else {}
         for text, decorator in _decorators(node).items():
             if decorator.lineno in bare and text not in had:
-                yield Replacement("decorator.deletion", node, *source.span(decorator), "(lambda defined: defined)")
+                yield Replacement(NO_DECORATOR, node, *source.span(decorator), UNDECORATED)
     if not (is_bare or (former and _is_reformatted(former, statement))):
         return
     if former and code.old and (not is_bare or _is_worth_undoing(code, former, statement)):

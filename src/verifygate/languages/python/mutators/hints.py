@@ -2,6 +2,7 @@
 
 import ast
 
+from verifygate.languages.python.mutators.declared import NO_DECORATOR, NO_LOCK
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.source.file import Source
@@ -26,7 +27,11 @@ def hint(source: Source, statement: Statement, edit: Replacement) -> str:
         return f"a case whose result depends on {_quoted(node)} being {str(operator == FORCE_FALSE).lower()}"
     if operator.startswith("undo"):
         return FOR_AN_UNDO
-    if operator == "decorator.deletion":
+    if operator == NO_LOCK:
+        return f"a test in which two clients run `{unit}` at once, such as `proofs.race`"
+    if operator.startswith("rule.") and edit.argument:
+        return f"a case whose result depends on {_quoted(edit.argument)}, such as one that it refuses"
+    if operator == NO_DECORATOR:
         return f"a case that `{unit}` fails without `@{source.text[edit.start : edit.end].partition('(')[0]}`"
     if operator == "statement.deletion" and isinstance(node, ast.expr):
         return f"an assertion on what {_quoted(getattr(node, 'operand', node))} does"

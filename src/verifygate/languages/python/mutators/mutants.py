@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
+from verifygate.languages.python.mutators.declared import declared_edits, definition_edits
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.mutators.fallback import fallback_edits
 from verifygate.languages.python.mutators.hints import FOR_AN_UNDO, hint
@@ -19,6 +20,7 @@ from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.checked_hints import accepted, limit_nodes, mutable_nodes
 from verifygate.languages.python.source.digests import code_digest, own_digest
 from verifygate.languages.python.source.edited_statement import (
+    former,
     is_new_field,
     is_only_retyped,
     is_retyped,
@@ -183,6 +185,10 @@ def _edits(
         skipped = {**skipped, statement.node: ""}
     skipped = {**skipped, **dict.fromkeys(unedited, "")}
     yield from statement_edits(source, statement)
+    if isinstance(statement.node, (*FUNCTIONS, ast.ClassDef)):
+        had = former(code, statement)
+        old = set(map(shape, mutable_nodes(code.old.source, had))) if had and code.old else set()
+        yield from (edit for edit in definition_edits(source, statement.node) if shape(edit.argument) not in old)
     nodes = mutable_nodes(source, statement)
     formatted = {inner for node in nodes if isinstance(node, ast.JoinedStr) for inner in ast.walk(node)}
     for node in nodes:
@@ -197,6 +203,7 @@ def _edits(
         )
         yield from (edit for edit in forced if not is_pointless(source, statement, edit, unedited))
         yield from text_edits(source, node)
+        yield from (edit for edit in declared_edits(source, node) if edit.argument not in skipped)
         for edit in (*table_edits(source, node), *(wide_edits(source, node) if wide else ())):
             if not is_pointless(source, statement, edit, unedited):
                 yield edit.narrowed(source.text)

@@ -4,12 +4,21 @@ import ast
 import re
 from collections.abc import Container, Iterator
 
+from verifygate.languages.python.mutators.declared import guarded
 from verifygate.languages.python.mutators.edit import Replacement
 from verifygate.languages.python.mutators.equivalent import is_equivalent, repeats_the_default
 from verifygate.languages.python.mutators.messages import is_prose, is_wording, words_in
 from verifygate.languages.python.mutators.own import FORCE_TRUE, is_last
 from verifygate.languages.python.source.bindings import definition, is_stub, meaning, parameter_for, reachable, reads
 from verifygate.languages.python.source.checked_hints import mutable_nodes
+from verifygate.languages.python.source.declarations import (
+    DESCRIBES,
+    declared_by,
+    descriptions,
+    framework_of_attribute,
+    is_the_default,
+    only_describes,
+)
 from verifygate.languages.python.source.effects import effects
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.ignored_code import LOGGING, TYPING, is_for_the_log, is_partial
@@ -63,6 +72,7 @@ def _roots(source: Source, statement: Statement) -> Iterator[tuple[ast.AST, str]
     if isinstance(node, ast.Assert) and node.msg:
         yield node.msg, WORDING
     for part in mutable_nodes(source, statement):
+        yield from ((described, DESCRIBES) for described in descriptions(source, part))
         if isinstance(part, ast.If | ast.IfExp):
             is_decided = answer_here(source, part.test) is not None
             yield from (
@@ -116,6 +126,8 @@ def _why_idle(source: Source, call: ast.Call, argument: ast.AST) -> str:
         return WORDING
     if meaning(source, call.func) in _LABELLED and call.args[:1] == [argument]:
         return _LABEL
+    if only_describes(source, call, argument):
+        return DESCRIBES
     name = argument.arg or "" if isinstance(argument, ast.keyword) else ""
     value = argument.value if isinstance(argument, ast.keyword) else argument
     is_for_people = name in FOR_PEOPLE and (isinstance(value, ast.Constant | ast.Name) or is_prose(value))
@@ -150,7 +162,9 @@ def is_pointless(source: Source, statement: Statement, edit: Replacement, unedit
         )
     if edit.operator == "assignment":
         # None for False, or "" for None, is as falsy as before; True already becomes False.
-        return _is_falsy_or_true(value := getattr(node, "value", None)) or _is_empty(value)
+        value = getattr(node, "value", None)
+        is_declared = bool(value and framework_of_attribute(source, node) and declared_by(source, value))
+        return _is_falsy_or_true(value) or _is_empty(value) or is_declared or bool(guarded(source, node))
     if edit.argument and isinstance(node, ast.Call):
         return edit.argument in unedited or _is_idle_argument(source, node, edit.argument, edit.dropped)
     if edit.operator == "operator" and isinstance(node, ast.BoolOp):
@@ -178,6 +192,11 @@ def _is_idle_argument(source: Source, call: ast.Call, argument: ast.AST, dropped
         return True
     if dropped and (is_cast(source, call) or repeats_the_default(source, call, argument)):
         return True
+    if dropped and is_the_default(source, call, argument):
+        return True
+    has_a_twin = isinstance(argument, ast.keyword) and len(call.args) + len(call.keywords) > 1
+    if not dropped and has_a_twin and declared_by(source, call):
+        return True  # there None means what leaving it out does
     value = argument.value if isinstance(argument, ast.keyword) else argument
     if _is_empty(value) and meaning(source, call.func) in ("io.StringIO", "io.BytesIO"):
         return True

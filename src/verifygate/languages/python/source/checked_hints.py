@@ -5,7 +5,9 @@ import contextlib
 from collections.abc import Iterator, Mapping
 
 from verifygate.languages.python.source.bindings import around, definition, meaning
+from verifygate.languages.python.source.declarations import framework_of
 from verifygate.languages.python.source.file import Source, parse_quietly
+from verifygate.languages.python.source.frameworks import FRAMEWORKS
 from verifygate.languages.python.source.nodes import FOR_PEOPLE, Function, members, parameters
 from verifygate.languages.python.source.statements import Statement, last_name, shape
 
@@ -15,6 +17,7 @@ _VALIDATORS = frozenset(
 _ROUTES = frozenset({"get", "post", "put", "patch", "delete", "head", "options", "route", "api_route", "api_operation"})
 _CHECK_ARGUMENTS = _ROUTES | {"websocket", "command", "callback", "validate_call"}
 _BUILT_IN = frozenset({"List", "Dict", "Set", "FrozenSet", "Tuple", "Type"})
+_WORDS = FOR_PEOPLE.union(*(one.described for one in FRAMEWORKS if one.packages & _VALIDATORS))
 _MOST_HOPS = 6
 
 
@@ -34,6 +37,14 @@ def _of_a_field(source: Source, node: ast.AnnAssign) -> Iterator[tuple[str, ast.
     is_a_field = not name.startswith("_") and name != "model_config" and last_name(node.annotation) != "ClassVar"
     if isinstance(owner, ast.ClassDef) and is_a_field and _is_of_a_validator(source, owner):
         yield name, node.annotation
+
+
+def is_endpoint(source: Source, function: Function) -> bool:
+    """Whether a framework calls it with the values of a request."""
+    marks = (one for one in function.decorator_list if last_name(one) in _ROUTES | {"api_view", "action"})
+    is_a_view = [one.arg for one in parameters(function) if one.arg != "self"][:1] == ["request"]
+    imports_a_framework = any(home.startswith(("django", "rest_framework")) for home in source.imports.values())
+    return any(framework_of(source, one) for one in marks) or (is_a_view and imports_a_framework)
 
 
 def _of(source: Source, function: Function) -> Iterator[tuple[str, ast.expr]]:
@@ -126,7 +137,7 @@ def _alternatives(source: Source, hint: ast.expr, renames: Mapping[str, str], ho
             is_an_alias = hops and isinstance(value, ast.Subscript | ast.BinOp)
             yield from _alternatives(home, value, renames, hops - 1) if value and is_an_alias else [name]
         case ast.Call(function, arguments, keywords):
-            yield shape([function, arguments, [one for one in keywords if one.arg not in FOR_PEOPLE]], renames)
+            yield shape([function, arguments, [one for one in keywords if one.arg not in _WORDS]], renames)
         case _:
             yield shape(hint, renames)
 
