@@ -12,6 +12,7 @@ import msgspec
 from verifygate.errors import VerifygateError
 from verifygate.files import MAX_TEXT_BYTES, Read, decode_text, parse_toml, reader
 from verifygate.model.items import ITEMS, WAIVER_KINDS
+from verifygate.model.options import Isolation
 
 _HARDENING_WORDS = (
     *("auth", "authn", "authz", "oauth", "authenticate", "authentication", "authorize", "authorization", "login"),
@@ -40,6 +41,11 @@ class Settings:
     negative_target: int = 50
     test_command: str = ""
     self_waive: tuple[str, ...] | None = None
+    workers: int | None = None
+    isolation: Isolation = Isolation.AUTO
+    prepare_command: str = ""
+    reset_command: str = ""
+    rules: str = ""
 
     @property
     def self_granted(self) -> tuple[str, ...]:
@@ -94,6 +100,10 @@ def _from_table(table: Any, where: str) -> Settings:
         if name not in known:
             raise VerifygateError(f"Unknown setting `{key}` in {where}.", _suggestion(name, known, "settings"))
         values[name.replace("-", "_")] = value
+    if isinstance(isolation := values.get("isolation"), str):
+        values["isolation"] = isolation.strip().lower()
+        if values["isolation"] not in set(Isolation):
+            raise VerifygateError(f"`isolation` in {where} is `{isolation}`.", f"Give one of: {', '.join(Isolation)}.")
     try:
         settings = msgspec.convert(values, Settings)
     except msgspec.ValidationError as error:
@@ -128,6 +138,8 @@ def _validated(settings: Settings, where: str) -> Settings:
         raise VerifygateError(
             f"`test-name-pattern` in {where} is wrong: {error}.", "Give a regular expression."
         ) from error
+    if settings.workers is not None and not 1 <= settings.workers <= 512:
+        raise VerifygateError(f"`workers` in {where} is {settings.workers}.", "Give a number from 1 to 512.")
     if settings.memory_mb < 64:
         raise VerifygateError(f"`memory-mb` in {where} is {settings.memory_mb}.", "Give at least 64.")
     return replace(settings, advisory=advisory, self_waive=kinds)

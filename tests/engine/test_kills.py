@@ -425,3 +425,14 @@ def test_should_know_what_a_mutant_ran_only_when_each_of_its_runs_says(entered, 
     verdict = verdict_of(runner)
 
     assert (verdict, verdict.ran) == (KILLED_BY_A, ran)
+
+
+@pytest.mark.parametrize(("leaves_data", "status"), [(False, KILLED), (True, MutantStatus.ERROR)])
+def test_should_run_the_control_anew_only_when_a_service_may_hold_what_an_earlier_mutant_left(leaves_data, status):
+    runner = ScriptedRunner({"a": KILLS}, amend=instead(lambda request: True, leaves_data=leaves_data))
+    judge = judge_of(runner)
+    assert verdict_of(runner, judge=judge) == KILLED_BY_A
+
+    runner.suite["a"] = FAIL
+
+    assert verdict_of(runner, judge=judge).status is status

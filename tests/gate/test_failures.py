@@ -2,20 +2,22 @@
 
 from shop import MUTATION, START
 
-DRAW = "import random\n\ndef draw(items):\n    items = items[:3]\n    return random.choice(items)\n"
 DRAW_TEST = """
-    from shop.draw import draw
+    import random
+    from shop.draw import most
 
     def test_should_draw():
-        assert not any(draw([0, 0, 0, 1]) for _ in range(3))
+        assert most() == 3 or 0.2 < random.random() < 0.3
 """
 
 
 def test_should_say_so_when_a_kill_depends_on_the_random_numbers(repo):
-    run = repo.change(START, {"src/shop/draw.py": DRAW, "tests/test_draw.py": DRAW_TEST}).check(*MUTATION)
-    (wider,) = (one for one in run.report["mutants"] if "[:4]" in one["mutated"])
+    run = repo.change(
+        START, {"src/shop/draw.py": "def most():\n    return 3\n", "tests/test_draw.py": DRAW_TEST}
+    ).check(*MUTATION)
+    (wider,) = (one for one in run.report["mutants"] if "return 4" in one["mutated"])
     assert (wider["status"], "passes with others" in wider["note"]) == ("killed", True)
-    assert run.output.count("killed only by chance") == 1
+    assert run.output.count("draw.py:2 is killed only by chance") == 1
 
 
 def test_should_show_each_failure_its_own_statement_when_many_tests_of_a_file_fail(repo):

@@ -75,7 +75,8 @@ class Controls:
         request = replace(trial, edit=None)
         key = replace(request, optional=False)
         control = self._known.get(key) or self._judge(request)
-        if control.fairness is not Fairness.AGAIN or control.doubts.flaky:
+        # What a service holds may have changed by the next trial, which then fails with the edit or without.
+        if (control.fairness is not Fairness.AGAIN and not control.run.leaves_data) or control.doubts.flaky:
             self._known[key] = control
         return control
 

@@ -275,10 +275,11 @@ class Pipeline:
         if self._pool.collided:
             yield "Tests failed beside other workers and passed alone, so the rest ran one at a time."
         verdicts = self.verdicts
-        for one in (one for one in self._adapter.mutants if verdicts.get(one.id, OUT_OF_TIME).by_chance):
+        lucky = (one for one in self._adapter.mutants if verdicts.get(one.id, OUT_OF_TIME).by_chance)
+        for place, test in {f"{one.path}:{one.line}": verdicts[one.id].killed_by for one in lucky}.items():
             yield (
-                f"A mutant of {one.path}:{one.line} is killed only by chance: with other random numbers, "
-                f"{verdicts[one.id].killed_by} passes. A test that fixes them would always catch it."
+                f"A mutant of {place} is killed only by chance: with other random numbers, {test} passes. "
+                "A test that fixes them would always catch it."
             )
         if left := sum(replace(verdict, doubts=Doubts()) == OUT_OF_TIME for verdict in verdicts.values()):
             spent = sorted(self._pool.spent.items(), key=lambda entry: -entry[1])

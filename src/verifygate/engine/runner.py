@@ -156,6 +156,7 @@ class RunResult:
     seen to be. `contended`: it met another run over a port or a file; `exclusive`: it had those to itself.
     `ran` names the project's functions that it entered, if the runner knows them all. A watched run `sets_up`
     something costly that later runs could share. One that `drew` has used the random numbers that `chance` seeds.
+    One that `leaves_data` has used a service, in which it may meet what earlier runs left.
     The pool sets `crowded`, if other runs went on beside it, and `wavered`, for a test that failed only then.
     """
 
@@ -177,6 +178,7 @@ class RunResult:
     ran: frozenset[str] | None = None
     sets_up: bool = False
     drew: bool = False
+    leaves_data: bool = False
     crowded: bool = False
     wavered: frozenset[str] = frozenset()
 

@@ -20,11 +20,14 @@ from verifygate.reports.json_report import render_json
 from verifygate.reports.markdown import render_markdown
 from verifygate.reports.problems import problems
 from verifygate.reports.wording import clip
-from verifygate.settings import read_settings
+from verifygate.settings import Settings, read_settings
 
 CHECK = "check"
 MOST_KEPT = 100
 LONGEST_OUTPUT = 8000
+
+# Chains of the first release know nothing of these, so they count only where they are set.
+_LATER_SETTINGS = ("self_waive", "workers", "isolation", "prepare_command", "reset_command", "rules")
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,9 @@ def inputs_digests(git: Git) -> tuple[str, str]:
     root, paths = git.root, working_paths(git)
     settings = read_settings(root)
     tests = filter(Roles(paths, reader(root), settings).is_test, paths)
-    said = repr(settings).replace(", self_waive=None", "")  # as chains from before that setting have it
+    said = repr(settings)
+    for name in _LATER_SETTINGS:
+        said = said.replace(f", {name}={getattr(Settings(), name)!r}", "")
     return sha256(repr([(path, file_digest(os.path.join(root, path))) for path in tests])), sha256(said)
 
 

@@ -67,6 +67,7 @@ def _check(git: Git, options: Options, progress: Progress, amend: Amend | None, 
     change = whole_files(git, options.audit) if options.audit else read_change(git, options.base)
     parents = current if options.audit else parents_settings(change, current)
     settings = given or parents
+    options = replace(options, workers=options.workers or settings.workers)
     fix = is_fix(change, options.pr_text) if options.fix is None else options.fix
     beside = lines_beside_the_fix(git, change, options.pr_text) if fix and options.fix is None else {}
     hardened = () if options.mode else hardened_lines(change, settings)
@@ -113,7 +114,13 @@ def parents_settings(change: Change, current: Settings) -> Settings:
     except VerifygateError:
         parents = Settings()
     return replace(
-        parents, memory_mb=max(parents.memory_mb, current.memory_mb), thorough=parents.thorough or current.thorough
+        parents,
+        memory_mb=max(parents.memory_mb, current.memory_mb),
+        thorough=parents.thorough or current.thorough,
+        workers=current.workers,
+        isolation=current.isolation,
+        prepare_command=current.prepare_command,
+        reset_command=current.reset_command,
     )
 
 

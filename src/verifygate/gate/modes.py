@@ -1,5 +1,6 @@
 """Choosing the mode, and the work that a stage asks for."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -13,12 +14,17 @@ from verifygate.languages.suffixes import language_of
 from verifygate.model.change import Change, FileChange
 from verifygate.model.items import deferred
 from verifygate.model.options import Mode, Options
-from verifygate.model.report import Hardened
+from verifygate.model.report import A_MODEL, Hardened
 from verifygate.settings import Settings, matcher
 
 _DEFINITION = re.compile(r"(\s*)(?:\w+(?:\(\w+\))? )*?(?:def|class|fn|function|func(?: \([^)]*\))?) +(\w+)")
 _AT_ONCE = re.compile(
     r"(?i)\b(?:await|async|yield|go func|chan|select)\b|lock|mutex|semaphore|thread|spawn|task|pool|executor|atomic"
+)
+_MAY_CALL_A_MODEL = re.compile(
+    rb"(?i)llm|openai|anthropic|ollama|cohere|mistral|groq|gen(?:erative)?_?(?:ai|language)|vertexai|lang(?:chain|graph)"
+    rb"|llama_index|pydantic_ai|crewai|autogen|agent|dspy|instructor|\bmcp\b|completion|generate_content|invoke_model"
+    rb"|\bmodel(?:id)?="
 )
 # These words name a way of running, so the code must show it too.
 _SHOWN_BY = {
@@ -41,7 +47,7 @@ def choose_mode(options: Options, hardened: Sequence[Hardened]) -> Mode:
 
 
 def hardened_lines(change: Change, settings: Settings) -> tuple[Hardened, ...]:
-    """Changed code in a file, class or function whose name has one of the settings' words."""
+    """Changed code in a file, class or function whose name has one of the settings' words, or that calls a model."""
     excluded, roles = matcher(settings.exclude), Roles(change.paths, reader(change.root), settings, change.files)
     found: list[Hardened] = []
     for file in change.files:
@@ -50,7 +56,22 @@ def hardened_lines(change: Change, settings: Settings) -> tuple[Hardened, ...]:
             changed = file.changed_lines | {max(1, hunk.new.start - 1) for hunk in file.hunks if not hunk.new}
             if any(_places(file, changed, settings.hardening_words)) and _is_shipped(roles, file.path):
                 found += _places(file, _with_behaviour(file, changed), settings.hardening_words)
+            if file.path.endswith(".py") and _MAY_CALL_A_MODEL.search(file.new) and _is_shipped(roles, file.path):
+                found += _model_calls(file, changed)
     return tuple(found)
+
+
+def _model_calls(file: FileChange, changed: frozenset[int]) -> Iterator[Hardened]:
+    from verifygate.languages.python.source.file import Unreadable, read_source
+    from verifygate.languages.python.source.model_calls import sends_to_a_model
+    from verifygate.languages.python.source.nodes import span
+
+    with contextlib.suppress(Unreadable):  # the language's own reading reports that
+        module = read_source(file.path, file.new or b"")
+        for function in module.functions.values():
+            if not changed.isdisjoint(lines := span(function)) and sends_to_a_model(module, function):
+                edited = _with_behaviour(file, changed).intersection(lines)
+                yield from [Hardened(file.path, lines.start, max(edited), A_MODEL)] if edited else ()
 
 
 def _words(name: str) -> str:

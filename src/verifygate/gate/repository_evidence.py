@@ -1,13 +1,16 @@
 """Evidence about the repository as a whole, added after the stacks have run."""
 
+import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from verifygate.files import decode_text, read_text
+from verifygate.errors import VerifygateError
+from verifygate.files import decode_text, read_text, reader
 from verifygate.gate import golden
 from verifygate.gate.exempted_files import exempted_files
 from verifygate.languages.base import Request
+from verifygate.languages.paths import Roles
 from verifygate.ledger import claims, loosening, openapi, proposals
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Evidence, Finding, Gap, combine
@@ -25,7 +28,29 @@ def read_specs(request: Request) -> list[claims.Claim]:
     for spec in map(Path.resolve, request.options.specs):
         texts[spec.relative_to(root).as_posix() if spec.is_relative_to(root) else str(spec)] = read_text(spec)
     texts[claims.PULL_REQUEST] = request.options.pr_text
-    return [claim for path, text in texts.items() for claim in claims.read_claims(text, path)]
+    return [*(claim for path, text in texts.items() for claim in claims.read_claims(text, path)), *_lessons(request)]
+
+
+def _lessons(request: Request) -> list[claims.Claim]:
+    """Today's rules, and those of the parent that the change drops: it is judged by what it found."""
+    change, name = request.change, posixpath.normpath(request.settings.rules)
+    if not request.settings.rules:
+        return []
+    from verifygate.ledger.lessons import read_lessons
+
+    edited = next((file for file in change.files if file.old_path == name), None)
+    if not (edited or name in change.paths):
+        raise VerifygateError(f"The setting `rules` names {name}, which git does not see.", "Add it, or mend the path.")
+    texts = (
+        [decode_text(side, name) for side in (edited.old, edited.new) if side]
+        if edited
+        else [read_text(change.root / name)]
+    )
+    paths = [path for file in change.files for path in (file.path, file.old_path) if path != name]
+    is_test = Roles(change.paths, reader(change.root), request.settings, change.files).is_test
+    product = [path for path in paths if not is_test(path)]
+    found = {claim.text: claim for text in texts for claim in read_lessons(text, name, product)}
+    return list(found.values())
 
 
 def enrich(request: Request, current: Settings, claimed: list[claims.Claim], evidence: Evidence) -> Evidence:
@@ -37,7 +62,7 @@ def enrich(request: Request, current: Settings, claimed: list[claims.Claim], evi
             from verifygate.languages.python.rules.claiming import judge_claims
 
             more.append(judge_claims(claimed, request.change, request.settings, evidence))
-        elif request.options.specs:
+        if request.options.specs and all(claim.is_a_lesson for claim in claimed):
             remedy = "Put its tables under a heading such as `Test Specification` or `Error Contracts`."
             more.append(Evidence(gaps=(Gap("claims", "The spec holds no table of claims.", remedy),)))
     if Step.CHECKLIST in steps:

@@ -59,7 +59,7 @@ _NAMES = (
 _PYTHON_SCRIPTS = re.compile(
     r"(?:.*/)?setup\.py|(?:noxfile|toxfile|hatch_build|build|tasks|fabfile|manage|dodo|run_?tests)\.py"
 )
-_MIGRATION = re.compile(r"(?:^|/)migrations/(?:\d{4}_\w+|versions/\w+)\.py$")
+_MIGRATION = re.compile(r"(?:^|/)(?:migrations/\d{4}_\w+|(?:migrations|alembic)/versions/(?!__init__)[\w-]+)\.py$")
 
 
 def named_as_test(path: str) -> bool:

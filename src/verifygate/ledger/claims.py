@@ -34,10 +34,11 @@ class Claim:
     dim: str = ""
     names: tuple[str, ...] = ()
     needs_infra: bool = False
+    is_a_lesson: bool = False
 
     @property
     def is_about_transport(self) -> bool:
-        return bool(_TRANSPORT.search(self.text))
+        return not self.is_a_lesson and bool(_TRANSPORT.search(self.text))
 
 
 def read_claims(text: str, path: str) -> list[Claim]:
@@ -99,14 +100,17 @@ def _claim(path: str, line: int, section: str, cells: list[tuple[str, str]]) -> 
     tests = [
         cell for title, cell in cells if re.fullmatch(r"(\w+ )?tests?( (names?|ids?|cases?))?|tested by|proof", title)
     ]
-    names = [name for cell in tests or [whole] for name in _TEST.findall(cell.replace("\\_", "_"))]
-    names = [name.partition("[")[0] for name in names]
+    names = [name for cell in tests or [whole] for name in named_tests(cell)]
     names = names or [
         name for cell in tests for name in re.findall(r"`([^`]+)`", cell) if not _NEEDS_INFRA.search(name)
     ]
     words = [cell for _, cell in cells if cell and cell not in tests and not (dim in cell and len(cell) < 12 and dim)]
     text = "; ".join(words) or whole
     return Claim(path, line, section.strip("*_: "), text, dim, tuple(names), bool(_NEEDS_INFRA.search(whole)))
+
+
+def named_tests(text: str) -> tuple[str, ...]:
+    return tuple(name.partition("[")[0] for name in _TEST.findall(text.replace("\\_", "_")))
 
 
 def is_named(test: str, name: str) -> bool:
@@ -134,7 +138,12 @@ def claim_rows(claims: Sequence[Claim], passing: Sequence[str], by_dim: Callable
         if not tests and claim.dim:
             tests = [test for test in passing if mentions_dim(test, claim.dim)] or [*by_dim(claim.dim)]
         wanted = [*(f"named `{name}`" for name in absent), *([f"that mentions `dim {claim.dim}`"] if claim.dim else [])]
-        note = f"no passing test {' or '.join(wanted)}" if wanted else "the row gives no test's name and no dim number"
+        unnamed = (
+            "the rule names no regression test"
+            if claim.is_a_lesson
+            else "the row gives no test's name and no dim number"
+        )
+        note = f"no passing test {' or '.join(wanted)}" if wanted else unnamed
         excused = claim.needs_infra and not tests
         rows.append(
             Row(

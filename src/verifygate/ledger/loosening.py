@@ -66,6 +66,8 @@ def _differences(old: Settings, new: Settings) -> Iterator[tuple[str, str]]:
         yield "test_name_pattern", "changes"
     if old.test_command not in ("", new.test_command):
         yield "test_command", "changes"
+    if old.rules not in ("", new.rules):
+        yield "rules", "changes"
     if new.pytest_args != old.pytest_args and any(map(_SELECTS.match, new.pytest_args)):
         yield "pytest_args", f"now selects tests with {' '.join(new.pytest_args)}"
 

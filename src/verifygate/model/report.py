@@ -38,6 +38,10 @@ class Item:
     action: str = ""
 
 
+# In place of a word that chose the hardening mode.
+A_MODEL = "a call to a language model"
+
+
 @dataclass(frozen=True)
 class Hardened:
     """Changed lines, from the start of their definition, that chose the hardening mode by this `word`."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import hits, loading
+from . import clients, hits, loading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ class SnapshotFinder:
             spec = self._ask(name, path, target)
         finally:
             self._asking.discard(name)
+        if spec and name in clients.CLIENTS and type(spec.loader) is _machinery.SourceFileLoader:
+            clients.hear_once_loaded(name, spec.loader)
         twin = spec and spec.has_location and spec.origin and self._places.twin(spec.origin)
         if not twin or not spec:
             return spec

@@ -239,7 +239,17 @@ class Tested:
 
 @dataclass(frozen=True)
 class Waiting:
-    """For a port or a file that another worker has."""
+    """For a `service` that another worker has, or else for a port or a file."""
+
+    service: str = ""
+
+
+@dataclass(frozen=True)
+class Connected:
+    """To a `service`. Those that it has `passed` were only the way to it."""
+
+    service: str
+    passed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -305,4 +315,17 @@ class Halted:
     output: str = ""
 
 
-MESSAGES = (Collecting, Collected, Delegated, Started, Tested, Waiting, Locked, Provenance, Waited, Exited, Halted)
+MESSAGES = (
+    Collecting,
+    Collected,
+    Delegated,
+    Started,
+    Tested,
+    Waiting,
+    Connected,
+    Locked,
+    Provenance,
+    Waited,
+    Exited,
+    Halted,
+)

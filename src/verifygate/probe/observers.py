@@ -39,6 +39,12 @@ def _size_class(size: int) -> str:
     return "largest" if size >= _LARGE_SIZE else "many" if size > 1 else "one" if size else "empty"
 
 
+def _fields(value: Any) -> list[tuple[str, Any]]:
+    """Of a pydantic model, which is what a request's body becomes."""
+    is_a_model = "__pydantic_custom_init__" in vars(type(value))
+    return list(object.__getattribute__(value, "__dict__").items()) if is_a_model else []
+
+
 class Observer:
     """`entered` gets the arguments of every call to a changed public function, with that function's signal."""
 
@@ -52,6 +58,8 @@ class Observer:
             for name, value in arguments.items():
                 if name != "self":
                     self._seen.add((signal, name, classes(value)))
+                    for field, inner in _fields(value):
+                        self._seen.add((signal, f"{name}.{field}", classes(inner)))
 
     def take(self) -> list[tuple[int, str, tuple[str, ...]]]:
         """What was seen since the last call. The collection's goes with the first test."""

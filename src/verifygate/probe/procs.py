@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import stat
 import sys
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -108,3 +109,19 @@ def crowding() -> float:
         return max(1.0, os.getloadavg()[0] / (os.cpu_count() or 1))
     except (AttributeError, OSError):
         return 1.0
+
+
+def has_connections() -> bool:
+    """To a server. The two ends of a pair, such as an event loop has, have no names."""
+    import _socket
+
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        with contextlib.suppress(OSError):
+            if descriptor > 2 and stat.S_ISSOCK(os.fstat(descriptor).st_mode):
+                found = _socket.socket(fileno=descriptor)
+                try:
+                    if found.type == _socket.SOCK_STREAM and found.getpeername():
+                        return True
+                finally:
+                    found.detach()
+    return False

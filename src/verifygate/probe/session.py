@@ -48,6 +48,7 @@ class Session:
     def __init__(self, places: loading.Layout, job: Job, outbox: Outbox, channel: Channel | None) -> None:
         self._places, self._job, self.outbox, self._channel = places, job, outbox, channel
         self._started = clocks()
+        self._sharing = Sharing(places, outbox)
         self._errors: dict[str, str] = {}
         self._skipped: dict[str, str] = {}
         self._deselected: list[str] = []
@@ -80,6 +81,7 @@ class Session:
         flags = [flag for name in _TAMING if name in present for flag in _TAMING[name]]
         at = args.index("--") if "--" in args else len(args)
         args[at:at] = flags
+        _take_the_place_of_a_worker()
         early_config.known_args_namespace.no_cov = True
         early_config.known_args_namespace.cov_source = []
         outcome: Any = yield
@@ -189,6 +191,7 @@ class Session:
     def _serve(self, session: Any, index: dict[Any, Any], channel: Channel) -> Job | None:
         """Returns in a fork with each job. The server returns last, and only if the project has a session to end."""
         self.outbox.limit(None)
+        self._sharing.release()
         watch, live = self._watch, LiveCode(self._footprints)
         self._loop.state = LastingState(self._places)
         job = channel.next_job(compile_patterns)
@@ -222,7 +225,7 @@ class Session:
         outbox, later = Outbox(job.messages), None
         outbox.limit(job.loading)
         outbox.send(Delegated())
-        Sharing(self._places, outbox).start()
+        self._sharing.start(outbox)
         with contextlib.suppress(BaseException), self._loop.following_fixtures():
             is_shareable, has_waited = set_up.make(item, job.set_up, self._places)
             if has_waited:
@@ -259,7 +262,7 @@ class Session:
             self.outbox.limit(job.limits.get(name) or job.loading)
             self.outbox.send(Started(name))
             self.outbox.send(Tested(name, *self._parent.run_doctest(name.rpartition("::")[2], docstring)))
-        Sharing(self._places, self.outbox).start()
+        self._sharing.start(self.outbox)
         self._loop.begin(chosen, job, self.outbox)
         if self._footprints:
             self._footprints.resume(job.watch)
@@ -302,4 +305,11 @@ def _fork_hazard() -> str:
         return "a thread is running after collection"
     if procs.children():
         return "a process is running after collection"
-    return ""
+    return "a connection is open after collection" if procs.has_connections() else ""
+
+
+def _take_the_place_of_a_worker() -> None:
+    """For xdist's `worker_id`. Its `workerinput` stays unset: a project would wait for a controller's set-up."""
+    name = os.environ.get("PYTEST_XDIST_WORKER") if os.environ.get("VERIFYGATE_AS_XDIST") else None
+    for module in (sys.modules[known] for known in ("xdist", "xdist.plugin") if name and known in sys.modules):
+        module.get_xdist_worker_id = lambda request_or_session: name  # type: ignore[attr-defined]

@@ -1,18 +1,27 @@
-"""Keeps workers apart. The first use of a fixed port, or of a file outside the snapshot, takes a run-wide lock."""
+"""Keeps workers apart, by locks that a job holds to its end.
+
+The first use of a fixed port, or of a file outside the snapshot, takes the run-wide lock. Each database of a known
+service has a lock of its own, so workers that have a database each never wait.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
+import zlib
 from typing import Any, Callable
 
+from . import clients
 from .loading import Layout
-from .messages import Locked, Waiting
+from .messages import Connected, Locked, Waiting
 from .outbox import Outbox
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _FIRST_EPHEMERAL_PORT = 32768
 _SYSTEM = ("/dev/", "/proc/", "/sys/")
+# A client connects to one of these to create or drop its own database.
+_FOR_MAINTENANCE = ("postgres", "template1")
 
 
 def absolute(path: Any) -> str:
@@ -23,29 +32,41 @@ def absolute(path: Any) -> str:
         return ""
 
 
+def _service(kind: str, port: str, database: str) -> str:
+    return f"{kind} database `{database}` ({f'port {port}' if port.isdigit() else port})"
+
+
 class Sharing:
+    """Services are heard at once, and ports and files from the `start`."""
+
     def __init__(self, places: Layout, outbox: Outbox) -> None:
         self._own = (*places.own, *_SYSTEM)
-        self._outbox = outbox
-        self._lock = os.open(os.path.join(places.run, "sharing"), os.O_WRONLY | os.O_CREAT)
-        self._owner = os.getpid()
-        self._watched: dict[str, Callable[[tuple[Any, ...]], bool]] = {
-            "open": self._opens,
-            "os.mkdir": self._names_a_file,
-            "sqlite3.connect": self._names_a_file,
-            "socket.bind": lambda args: self._names_a_port(args, 1 << 16),
-            "socket.connect": lambda args: self._names_a_port(args, _FIRST_EPHEMERAL_PORT),
-        }
+        self._outbox, self._owner = outbox, os.getpid()
+        self._locks = os.open(os.path.join(places.run, "sharing"), os.O_WRONLY | os.O_CREAT)
+        self._databases: dict[str, set[str]] = {}
+        self._watched: dict[str, Callable[[tuple[Any, ...]], bool]] = {}
+        self._is_hooked = False
+        clients.listeners[:] = [self._connecting]
 
-    def start(self) -> None:
-        watched = self._watched
+    def release(self) -> None:
+        """In a server, whose forks take their own locks."""
+        self._databases.clear()
+        self._unlock(0, 0)
+
+    def start(self, outbox: Outbox) -> None:
+        self._outbox, self._owner, watched = outbox, os.getpid(), self._watched
+        watched.update(dict.fromkeys(("os.mkdir", "sqlite3.connect"), self._names_a_file), open=self._opens)
+        watched["socket.bind"] = lambda args: self._names_a_port(args, 1 << 16)
+        watched["socket.connect"] = lambda args: self._is_unknown(args[1]) and self._names_a_port(args)
 
         def hook(event: str, args: tuple[Any, ...]) -> None:
             if event in watched and watched[event](args):
                 watched.clear()
-                self._take_the_lock()
+                if os.getpid() == self._owner and self._lock(""):
+                    self._outbox.send(Locked())
 
-        if sys.platform != "win32":
+        if sys.platform != "win32" and not self._is_hooked:
+            self._is_hooked = True
             sys.addaudithook(hook)
 
     def _opens(self, args: tuple[Any, ...]) -> bool:
@@ -55,20 +76,52 @@ class Sharing:
         path = absolute(args[0])
         return bool(path) and not path.startswith(self._own)
 
-    def _names_a_port(self, args: tuple[Any, ...], below: int) -> bool:
+    def _names_a_port(self, args: tuple[Any, ...], below: int = _FIRST_EPHEMERAL_PORT) -> bool:
         address = args[1]
         if isinstance(address, tuple):
             return len(address) > 1 and isinstance(address[1], int) and 0 < address[1] < below
         return self._names_a_file((address,))
 
-    def _take_the_lock(self) -> None:
+    def _is_unknown(self, address: Any) -> bool:
+        port = address[1] if isinstance(address, tuple) and len(address) > 1 else address
+        return str(port).rpartition(".s.PGSQL.")[2] not in self._databases
+
+    def _connecting(self, kind: str, port: str, database: str) -> None:
+        known = self._databases.setdefault(port, set())
+        is_for_maintenance = kind == clients.POSTGRESQL and database in _FOR_MAINTENANCE
+        if os.getpid() != self._owner or database in known or (is_for_maintenance and known - {*_FOR_MAINTENANCE}):
+            return
+        passed = [_service(kind, port, name) for name in _FOR_MAINTENANCE if name in known and not is_for_maintenance]
+        for service in passed:
+            self._unlock(1, _place_of(service))
+        self._lock(service := _service(kind, port, database))
+        known.add(database)
+        self._outbox.send(Connected(service, tuple(passed)))
+
+    def _lock(self, service: str) -> bool:
+        """False if the other worker is waiting for this one too. Then both have said so, and a failure is run again."""
+        if sys.platform == "win32":
+            return False
         import fcntl
 
-        if os.getpid() != self._owner:
-            return
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.lockf(self._locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _place_of(service))
         except OSError:
-            self._outbox.send(Waiting())
-            fcntl.flock(self._lock, fcntl.LOCK_EX)
-        self._outbox.send(Locked())
+            self._outbox.send(Waiting(service))
+            try:
+                fcntl.lockf(self._locks, fcntl.LOCK_EX, 1, _place_of(service))
+            except OSError:
+                return False
+        return True
+
+    def _unlock(self, length: int, start: int) -> None:
+        if sys.platform != "win32":
+            import fcntl
+
+            with contextlib.suppress(OSError):
+                fcntl.lockf(self._locks, fcntl.LOCK_UN, length, start)
+
+
+def _place_of(service: str) -> int:
+    """Each lock is one byte of one file, so that the system can see a deadlock among them."""
+    return zlib.crc32(service.encode(errors="replace")) >> 1

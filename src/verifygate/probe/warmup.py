@@ -38,11 +38,11 @@ def compile_patterns(wanted: WarmUp) -> bool:
 
 
 def import_libraries(wanted: WarmUp) -> bool:
-    """False if one drew in the project or started a thread: then no child of this process could be trusted."""
+    """False if one drew in the project or left a thread or a connection: then no fork could be trusted."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         # A private module, such as `_asyncio`, may work only when its public one is what imports it.
         for name in (name for name in wanted.libraries if not name.startswith("_") or "." in name):
             with contextlib.suppress(Exception):  # one that needs the project's set-up is imported by each job
                 __import__(name)
-    return compile_patterns(wanted) and not loading.loaded and not procs.has_threads()
+    return compile_patterns(wanted) and not loading.loaded and not (procs.has_threads() or procs.has_connections())

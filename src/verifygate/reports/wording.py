@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from verifygate.model.evidence import Failure, Finding, Mutant
 from verifygate.model.quality import AddedWaiver
-from verifygate.model.report import Report
+from verifygate.model.report import A_MODEL, Report
 
 _CONTEXT = 32
 
@@ -106,4 +106,5 @@ def why_hardening(report: Report) -> Iterator[str]:
         own = [place for place in report.hardened if place.word == word]
         places = ", ".join(f"{p.path}:{p.line}" + f"-{p.end_line}" * (p.end_line > p.line) for p in own[:3])
         more = f" and {len(own) - 3} more" if own[3:] else ""
-        yield f"The word `{word}` chose the hardening mode for {places}{more}. Its extra demands fall only there."
+        cause = word.capitalize() if word == A_MODEL else f"The word `{word}`"
+        yield f"{cause} chose the hardening mode for {places}{more}. Its extra demands fall only there."

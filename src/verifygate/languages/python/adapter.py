@@ -30,10 +30,12 @@ from verifygate.languages.python.mutators.unmutated import unmutated_lines
 from verifygate.languages.python.parent_cache import OfTheParent, ParentCache
 from verifygate.languages.python.reading import Reader
 from verifygate.languages.python.repository import Share
+from verifygate.languages.python.rules.migrations import migration_rows
 from verifygate.languages.python.rules.rows import draft_rows, with_tests
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.pytest_runner import Parents, PytestRunner
 from verifygate.languages.python.runner.results import PytestResult, PytestRun
+from verifygate.languages.python.runner.services import FailsAsAWorker, follows_xdist
 from verifygate.languages.python.runner.starting import NAME_THE_COMMAND
 from verifygate.languages.python.runner.worker import Setup
 from verifygate.languages.python.source.added_symbols import added_symbols
@@ -63,8 +65,17 @@ def judge(
     scope: RunScope | None = None,
 ) -> Evidence:
     """The mutants that other projects have `caught` are left out."""
+    make = partial(PythonAdapter, request, project, share, caught, key, scope)
+    try:
+        evidence, doubt = _judge(request, share, make(may_name=True))
+    except FailsAsAWorker:
+        evidence, doubt = _judge(request, share, make(may_name=False))
+    return judge(request, project, share, caught, key, RunScope(doubt=doubt)) if doubt else evidence
+
+
+def _judge(request: Request, share: Share, adapter: "PythonAdapter") -> tuple[Evidence, str]:
+    """With the reason, if the tests that were left out must run too."""
     lab, settings, options = request.lab, request.settings, request.options
-    adapter = PythonAdapter(request, project, share, caught, key, scope)
     statements = sum(len(code.statements) for code in adapter.codes)
     # Each worker collects the suite once, which a small change would not repay.
     size = options.workers or min(lab.workers, 2 + statements // _STATEMENTS_FOR_EACH_WORKER)
@@ -76,11 +87,11 @@ def judge(
         evidence = adapter.scope.stated(pipeline.run())
     if pipeline.interrupted or lab.stopped:
         lab.stop()
-        return evidence
+        return evidence, ""
     assert pipeline.baseline is not None
     if doubt := adapter.scope.needs_the_others(adapter.covered(pipeline.baseline), evidence):
-        return judge(request, project, share, caught, key, RunScope(doubt=doubt))
-    return adapter.remembered(pipeline, evidence)
+        return evidence, doubt
+    return adapter.remembered(pipeline, evidence), ""
 
 
 class PythonAdapter(Adapter):
@@ -92,13 +103,14 @@ class PythonAdapter(Adapter):
         caught: frozenset[str],
         key: CacheKey,
         scope: RunScope | None,
+        may_name: bool,
     ) -> None:
         self._request, self._project, self._key, self._steps = request, project, key, request.options.steps
         self._roles, self._share, self._caught, change = request.roles, share, caught, request.change
         self._reader = Reader(request, project.interpreter, share.elsewhere)
         self._reading = self._reader.read(share.files)
         self.codes = [*self._reading.codes, *self._reader.read(share.upstream).codes]
-        self._plan = CoveragePlan(self.codes)
+        self._plan = CoveragePlan(self.codes, self._reading.migrations)
         tests = [path for path in change.paths if path.endswith(".py") and self._roles.is_test(path)]
         edits = {kind: self._reader.parent(with_new_tests=kind is Parent.WITH_NEW_TESTS) for kind in Parent}
         self.parents = Parents(edits, replace(added_symbols(self.codes), test_files=tests))
@@ -108,6 +120,7 @@ class PythonAdapter(Adapter):
         self.scope = scope or RunScope.of(request, project, self._reader.new, self.codes)
         follow = sys.maxsize if request.options.affected and not self.scope.affected else _EVENTS_FOLLOWED
         setup = replace(setup, follow=follow, left_out=self.scope.affected.left_out if self.scope.affected else None)
+        setup = replace(setup, named=may_name and follows_xdist(project, self._reader.new))
         self.runner = PytestRunner(request.lab, setup, self.parents, partial(with_source_readers, self._reader.new))
         self.kept = KeptRuns(self.runner, self._code_digest)
         self._parent_cache, self._old_failures = ParentCache(request, key), set[str]()
@@ -211,12 +224,13 @@ class PythonAdapter(Adapter):
         own = {code: batches[code] for code in reading.codes if code in batches}
         drafts = (d for code in self.codes for d in draft_rows(code, self._plan, batches.get(code, Batch()).planned))
         rows = [with_tests(draft, self.covered(baseline), by_id, read) for draft in drafts] if baseline else []
+        rows += migration_rows(reading.migrations, self.covered(baseline)) if baseline else ()
         return Evidence(
             suite=Suite(failed=len(reading.failures), failures=tuple(reading.failures)),
             rows=tuple(rows),
             unmutated=(*reading.unmutated, *(lines for pair in own.items() for lines in unmutated_lines(*pair))),
             gaps=(*reading.gaps, *(Gap("suite", said, NAME_THE_COMMAND) for said in self._uncollected if guessed)),
-            notes=(*self._notes, *(() if guessed else self._uncollected)),
+            notes=(*self._notes, *self.runner.services.notes(), *(() if guessed else self._uncollected)),
             changed_sources=tuple(code.file.path for code in reading.codes if code.file.hunks and _matters(code)),
         )
 

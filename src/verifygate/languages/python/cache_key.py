@@ -16,9 +16,9 @@ class CacheKey(RunCache):
         self._project = project
 
     def _tools(self) -> tuple[str, str]:
-        python = self._project.interpreter
+        project, python = self._project, self._project.interpreter
         packages = [(entry.name, file_digest(entry) if entry.suffix == ".pth" else "") for entry in python.installed]
-        return digest(python.executable, python.build, packages), digest(self._project.way)
+        return digest(python.executable, python.build, packages), digest(project.way, project.forks, project.prepare)
 
     def outside(self, paths: Iterable[str]) -> dict[str, str]:
         """The standard library goes with the interpreter."""

@@ -19,6 +19,7 @@ class CoverageMap:
         self.baseline, self.plan = baseline, plan
         self.collected = baseline.run.collected or Collected()
         self.provenance = baseline.run.provenance or Provenance()
+        self.prepared, self.is_online = baseline.run.prepared, self.provenance.online or bool(baseline.run.services)
         self.results = cast(Mapping[str, PytestResult], baseline.results)
         self.items = {item.id: item for item in self.collected.items}
         self.at_import = self.collected.reached

@@ -10,6 +10,7 @@ from verifygate.languages.python.mutators.mutants import Planned
 from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.ignored_code import quiet_reason
+from verifygate.languages.python.source.migrations import Migration
 from verifygate.languages.python.source.statements import Statement, is_public
 from verifygate.model.ids import digest
 from verifygate.probe.instrument import numbered
@@ -49,15 +50,22 @@ def runner_of(statement: Statement) -> Statement:
 class CoveragePlan:
     """`functions` maps the signal that carries a changed public function's arguments to that function."""
 
-    def __init__(self, codes: Sequence[ChangedCode]) -> None:
+    def __init__(self, codes: Sequence[ChangedCode], migrations: Sequence[Migration] = ()) -> None:
         self._signals: dict[tuple[ast.AST, str], int] = {}
         self._parents: dict[Statement, dict[ast.AST, ast.AST]] = {}
         self.within: dict[Statement, list[int]] = {}
         self.functions: dict[int, tuple[ChangedCode, Statement]] = {}
         self.plan = {code.file.path: plan for code in codes if (plan := self._plan(code))["sites"]}
+        self.plan |= {one.source.path: self._of_a_migration(one) for one in migrations}
 
     def signal(self, node: ast.AST, position: str) -> int | None:
         return self._signals.get((node, position))
+
+    def _of_a_migration(self, one: Migration) -> dict[str, Any]:
+        signal = self._signals[one.entry.node, one.position] = len(self._signals)
+        name = next(name for name, node in numbered(one.entry.node).items() if node is one.entry.node)
+        sites = [(one.entry.top, *name, one.position, signal)]
+        return {"source": one.source.content, "sites": sites, "key": digest(sites)}
 
     def _plan(self, code: ChangedCode) -> dict[str, Any]:
         sites: list[tuple[int, str, int, str, int]] = []

@@ -68,5 +68,5 @@ def _outcomes(run: RunResult) -> Mapping[str, str]:
 
 def _is_repeatable(request: RunRequest, run: PytestRun) -> bool:
     """Today's code must have passed. A run that took the workers' lock has used a port or a file outside."""
-    is_shut_in = not (run.exclusive or run.contended or run.foreign)
+    is_shut_in = not (run.exclusive or run.contended or run.foreign or run.services)
     return run.finished and is_shut_in and (request.edit is not None or not (run.failure or run.errors))

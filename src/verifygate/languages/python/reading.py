@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from verifygate.languages.base import Request
-from verifygate.languages.paths import PYTEST_SETTINGS
+from verifygate.languages.paths import MIGRATION, PYTEST_SETTINGS
 from verifygate.languages.python.runner.interpreter import Interpreter, run_script
 from verifygate.languages.python.source.changed_code import ChangedCode, compare
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.languages.python.source.file import MAX_DEPTH, Parser, Source, TooDeep, Unreadable, tree_from_json
+from verifygate.languages.python.source.migrations import Migration, changed_migration
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Failure, Gap, Unmutated
 
@@ -22,6 +23,7 @@ class Reading:
     failures: list[Failure] = field(default_factory=list)
     unmutated: list[Unmutated] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    migrations: list[Migration] = field(default_factory=list)
 
 
 class Reader:
@@ -74,6 +76,8 @@ class Reader:
                 continue
             before = None if file.old is None else self.old.module(file.old_path)
             why = self._roles.why_not_judged(file.path) or ("" if file.regular else "a link")
+            if why == MIGRATION:
+                reading.migrations += filter(None, [changed_migration(before, self.new.module(file.path))])
             if why := why or self._why_unreadable(file, before, reading):
                 if lines := file.changed_lines:
                     reading.unmutated.append(Unmutated(file.path, min(lines), max(lines), why))

@@ -53,7 +53,7 @@ def why_unrepeatable(coverage: CoverageMap) -> str:
     skips += [error.output for error in baseline.run.errors]
     reasons = {
         FLAKY: baseline.doubts,
-        "a test used the network": coverage.provenance.online,
+        "a test used the network": coverage.is_online,
         "a test lacked a system library": any(map(_NO_LIBRARY.search, [*skips, *coverage.collected.skipped.values()])),
         "a test read verifygate's own records": any(map(is_record, coverage.reads)),
     }

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+from verifygate.languages.python.source.bindings import definition
 from verifygate.languages.python.source.codebase import Codebase
+from verifygate.languages.python.source.declarations import takes_a_row_lock
 from verifygate.languages.python.source.file import Source
-from verifygate.languages.python.source.nodes import Function, spelled
+from verifygate.languages.python.source.nodes import Function, parameters, spelled
 
 _HTTP_VERBS = "get|head|post|put|patch|delete|request|send|stream"
 # System, whether it can change anything, and the call as the imports resolve it.
 _BY_PATH = [
     (system, writes, re.compile(pattern))
     for system, writes, pattern in (
-        ("network", False, r"(requests|httpx|aiohttp|urllib3)\.(\w+\(\)\.)?(get|head)"),
-        ("network", True, rf"(requests|httpx|aiohttp|urllib3)\.(\w+\(\)\.)?({_HTTP_VERBS})|urllib\.request\.urlopen"),
+        ("network", False, r"(requests|httpx2?|aiohttp|urllib3)\.(\w+\(\)\.)?(get|head)"),
+        ("network", True, rf"(requests|httpx2?|aiohttp|urllib3)\.(\w+\(\)\.)?({_HTTP_VERBS})|urllib\.request\.urlopen"),
         ("network", True, r"(smtplib|ftplib|http\.client)\.\w+\(\)\.(send\w*|stor\w+|request)|socket\..*\.send\w*"),
         (
             "network",
@@ -55,7 +57,8 @@ _TAKES = re.compile(
     rf"{_DATABASES}.*\.connect|.*(pool|engine)\.(connect|acquire|getconn|connection|begin)", re.IGNORECASE
 )
 _SQL = re.compile(r"\s*(select|insert|update|delete|create|drop|alter|replace|with|begin|pragma)\b", re.IGNORECASE)
-_DEPTH = 2
+_FETCHES = ("scalar", "scalars", "get", "refresh", "fetch", "fetchrow", "fetchval")
+_DEPTH, _ALIASES = 2, 3
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ class Interaction:
     last: tuple[tuple[int, int], ...] | None = None
     takes: bool = False
     until: int = 0
+    commits: bool = False
 
     def can_precede(self, later: "Interaction") -> bool:
         chosen = dict(self.arms)
@@ -125,17 +129,41 @@ def interactions(
             # The writes themselves follow, on the lines that use the file.
             end = statement.end_lineno if isinstance(statement, ast.With) else function.end_lineno
             yield Interaction("files", True, text, lines, until=end or 0)
+        elif _commits(path, text):
+            yield Interaction("database", True, text, lines, commits=True)
         elif kind := _system(path, text, call):
             yield Interaction(*kind, text, lines)
-        elif depth and (callee := project.callee(module, name.rpartition(".")[0], call)):
+        elif depth and (
+            callee := project.callee(module, name.rpartition(".")[0], call) or _by_its_type(module, function, call)
+        ):
             own = callee[2] is function or project.roles.is_test(callee[0].path)
             inner = [] if own else [each for each in interactions(project, *callee, depth - 1) if not each.takes]
             # A helper answers for its own order of steps. To its caller it is one step.
             if main := max(inner, key=lambda each: each.writes, default=None):
-                yield Interaction(main.system, main.writes, text, lines)
+                yield Interaction(main.system, main.writes, text, lines, commits=main.commits)
 
     block(function.body, (), None)
     return found
+
+
+def _by_its_type(module: Source, function: Function, call: ast.Call) -> tuple[Source, str, Function] | None:
+    """The method of a parameter whose annotation names one of the project's classes, even through an alias."""
+    receiver, _, method = spelled(call.func).partition(".")
+    home, hint = module, next((one.annotation for one in parameters(function) if one.arg == receiver), None)
+    for _hop in range(_ALIASES):
+        while isinstance(hint, ast.Subscript | ast.Tuple | ast.BinOp):  # Annotated[Gateway, ...], Gateway | None
+            hint = (
+                hint.slice
+                if isinstance(hint, ast.Subscript)
+                else hint.left
+                if isinstance(hint, ast.BinOp)
+                else hint.elts[0]
+            )
+        home, given = (hint and definition(home, hint)) or (home, None)
+        if isinstance(given, ast.ClassDef) and home.project:
+            return home.project.method(home, given.name, method)
+        hint = getattr(given, "value", None)
+    return None
 
 
 def _calls(node: ast.AST) -> Iterator[ast.Call]:
@@ -154,8 +182,15 @@ def _opens_to_write(path: str, call: ast.Call) -> bool:
     return any(isinstance(m, ast.Constant) and re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", str(m.value)) for m in modes)
 
 
+def _commits(path: str, text: str) -> bool:
+    receiver, _, method = text.rpartition(".")
+    return method == "commit" and bool(re.match(_DATABASES, path) or _HANDLE.search(receiver))
+
+
 def _system(path: str, text: str, call: ast.Call) -> tuple[str, bool] | None:
     receiver, _, method = text.rpartition(".")
+    if method in _FETCHES and any(map(takes_a_row_lock, ast.walk(call))):
+        return "database", False
     if method in ("execute", "executemany", "executescript"):
         words = (node.value for arg in call.args[:1] for node in ast.walk(arg) if isinstance(node, ast.Constant))
         sql = _SQL.match(str(next(words, "")))
@@ -180,8 +215,9 @@ def can_stop_halfway(steps: list[Interaction]) -> list[Interaction]:
     pairs = [(first, second) for first, second in combinations(steps, 2) if first.can_precede(second)]
     twice = any(first.takes and second.takes and first.text == second.text for first, second in pairs)
     partial = any(
-        first.system != second.system or (first.writes and second.writes)
+        first.system != second.system or (first.writes and second.writes and not second.commits)
         for first, second in pairs
         if not first.takes and not second.takes
     )
+    partial |= any(first.commits and second.commits for first, second in pairs)
     return [step for step in steps if twice or not step.takes] if twice or partial else []

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from verifygate.languages.python.rules.api import is_public
+from verifygate.languages.python.rules.request_values import RequestValue, request_values
 from verifygate.languages.python.rules.units import ChangedFunction
 from verifygate.languages.python.source.bindings import reads
+from verifygate.languages.python.source.checked_hints import is_endpoint
 from verifygate.languages.python.source.nodes import Function, defaults, parameters
 from verifygate.languages.python.source.statements import shape
 from verifygate.model.quality import Input
@@ -48,9 +50,9 @@ def inputs(unit: ChangedFunction, sightings: Sequence[Sighting]) -> Iterator[Inp
         return
     if not sightings:
         return  # no test runs it, which its row says; or only in another process, where its arguments are not seen
-    for parameter in _changed_parameters(unit):
-        seen = [sighting for sighting in sightings if sighting.parameter == parameter.arg]
-        declared = _declared(parameter.annotation)
+    for parameter, value in _values(unit):
+        seen = [sighting for sighting in sightings if sighting.parameter == value.name]
+        declared = _declared(value.annotation)
         usual = Counter(s.kind for s in seen if not s.refused and s.kind != "none")
         usual = usual or Counter(s.kind for s in seen if s.kind != "none")
         kinds = declared if declared is not None else [kind for kind, _ in usual.most_common(1)]
@@ -68,9 +70,17 @@ def inputs(unit: ChangedFunction, sightings: Sequence[Sighting]) -> Iterator[Inp
             if s.kind != "none"
         )
         met |= {"malformed"} if any(strange) else set()
-        needed = [name for name in _NEEDED.get(kind, _ALWAYS) if _can_be(name, unit, parameter, kind, declared)]
+        needed = [name for name in _NEEDED.get(kind, _ALWAYS) if name not in value.refused]
+        needed = [name for name in needed if value.refused or _can_be(name, unit, parameter, kind, declared)]
         have, lack = tuple(name for name in needed if name in met), tuple(name for name in needed if name not in met)
-        yield Input(unit.path, unit.node.lineno, unit.name, parameter.arg, kind or "unknown", have, lack)
+        yield Input(unit.path, unit.node.lineno, unit.name, value.name, kind or "unknown", have, lack)
+
+
+def _values(unit: ChangedFunction) -> Iterator[tuple[ast.arg, RequestValue]]:
+    is_served = is_endpoint(unit.module, unit.node)
+    for one in _changed_parameters(unit):
+        own = [RequestValue(one.arg, one.annotation, frozenset())]
+        yield from ((one, value) for value in (request_values(unit.module, unit.node, one) if is_served else own))
 
 
 def _can_be(name: str, unit: ChangedFunction, parameter: ast.arg, kind: str, declared: list[str] | None) -> bool:

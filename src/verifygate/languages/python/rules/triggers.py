@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from verifygate.languages.python.rules.units import ChangedFunction
+from verifygate.languages.python.source.declarations import takes_a_row_lock
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.nodes import in_scope, spelled
 from verifygate.model.quality import Trigger
@@ -54,6 +55,8 @@ def concurrency(module: Source, node: ast.AST) -> str:
     """The lock, thread, task or pool that this node uses, if any."""
     if isinstance(node, ast.Call) and (_CONCURRENT.fullmatch(module.resolve(node.func)) or _is_acquire(node)):
         return spelled(node.func)
+    if takes_a_row_lock(node):
+        return "SELECT ... FOR UPDATE"
     if isinstance(node, ast.With | ast.AsyncWith):
         return next((name for item in node.items if _LOCK.search(name := spelled(item.context_expr))), "")
     return ""

@@ -22,12 +22,17 @@ from verifygate.settings import Settings
 
 @dataclass(frozen=True)
 class PytestProject:
-    """`folder` is relative to the repository's root. Unless it `forks`, every run is a fresh process."""
+    """`folder` is relative to the repository's root. Unless it `forks`, every run is a fresh process.
+
+    `prepare` and `reset` are the shell commands for a worker's services.
+    """
 
     folder: str
     interpreter: Interpreter
     way: Way
     forks: bool
+    prepare: str = ""
+    reset: str = ""
 
     @property
     def args(self) -> tuple[str, ...]:
@@ -64,13 +69,15 @@ def find_project(
     root: Path, repository: Repository, folder: str, options: Options, settings: Settings
 ) -> PytestProject:
     interpreter = find_interpreter(root, options.python, folder)
-    if options.isolation is Isolation.FORK and not interpreter.can_fork:
+    isolation = settings.isolation if options.isolation is Isolation.AUTO else options.isolation
+    if isolation is Isolation.FORK and not interpreter.can_fork:
         raise VerifygateError("This platform cannot fork.", "Use --isolation spawn.")
     # macOS's system libraries may crash in a forked child.
-    can_fork = interpreter.can_fork and (sys.platform != "darwin" or options.isolation is Isolation.FORK)
+    can_fork = interpreter.can_fork and (sys.platform != "darwin" or isolation is Isolation.FORK)
     args = [*settings.pytest_args, *(_relocated(arg, root, folder) for arg in options.pytest_args)]
     way = Ways(repository, folder, interpreter).choose(options.test_command or settings.test_command, args)
-    return PytestProject(folder, interpreter, way, can_fork and options.isolation is not Isolation.SPAWN)
+    forks = can_fork and isolation is not Isolation.SPAWN
+    return PytestProject(folder, interpreter, way, forks, settings.prepare_command, settings.reset_command)
 
 
 def project_judging(root: Path, paths: Sequence[str], path: str, options: Options, settings: Settings) -> PytestProject:

@@ -1,5 +1,7 @@
 """The engine's `Runner` for pytest: a request becomes a job for the probe, and its messages a result."""
 
+import itertools
+import posixpath
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +10,15 @@ from dataclasses import dataclass, field, replace
 from verifygate.engine.pool import Pool
 from verifygate.engine.runner import Abilities, Ending, Mutation, Parent, Route, RunRequest
 from verifygate.errors import VerifygateError
+from verifygate.lab.budget import OutOfTime
 from verifygate.lab.session import Lab
 from verifygate.languages.python.runner.jobs import Jobs
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import PytestResult, PytestRun, as_run, not_collected
+from verifygate.languages.python.runner.services import FailsAsAWorker, Services
 from verifygate.languages.python.runner.shared_set_up import SharedSetUp
 from verifygate.languages.python.runner.starting import raise_if_no_tests, raise_if_not_installed
-from verifygate.languages.python.runner.worker import Edits, Setup, Worker
+from verifygate.languages.python.runner.worker import GENEROUS, Edits, Setup, Worker
 from verifygate.model.evidence import Outcome
 from verifygate.probe.messages import Added, Cause, Collected, Mode, Provenance, WarmUp
 
@@ -24,6 +28,7 @@ ROUTES = (
     Route(Mode.SPAWN.value, "runs in a fresh process"),
 )
 _NOT_STATE = (".pytest_cache", ".hypothesis", "__pycache__", ".git/")
+_OF_EFFECTS = ("failpoints", "idempotency", "race", "round-trips")
 _OUR_CALLS = "__verifygate_"
 
 
@@ -53,6 +58,9 @@ class PytestRunner:
         self.routes: Sequence[Route] = ROUTES if project.forks else ROUTES[-1:]
         self.command = project.typed(["python", *project.words])
         self._workers: dict[int, Worker] = {}
+        self._numbers = itertools.count()
+        # One worker's reset would spoil another's run, unless each has a service of its own.
+        self.services = Services(in_turn=bool(project.reset) and not (setup.named or project.prepare))
         self._abandoned = threading.Event()
         self._warm_up: WarmUp | None = None
         self._jobs = Jobs(PytestRun())
@@ -92,6 +100,7 @@ class PytestRunner:
     def run(self, request: RunRequest) -> PytestRun:
         if request.watch:
             run = self._watch(request)
+            self._raise_if_only_a_worker_fails(run)
             if run.collected or run.halted is Cause.COMMAND or request.route == self.routes[-1]:
                 raise_if_no_tests(self.setup.project, run, self.setup.changed, self._lab.tree.paths)
             self.learn(run)
@@ -103,6 +112,15 @@ class PytestRunner:
         if self.setup.project.way.command and request.confirms:
             return self._confirmed(run)
         return _of_a_mutant(request, request.edit, run) if isinstance(request.edit, Mutation) else run
+
+    def _raise_if_only_a_worker_fails(self, run: PytestRun) -> None:
+        if self.setup.named and not self.setup.project.prepare and (run.failure or run.errors or not run.finished):
+            rootdir = run.collected.rootdir if run.collected else ""
+            test = run.failure and posixpath.relpath(
+                posixpath.join(rootdir, run.failure.id), self.setup.project.cwd or "."
+            )
+            if self._worker.passes_by_itself(GENEROUS[1], "-x", test or "--collect-only"):
+                raise FailsAsAWorker
 
     def _confirmed(self, run: PytestRun) -> PytestRun:
         """Even the last route takes a unittest suite over, so the command itself has the last word on a failure."""
@@ -161,16 +179,36 @@ class PytestRunner:
     @property
     def _worker(self) -> Worker:
         if threading.get_ident() not in self._workers:
-            self._workers[threading.get_ident()] = Worker(self._lab, self.setup, self._abandoned)
+            self._workers[threading.get_ident()] = Worker(self._lab, self.setup, self._abandoned, next(self._numbers))
         return self._workers[threading.get_ident()]
 
     def _run(self, request: RunRequest) -> PytestRun:
+        worker, resets = self._worker, bool(self.setup.project.reset)
+        with self.services.turn() as is_alone:
+            if self.services.spoiled and isinstance(request.edit, Mutation):
+                return PytestRun(ending=Ending.FAULT, explanation="an earlier run has left data that fails the tests")
+            try:
+                run = self._run_job(request)
+            except OutOfTime:
+                if resets:
+                    worker.reset()
+                raise
+            self.services.note(worker.number, run.services)
+            if resets and request.tests != () and (request.edit or not run.finished):
+                worker.reset()
+        exclusive, leaves_data = run.exclusive or is_alone, bool(run.services) and not resets
+        run = replace(run, exclusive=exclusive, leaves_data=leaves_data, prepared=worker.prepared)
+        self.services.check(self._jobs.watched, request, run)
+        return run
+
+    def _run_job(self, request: RunRequest) -> PytestRun:
         worker, mode, edit, folder = self._worker, Mode(request.route.name), request.edit, self.setup.project.folder
         blank = worker.blank_job(mode is Mode.SPAWN and edit is not Parent.WITH_NEW_TESTS)
         job = self._jobs.job(request, blank, self._parents.added)
-        collected = None
+        collected, at_import = None, set[str]()
         if mode is not Mode.SPAWN:
             serves, start = worker.serve(mode, self._warm_up, request.describe, request.optional)
+            self.services.note(worker.number, at_import := start.services)
             collected = start.collected if request.describe else None
             if collected and request.watch:  # now, and not after a whole suite
                 raise_if_not_installed(self.setup.project, collected, self.setup.changed, self._lab.tree.paths)
@@ -181,14 +219,16 @@ class PytestRunner:
         said, dirty = worker.run(mode, job, edits, request.optional, self._spared)
         if mode is Mode.WARM and collected and collected.closes and request.watch:
             worker.drop(mode)  # its fork has ended the session, and with it whatever the project's hooks had begun
-        run = as_run(replace(said, collected=said.collected or collected), job, folder)
+        run = as_run(
+            replace(said, collected=said.collected or collected, services=said.services | at_import), job, folder
+        )
         left_files = any(not any(part in path for part in _NOT_STATE) for path in dirty)
         return replace(run, left_files=left_files, route=request.route)
 
     def _with_proofs_uninstrumented(self, watched: RunRequest, run: PytestRun) -> PytestRun:
         """A proof counts the work that our inserted calls do too, so its test's outcome comes from a run without."""
         is_profiled = self.setup.follow and self.setup.project.interpreter.version < (3, 12)
-        proving = [result.id for result in run.results if result.measured and (result.reached.hits or is_profiled)]
+        proving = [result.id for result in run.results if _may_have_counted_us(result, bool(is_profiled))]
         files = tuple(sorted({case.file for case in run.cases if case.id in proving}))
         request = RunRequest(watched.route, tuple(proving), files=files, explain=True)
         plain = {result.id: result for result in self._run(request).results} if proving else {}
@@ -199,6 +239,12 @@ class PytestRunner:
             return replace(seen, outcome=true.outcome, output=true.output, records=records)
 
         return replace(run, results=tuple(corrected(seen) if seen.id in plain else seen for seen in run.results))
+
+
+def _may_have_counted_us(result: PytestResult, is_profiled: bool) -> bool:
+    """A proof that counts only effects or calls, and that holds, has nothing to measure again."""
+    is_settled = not result.failed and all(one["kind"] in _OF_EFFECTS for one in result.records.get("proof", ()))
+    return result.measured and not is_settled and bool(result.reached.hits or is_profiled)
 
 
 def _with_hidden(run: PytestRun, files: frozenset[str]) -> PytestRun:

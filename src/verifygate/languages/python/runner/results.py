@@ -31,11 +31,15 @@ class PytestResult(CaseResult):
 
 @dataclass(frozen=True)
 class PytestRun(RunResult):
+    """It has used `services`. `prepared` are the signals that its worker's `prepare-command` raised."""
+
     results: tuple[PytestResult, ...] = ()
     collected: Collected | None = None
     provenance: Provenance | None = None
     halted: Cause | None = None
     route: Route | None = None
+    services: frozenset[str] = frozenset()
+    prepared: frozenset[int] = frozenset()
 
 
 @dataclass
@@ -44,6 +48,7 @@ class Transcript:
 
     `status` is the process's, `exited` pytest's, and `log` the end of what they printed. It is `torn` if a message
     was written only in part, as on a disk that was full for a moment.
+    It has used `services`, and `awaited` others' locks.
     """
 
     tested: list[messages.Tested] = field(default_factory=list)
@@ -53,6 +58,8 @@ class Transcript:
     pending: str | None = None
     exited: int | None = None
     kinds: set[type] = field(default_factory=set)
+    services: set[str] = field(default_factory=set)
+    awaited: set[str] = field(default_factory=set)
     status: int = 0
     late: bool = False
     log: str = ""
@@ -80,6 +87,11 @@ class Transcript:
                     said.provenance = message
                 case messages.Exited():
                     said.exited = message.status
+                case messages.Waiting():
+                    said.awaited.add(message.service)
+                case messages.Connected():
+                    said.services = said.services.difference(message.passed) | {message.service}
+                    said.awaited.difference_update(message.passed)
                 case Halted():
                     said.halted = message
         return said
@@ -139,7 +151,8 @@ def as_run(said: Transcript, job: Job, folder: str) -> PytestRun:
         foreign=provenance.foreign,
         ran=None if UNFOLLOWED in provenance.ran else provenance.ran,
         drew=provenance.drew,
-        contended=messages.Waiting in said.kinds,
+        contended=bool(said.awaited),
+        services=frozenset(said.services),
         exclusive=messages.Locked in said.kinds,
         collected=said.collected,
         provenance=said.provenance,

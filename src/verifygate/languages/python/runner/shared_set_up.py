@@ -9,7 +9,7 @@ from verifygate.engine.runner import RunRequest
 from verifygate.languages.python.runner.results import PytestRun
 from verifygate.languages.python.runner.worker import Worker
 from verifygate.model.evidence import Outcome
-from verifygate.probe.messages import Locked, Mode, SetUp, Waited
+from verifygate.probe.messages import Connected, Locked, Mode, SetUp, Waited
 
 _WORTH_SHARING_SECONDS = 0.15
 _CONTROLS = 2
@@ -59,5 +59,5 @@ class SharedSetUp:
         said = worker.set_up(replace(worker.blank_job(), set_up=wanted))
         control = replace(worker.blank_job(), tests=[(wanted.test, -1)])
         runs = (worker.run(Mode.WARM, control, {})[0].tested for _ in range(_CONTROLS))
-        is_private = said is not None and said.isdisjoint((Locked, Waited))
+        is_private = said is not None and said.isdisjoint((Connected, Locked, Waited))
         return is_private and all([one.outcome for one in tested] == [Outcome.PASSED] for tested in runs)

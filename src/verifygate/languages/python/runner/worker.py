@@ -17,6 +17,7 @@ from typing import Any
 import msgspec
 
 from verifygate.errors import VerifygateError
+from verifygate.files import reader
 from verifygate.lab.budget import OutOfTime
 from verifygate.lab.process import Child, Limits, most_memory_mb, read_output
 from verifygate.lab.scratch import NO_SPACE
@@ -24,6 +25,8 @@ from verifygate.lab.session import Lab, Stopped
 from verifygate.languages.python.runner.interpreter import PROBE_PACKAGE
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import Transcript
+from verifygate.languages.python.runner.service_commands import run_service_command
+from verifygate.languages.python.runner.services import as_a_worker
 from verifygate.languages.python.runner.workspace import Workspace
 from verifygate.probe.messages import PLAIN_ASSERTS, Job, LeftOut, Mode, Reply, WarmUp
 from verifygate.probe.procs import crowding, kill_group
@@ -42,7 +45,8 @@ _MAIN = f"import sys; from {PROBE_PACKAGE}.main import main; main(*sys.argv[1:])
 class Setup:
     """What every worker of one project shares. `plan` is what to instrument.
 
-    `follow` and `left_out` are as for a `Job`, and the rest as for a `Workspace`.
+    `follow` and `left_out` are as for a `Job`, and the rest as for a `Workspace`. Workers are `named` as xdist's are
+    if the project seems to expect that, or has a command to prepare them.
     """
 
     project: PytestProject
@@ -51,6 +55,7 @@ class Setup:
     changed: tuple[str, ...] = ()
     follow: int = 0
     left_out: LeftOut | None = None
+    named: bool = False
 
 
 @functools.cache
@@ -109,10 +114,10 @@ class _Server:
 
 
 class Worker:
-    """Once `abandoned` is set, the job in hand is no longer wanted."""
+    """Once `abandoned` is set, the job in hand is no longer wanted. `prepared` are the signals of its preparation."""
 
-    def __init__(self, lab: Lab, setup: Setup, abandoned: threading.Event) -> None:
-        self._lab, self._setup, self._abandoned = lab, setup, abandoned
+    def __init__(self, lab: Lab, setup: Setup, abandoned: threading.Event, number: int = 0) -> None:
+        self._lab, self._setup, self._abandoned, self.number = lab, setup, abandoned, number
         self._workspace = Workspace(lab, setup.project.interpreter, sources=setup.sources, changed=setup.changed)
         self._snapshot = self._workspace.snapshot
         self._home = self._snapshot.home
@@ -121,6 +126,25 @@ class Worker:
         self._warmed: set[Mode] = set()
         self._wanted: dict[Mode, WarmUp] = {}
         self._described = self._optional = False
+        self._name = as_a_worker(number, lab.workers, lab.folder.name) if setup.named or setup.project.prepare else {}
+        self._workspace.env.update(self._name)
+        self.prepared = self._prepare() if setup.project.prepare else frozenset[int]()
+
+    def _prepare(self) -> frozenset[int]:
+        with self._watching():
+            self._command("prepare-command", self._setup.project.prepare)
+        self._snapshot.adopt()
+        said = (line.partition(b" ")[2] for line in (reader(self._home)("signals") or b"").splitlines())
+        return frozenset(int(signal) for signal in said if signal.isdigit())
+
+    def reset(self) -> None:
+        self._optional = False
+        self._command("reset-command", self._setup.project.reset)
+        self._snapshot.restore()
+
+    def _command(self, setting: str, command: str) -> None:
+        project = self._setup.project
+        run_service_command(self._lab, self._workspace, project, setting, command, self._raise_if_unwanted)
 
     def blank_job(self, rewrite_asserts: bool = False) -> Job:
         """Rewriting assertions is most of a collection's cost, and changes only how a failure reads."""
@@ -195,13 +219,16 @@ class Worker:
         self._lab.raise_if_full([])
         return said, [path for path in dirty if path not in edits]
 
-    def passes_by_itself(self, seconds: float) -> bool:
-        """Whether the project's own command does, with no probe in its way."""
+    def passes_by_itself(self, seconds: float, *more: str) -> bool:
+        """Whether the project's own command does, with no probe in its way, and no name that we only guessed at."""
         project, place = self._setup.project, self._workspace
         limits = Limits(most_memory_mb(), wall_seconds=seconds)
         try:
-            command, cwd = [place.python, *project.words], self._snapshot.root / project.cwd
-            return self._lab.run(command, cwd, place.env_for(project), limits, self._raise_if_unwanted).status == 0
+            command, cwd = [place.python, *project.words, *more], self._snapshot.root / project.cwd
+            env = {
+                key: value for key, value in place.env_for(project).items() if project.prepare or key not in self._name
+            }
+            return self._lab.run(command, cwd, env, limits, self._raise_if_unwanted).status == 0
         finally:
             self._snapshot.restore()
 
