@@ -19,6 +19,7 @@ from peers import PEERS, clone_for, version_of
 
 _SECONDS = 1800
 _TABLES = ("check", "peers", "affected", "workers", "scale")
+_TOOLS = (*PEERS, "testmon")
 # The small change to networkx: the same behaviour, by another condition.
 _SMALL_CHANGE = (
     "networkx/algorithms/bridges.py",
@@ -112,7 +113,7 @@ def peers(pairs: Sequence[Pair], names: Sequence[str], folder: Path, workers: in
             row("", f"{name} {version_of(name, clone)}", time, peer.count(clone))
 
 
-def affected(pair: Pair, folder: Path, workers: int) -> None:
+def affected(pair: Pair, folder: Path, workers: int, beside_testmon: bool) -> None:
     heading(f"a small change to {pair.name}", "time", "tests run")
     install(repo := build_pair(pair, folder), ["pytest-testmon"])
     pytest, (path, old, new) = plain(repo), _SMALL_CHANGE
@@ -124,11 +125,9 @@ def affected(pair: Pair, folder: Path, workers: int) -> None:
     )
     with tempfile.TemporaryDirectory() as data:
         os.environ["TESTMON_DATAFILE"] = f"{data}/map"
-        row(
-            f"testmon {version_of('pytest-testmon', repo)}, making its own",
-            f"{plain(repo, '--testmon') / pytest:.2f}x",
-            "all",
-        )
+        if beside_testmon:
+            making = f"testmon {version_of('pytest-testmon', repo)}, making its own"
+            row(making, f"{plain(repo, '--testmon') / pytest:.2f}x", "all")
         with edited(repo / path, (repo / path).read_text().replace(old, new)):
             timing, report = gate(repo, workers, "--affected", base="HEAD")
             row(
@@ -136,6 +135,8 @@ def affected(pair: Pair, folder: Path, workers: int) -> None:
                 f"{timing.seconds / pytest:.3f}x",
                 report["suite"]["passed"],
             )
+            if not beside_testmon:
+                return
             testmon = measure(["python", "-m", "pytest", "--testmon", f"--junitxml={data}/ran"], repo, _SECONDS)
             row(
                 "testmon, which only runs tests",
@@ -162,13 +163,15 @@ def by_workers(pairs: Sequence[Pair], folder: Path, workers: int) -> None:
 
 
 def scale(folder: Path, workers: int) -> None:
-    heading("changed functions", "other tests", "other files", "time", "own CPU", "own memory")
+    heading("changed functions", "other tests", "other files", "plain pytest", "time", "own CPU", "own memory")
     first = None
     for size in ((5, 300, 0), (50, 300, 0), (5, 20_000, 0), (5, 300, 50_000)):
-        timing, _ = cold(build_generated(folder, *size), workers)
+        pytest = plain(repo := build_generated(folder, *size))
+        timing, _ = cold(repo, workers)
         first = first or timing
         row(
             *size,
+            f"{pytest:.1f} s",
             f"{timing.seconds / first.seconds:.1f}x",
             f"{timing.own_cpu / first.own_cpu:.1f}x",
             f"{timing.own_mb} MB",
@@ -181,7 +184,7 @@ def scale(folder: Path, workers: int) -> None:
     "--pairs", "file", type=click.Path(exists=True, path_type=Path), default=Path(__file__).with_name("pairs.toml")
 )
 @click.option("--table", "tables", multiple=True, type=click.Choice(_TABLES), default=_TABLES, show_default=True)
-@click.option("--peer", "tools", multiple=True, type=click.Choice(list(PEERS)), default=list(PEERS), show_default=True)
+@click.option("--peer", "tools", multiple=True, type=click.Choice(_TOOLS), default=_TOOLS, show_default=True)
 @click.option("--workers", default=2, show_default=True)
 @click.option("--cap", default=2.0, show_default=True, help="Stop a peer at this multiple of our own time.")
 @click.option("--into", type=click.Path(path_type=Path), default=Path(tempfile.gettempdir(), "verifygate-benchmarks"))
@@ -199,9 +202,9 @@ def main(
     if "check" in tables:
         check(pairs, folder, workers)
     if "peers" in tables:
-        peers(pairs, tools, folder, workers, cap)
+        peers(pairs, [name for name in tools if name in PEERS], folder, workers, cap)
     for pair in (pair for pair in pairs if pair.kind == "slow" and "affected" in tables):
-        affected(pair, folder, workers)
+        affected(pair, folder, workers, "testmon" in tools)
     if "workers" in tables:
         by_workers(pairs, folder, workers)
     if "scale" in tables:

@@ -1,6 +1,9 @@
 """Tests that reach a real PostgreSQL or Redis, from several workers."""
 
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import psycopg
@@ -79,7 +82,11 @@ def test_should_run_side_by_side_when_a_command_prepares_a_database_for_each_wor
             assert connection.execute("table seats").rowcount == 0
 
 
-def test_should_use_the_one_database_when_the_workers_own_do_not_exist(repo, database_url):
+@pytest.mark.parametrize("existing", [[], ["gw0"]])
+def test_should_use_the_one_database_when_a_workers_own_does_not_exist(repo, database_url, existing):
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        for worker in existing:
+            connection.execute(f"create database {connection.info.dbname}{worker}")
     repo.change(conftest(LIBPQ.format(driver="psycopg2", suffix=OWN)), WEAK)
     run = repo.check(*MUTATION, *TWO, env={"URL": database_url})
     assert (run.item("suite"), run.statuses()) == ("pass", {"killed", "survived"})
@@ -159,15 +166,15 @@ def test_should_judge_a_migration_by_whether_it_is_run(repo, files, status):
     assert (run.rows("symbol", "migration"), run.report["mutants"]) == ({status}, [])
 
 
-def test_should_catch_its_three_faults_and_pass_once_they_are_mended_when_the_example_is_judged(repo, postgresql):
-    def commit(part):
-        shutil.copytree(EXAMPLE / part, repo.root, dirs_exist_ok=True)
-        return repo.commit()
+def test_should_fail_only_its_three_proofs_until_they_are_mended_when_the_example_is_run(repo, postgresql):
+    def failing(*parts):
+        for part in parts:
+            shutil.copytree(EXAMPLE / part, repo.root, dirs_exist_ok=True)
+        command, env = [sys.executable, "-B", "-m", "pytest", "-q"], {**repo.env, "POSTGRESQL_URL": postgresql}
+        done = subprocess.run(command, cwd=repo.root, env=env, capture_output=True, text=True)
+        return done.returncode, re.findall(r"^E +\S+ProofFailed: (.*)", done.stdout, re.M), done.stdout.count("FAILED ")
 
-    def proved(part):
-        run = commit(part).check("--only", "proofs", env={"POSTGRESQL_URL": postgresql})
-        return {one["kind"]: one["status"] for one in run.report["proofs"]}
+    status, (trips, failpoints, race), count = failing("base", "change")
 
-    commit("base").git("switch", "-qc", "change")
-    kinds = ("round-trips", "failpoints", "race")
-    assert (proved("change"), proved("mended")) == (dict.fromkeys(kinds, "fail"), dict.fromkeys(kinds, "pass"))
+    assert (status, count, failing("mended")) == (1, 3, (0, [], 0))
+    assert ("round trips" in trips, "failure points" in failpoints, "orders, not one" in race) == (True, True, True)

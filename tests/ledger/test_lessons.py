@@ -4,7 +4,7 @@ from verifygate.ledger.lessons import read_lessons
 
 RULES = """
 # Lessons
-
+From reviews of `src/`.
 ## Money is never a float
 
 - **Paths:** `src/shop/money/`, `**/prices.py`
@@ -12,12 +12,15 @@ RULES = """
 
 ## Others
 
-1. Lock the stock before you read it, in src/shop/stock.py. See test_should_sell_once.
+1. Lock the stock before you read it, in src/shop/stock.py::take. See test_should_sell_once.
 2. Write short commits, e.g. as in https://example.com/src/shop/cart.py and/or below.
 
 | Rule | Files | Test |
 |---|---|---|
 | No query in a template | `*.html` | |
+
+## src/shop/tax.py
+- Round once: `test_should_round`
 """
 
 
@@ -28,6 +31,7 @@ RULES = """
         ("lib/prices.py", [(4, ("tests/test_money.py::test_should_keep_cents",))]),
         ("src/shop/stock.py", [(11, ("test_should_sell_once",))]),
         ("templates/cart.html", [(16, ())]),
+        ("src/shop/tax.py", [(19, ("test_should_round",))]),
         ("src/shop/cart.py", []),
     ],
 )

@@ -1,10 +1,12 @@
 import asyncio
+import contextvars
 import http.client
 import runpy
 import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -199,3 +201,17 @@ def test_should_hold_when_many_calls_give_one_effect():
     measured = proofs.idempotent(set.add, inputs=strategies.integers(), setup=set, effects=len, examples=20)
 
     assert measured == {"calls": 3, "inputs": 20}
+
+
+def test_should_see_each_set_ups_context_and_wait_for_its_executor_when_the_operation_is_async():
+    outbox = contextvars.ContextVar("outbox")
+
+    def setup():
+        outbox.set([])
+        return outbox.get()
+
+    async def notify(state, value):
+        if not (own := outbox.get()):
+            asyncio.get_running_loop().run_in_executor(None, lambda: time.sleep(0.02) or own.append(1))
+
+    assert proofs.idempotent(notify, inputs=strategies.integers(), setup=setup, effects=len, examples=3)["inputs"] == 3

@@ -118,10 +118,10 @@ def has_connections() -> bool:
     for descriptor in map(int, os.listdir("/dev/fd")):
         with contextlib.suppress(OSError):
             if descriptor > 2 and stat.S_ISSOCK(os.fstat(descriptor).st_mode):
-                found = _socket.socket(fileno=descriptor)
+                blocks, found = os.get_blocking(descriptor), _socket.socket(fileno=descriptor)
                 try:
                     if found.type == _socket.SOCK_STREAM and found.getpeername():
                         return True
                 finally:
-                    found.detach()
+                    os.set_blocking(found.detach(), blocks)  # a default timeout would have altered that
     return False

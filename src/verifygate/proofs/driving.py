@@ -1,5 +1,6 @@
 """Calling what users hand to a proof: plain functions, coroutines, and set-ups that tidy up."""
 
+import contextvars
 import random
 import sys
 import threading
@@ -38,23 +39,27 @@ def one_loop() -> Iterator[None]:
 
 
 def finish(value: Any, keep_tasks: bool = False) -> Any:
-    """Run a coroutine to its end, and cancel the tasks that it leaves. Any other value is finished already."""
+    """Run a coroutine as `asyncio.run` would, in the proof's loop. Any other value is finished already."""
     if not isinstance(value, Coroutine):
         return value
     import asyncio
+    from concurrent.futures import ThreadPoolExecutor
 
     refuse_running_loop(value)
     if not _loop.is_shared:
         return asyncio.run(value)
     runner = _loop.runner = _loop.runner or asyncio.Runner()
-    earlier = asyncio.all_tasks(runner.get_loop())
+    loop = runner.get_loop()
+    earlier = asyncio.all_tasks(loop)
+    loop.set_default_executor(executor := ThreadPoolExecutor())
     try:
-        return runner.run(value)
+        return runner.run(value, context=contextvars.copy_context())
     finally:
-        if not keep_tasks and (left := asyncio.all_tasks(runner.get_loop()) - earlier):
-            for task in left:
+        if not keep_tasks:
+            for task in (left := asyncio.all_tasks(loop) - earlier):
                 task.cancel()
-            runner.run(asyncio.wait(left))
+            with ThreadPoolExecutor(1) as waiter:
+                runner.run(asyncio.wait([*left, loop.run_in_executor(waiter, executor.shutdown)]))
 
 
 def refuse_running_loop(coroutine: Coroutine[Any, Any, Any]) -> None:
@@ -120,12 +125,12 @@ def tracing(tracer: Any) -> Iterator[None]:
         sys.settrace(elsewhere)
         return lambda: sys.settrace(usual)
 
-    threading.settrace(tracer)
-    sys.settrace(tracer)
-    try:
-        with following(lambda: sys.gettrace() in (tracer, elsewhere), trace_this_thread):
+    with following(lambda: sys.gettrace() in (tracer, elsewhere), trace_this_thread):
+        threading.settrace(tracer)
+        sys.settrace(tracer)
+        try:
             yield
-    finally:
-        is_over = True
-        sys.settrace(before[0])
-        threading.settrace(before[1])
+        finally:
+            sys.settrace(before[0])
+            threading.settrace(before[1])
+            is_over = True

@@ -45,3 +45,13 @@ def test_should_run_again_when_the_answer_might_be_another():
     assert runs_again(REPLAY, ending=Ending.OUT_OF_TIME)
     assert runs_again(CONTROL, result=FAIL)
     assert runs_again(CONTROL, exclusive=True)
+
+
+def test_should_really_repeat_a_red_when_the_earlier_check_saw_it_only_once():
+    runner = ScriptedRunner({"a": in_turn(FAIL, PASS)}, amend=lambda request, run: PytestRun(**vars(run)))
+    first, second = KeptRuns(runner, str), KeptRuns(runner, str)
+    first.run(REPLAY)
+    second.earlier = first.to_keep((), on_the_parent=True)
+
+    assert [second.run(REPLAY).failed("a") for _ in range(2)] == [True, False]
+    assert second.to_keep((), on_the_parent=True) == {}

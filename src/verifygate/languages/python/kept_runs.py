@@ -1,6 +1,7 @@
 """Runs that an earlier check has made, and that nothing since can have altered: they are not made again."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from verifygate.engine.runner import Mutation, Parent, Runner, RunRequest, RunResult
@@ -19,6 +20,8 @@ class KeptRuns:
         self.routes, self.abilities, self.command = runner.routes, runner.abilities, runner.command
         self.earlier: dict[str, PytestRun] = {}
         self._made: dict[str, tuple[RunRequest, PytestRun]] = {}
+        self._first: dict[str, PytestRun] = {}
+        self._times: dict[str, Iterator[int]] = {}
         self._unsteady: set[str] = set()
 
     def command_for(self, tests: Sequence[str]) -> str:
@@ -31,12 +34,14 @@ class KeptRuns:
         if isinstance(request.edit, Mutation) or not _may_be_kept(request):
             return self._runner.run(request)
         memory = request.bounds and request.bounds.memory_mb
-        name = digest(self._code(request.edit), memory, _described(request))
+        asked = digest(self._code(request.edit), memory, _described(request))
+        # A repeat is there to be another run, so each kept one answers once.
+        name = f"{asked}-{next(self._times.setdefault(asked, itertools.count()))}"
         run = self.earlier.get(name) or self._runner.run(request)
         assert isinstance(run, PytestRun)
-        first = self._made.setdefault(name, (request, run))[1]
-        if _outcomes(first) != _outcomes(run) or not _is_repeatable(request, run):
-            self._unsteady.add(name)
+        self._made[name] = request, run
+        if _outcomes(self._first.setdefault(asked, run)) != _outcomes(run) or not _is_repeatable(request, run):
+            self._unsteady.add(asked)
         return run
 
     def to_keep(self, failing: Container[str], on_the_parent: bool) -> dict[str, PytestRun]:
@@ -45,7 +50,7 @@ class KeptRuns:
             name: replace(run, provenance=None)
             for name, (request, run) in self._made.items()
             if (request.edit is not None) == on_the_parent
-            and name not in self._unsteady
+            and name.partition("-")[0] not in self._unsteady
             and not any(test in failing for test in run.tests)
         }
 

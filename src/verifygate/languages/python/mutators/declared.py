@@ -23,7 +23,7 @@ def declared_edits(source: Source, node: ast.AST) -> Iterator[Replacement]:
         lists = [one.value for one in node.keywords if one.arg in framework.guards]
         for rules in (*lists, *(node.args[:1] if last_name(node) in framework.guards else ())):
             yield from _each_alone(source, node, getattr(rules, "elts", ()))
-        for one in (one.value for one in node.keywords):
+        for one in (*node.args, *(keyword.value for keyword in node.keywords)):
             for other in (new for old, new in framework.swaps if isinstance(one, ast.Attribute) and one.attr == old):
                 end = source.span(one)[1]
                 yield Replacement("rule.swap", node, end - len(last_name(one)), end, other, one)

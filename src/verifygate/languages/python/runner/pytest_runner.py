@@ -59,6 +59,7 @@ class PytestRunner:
         self.command = project.typed(["python", *project.words])
         self._workers: dict[int, Worker] = {}
         self._numbers = itertools.count()
+        self._asked: set[Worker] = set()
         # One worker's reset would spoil another's run, unless each has a service of its own.
         self.services = Services(in_turn=bool(project.reset) and not (setup.named or project.prepare))
         self._abandoned = threading.Event()
@@ -100,7 +101,6 @@ class PytestRunner:
     def run(self, request: RunRequest) -> PytestRun:
         if request.watch:
             run = self._watch(request)
-            self._raise_if_only_a_worker_fails(run)
             if run.collected or run.halted is Cause.COMMAND or request.route == self.routes[-1]:
                 raise_if_no_tests(self.setup.project, run, self.setup.changed, self._lab.tree.paths)
             self.learn(run)
@@ -114,8 +114,11 @@ class PytestRunner:
         return _of_a_mutant(request, request.edit, run) if isinstance(request.edit, Mutation) else run
 
     def _raise_if_only_a_worker_fails(self, run: PytestRun) -> None:
-        if self.setup.named and not self.setup.project.prepare and (run.failure or run.errors or not run.finished):
-            rootdir = run.collected.rootdir if run.collected else ""
+        """Asked once of each worker: a project may have databases for only some names."""
+        is_guessed = self.setup.named and not self.setup.project.prepare and self._worker not in self._asked
+        if is_guessed and (run.failure or run.errors or run.ending is Ending.DIED):
+            self._asked.add(self._worker)
+            rootdir = (run.collected or self._jobs.watched.collected or Collected()).rootdir
             test = run.failure and posixpath.relpath(
                 posixpath.join(rootdir, run.failure.id), self.setup.project.cwd or "."
             )
@@ -196,7 +199,11 @@ class PytestRunner:
             self.services.note(worker.number, run.services)
             if resets and request.tests != () and (request.edit or not run.finished):
                 worker.reset()
-        exclusive, leaves_data = run.exclusive or is_alone, bool(run.services) and not resets
+        if request.edit is None:
+            self._raise_if_only_a_worker_fails(run)
+        # A worker with a name has services of its own, so another's control does not speak for it.
+        is_named = self.setup.named or bool(self.setup.project.prepare)
+        exclusive, leaves_data = run.exclusive or is_alone, is_named or (bool(run.services) and not resets)
         run = replace(run, exclusive=exclusive, leaves_data=leaves_data, prepared=worker.prepared)
         self.services.check(self._jobs.watched, request, run)
         return run

@@ -6,8 +6,9 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from verifygate.engine.runner import RunRequest, RunResult
+from verifygate.engine.runner import RunRequest
 from verifygate.languages.python.runner.project import PytestProject
+from verifygate.languages.python.runner.results import PytestRun
 from verifygate.languages.python.source.codebase import Codebase
 
 _CLIENTS = ("psycopg", "asyncpg", "redis", "pymysql", "mysqlclient", "pymongo")
@@ -46,11 +47,18 @@ class Services:
         for service in services:
             self._users[service].add(worker)
 
-    def check(self, watched: RunResult, request: RunRequest, run: RunResult) -> None:
+    def check(self, watched: PytestRun, request: RunRequest, run: PytestRun) -> None:
         """They are `spoiled` once tests fail with no edit, no limit and in the very order in which they passed."""
         passed = [result.id for result in watched.results if not result.failed]
         is_plain = request.stop_at_failure and not (request.edit or request.bounds)
-        if run.leaves_data and run.failure and is_plain and list(run.tests) == passed[: len(run.tests)]:
+        is_loaded_alike = request.route == watched.route and (request.route.preloaded or not request.files)
+        if (
+            run.services
+            and run.failure
+            and is_plain
+            and is_loaded_alike
+            and list(run.tests) == passed[: len(run.tests)]
+        ):
             self.spoiled = True
 
     @property

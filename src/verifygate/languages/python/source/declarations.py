@@ -67,22 +67,27 @@ def only_describes(source: Source, call: ast.Call, argument: ast.AST) -> bool:
     name = last_name(call)
     if isinstance(argument, ast.keyword):
         return argument.arg in framework.described or (argument.arg == "name" and name.endswith("Constraint"))
-    is_a_label = "django" in framework.packages and name.endswith("Field") and _is_text(argument)
-    return is_a_label or (name in framework.laid_out and last_name(argument) not in _RULES_IN_A_COLUMN)
+    is_a_label = re.fullmatch(r"django\.db\.models\.\w+Field", meaning(source, call.func)) and _is_text(argument)
+    is_a_rule = last_name(argument) in _RULES_IN_A_COLUMN or last_name(argument) in dict(framework.swaps)
+    is_a_name = name in framework.idle and call.args[0] is argument
+    return bool(is_a_label) or is_a_name or (name in framework.laid_out and not is_a_rule)
 
 
 def descriptions(source: Source, node: ast.AST) -> Iterator[ast.AST]:
     """Whole attributes, calls and labels that only describe. A call's arguments are for `only_describes`."""
     framework, names = framework_of_attribute(source, node), assigned_names(node)
-    if framework and framework.described.issuperset(names):
+    value = getattr(node, "value", None)
+    is_a_field = isinstance(value, ast.Call) and not last_name(value).endswith(("_", "gettext", "gettext_lazy"))
+    if framework and framework.attributes.issuperset(names) and not is_a_field:
         yield node
     elif isinstance(node, ast.Call) and (maker := declared_by(source, node)) and last_name(node) in maker.idle:
         yield from () if any(one.arg == "unique" for one in node.keywords) else [node]
     elif isinstance(node, ast.keyword) and node.arg == "choices":
         yield from _labels(getattr(node.value, "elts", ()))
-    elif framework and "django" in framework.packages and (value := getattr(node, "value", None)):
+    elif framework and "django" in framework.packages and value:
         is_a_member = any(last_name(base).endswith("Choices") for base in source.parents[node].bases)  # type: ignore[attr-defined]
-        yield from _labels([value] if is_a_member else getattr(value, "elts", ()) if names[0].isupper() else ())
+        is_chosen_from = re.search(rf"\bchoices\s*=\s*[\w.]*\b{names[0]}\b", source.text)
+        yield from _labels([value] if is_a_member else getattr(value, "elts", ()) if is_chosen_from else ())
 
 
 def _labels(pairs: list[ast.expr] | tuple[()]) -> Iterator[ast.AST]:

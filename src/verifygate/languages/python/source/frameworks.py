@@ -11,7 +11,7 @@ def _words(text: str) -> frozenset[str]:
 class Framework:
     """Whatever is not named here is behaviour.
 
-    `described` are keywords and class attributes that speak to people, or lay out a schema. The calls in `laid_out`
+    `described` keywords and class `attributes` speak to people, or lay out a schema. The calls in `laid_out`
     take only names and types by position, and those in `idle` change no result at all. `defaults` are keywords with
     the values that they have anyway. Each member of a list in `guards`, and each such decorator or base, is a rule
     of its own. `swaps` are values with a neighbour that means something else.
@@ -19,6 +19,7 @@ class Framework:
 
     packages: frozenset[str]
     described: frozenset[str]
+    attributes: frozenset[str] = frozenset()
     laid_out: frozenset[str] = frozenset()
     idle: frozenset[str] = frozenset()
     defaults: frozenset[str] = frozenset()
@@ -27,7 +28,7 @@ class Framework:
 
 
 _OF_A_SCHEMA = "title description examples example json_schema_extra deprecated repr"
-_OF_A_TABLE = "comment doc info index name key type_ autoincrement back_populates backref __tablename__ sort_order"
+_OF_A_TABLE = "comment doc info index name key type_ autoincrement back_populates backref sort_order"
 FRAMEWORKS = (
     Framework(_words("pydantic pydantic_settings"), _words(_OF_A_SCHEMA), guards=_words("validate_call")),
     Framework(
@@ -43,24 +44,29 @@ FRAMEWORKS = (
     Framework(
         _words("sqlalchemy flask_sqlalchemy"),
         _words(_OF_A_TABLE),
-        laid_out=_words("mapped_column Column relationship ForeignKey Index UniqueConstraint"),
+        _words("__tablename__"),
+        laid_out=_words("mapped_column Column relationship ForeignKey"),
         idle=_words("Index"),
         defaults=_words("nullable=True"),
         guards=_words("__table_args__ validates listens_for"),
     ),
     Framework(
         _words("sqlmodel"),
-        _words(f"{_OF_A_SCHEMA} index sa_type back_populates __tablename__"),
+        _words(f"{_OF_A_SCHEMA} index sa_type back_populates"),
+        _words("__tablename__"),
         guards=_words("__table_args__"),
     ),
     Framework(
         _words("django"),
         _words(
-            "help_text verbose_name verbose_name_plural label label_suffix widget widgets labels help_texts"
-            " error_messages violation_error_message db_index db_comment db_table db_table_comment db_column"
-            " db_tablespace related_name related_query_name default_related_name default_auto_field app_label indexes"
-            " list_display list_display_links list_filter list_per_page list_select_related search_fields fieldsets"
-            " date_hierarchy raw_id_fields autocomplete_fields filter_horizontal filter_vertical description help"
+            "help_text verbose_name label label_suffix widget error_messages violation_error_message db_index"
+            " db_comment db_column db_tablespace related_name related_query_name description"
+        ),
+        _words(
+            "verbose_name verbose_name_plural db_table db_table_comment default_related_name default_auto_field"
+            " app_label indexes widgets labels help_texts error_messages help list_display list_display_links"
+            " list_filter list_per_page list_select_related search_fields fieldsets date_hierarchy raw_id_fields"
+            " autocomplete_fields filter_horizontal filter_vertical"
         ),
         laid_out=_words("ForeignKey OneToOneField ManyToManyField"),
         idle=_words("Index"),
@@ -74,7 +80,8 @@ FRAMEWORKS = (
     ),
     Framework(
         _words("rest_framework"),
-        _words("help_text label style initial error_messages html_cutoff_text ref_name description"),
+        _words("help_text label style initial error_messages html_cutoff_text description"),
+        _words("ref_name"),
         defaults=_words("required=True status=200 status=HTTP_200_OK"),
         guards=_words(
             "validators permission_classes authentication_classes throttle_classes filter_backends read_only_fields"
