@@ -202,10 +202,12 @@ class PytestRunner:
         if request.edit is None:
             self._raise_if_only_a_worker_fails(run)
         # A worker with a name has services of its own, so another's control does not speak for it.
-        is_named = self.setup.named or bool(self.setup.project.prepare)
+        watched = self._jobs.watched
+        is_online = watched.services or (watched.provenance and watched.provenance.online)
+        is_named = bool(self.setup.project.prepare or (self.setup.named and is_online))
         exclusive, leaves_data = run.exclusive or is_alone, is_named or (bool(run.services) and not resets)
         run = replace(run, exclusive=exclusive, leaves_data=leaves_data, prepared=worker.prepared)
-        self.services.check(self._jobs.watched, request, run)
+        self.services.check(watched, request, run)
         return run
 
     def _run_job(self, request: RunRequest) -> PytestRun:

@@ -11,7 +11,7 @@ from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.runner.results import PytestRun
 from verifygate.languages.python.source.codebase import Codebase
 
-_CLIENTS = ("psycopg", "asyncpg", "redis", "pymysql", "mysqlclient", "pymongo")
+_CLIENTS = ("psycopg", "asyncpg", "redis", "pymysql", "pymongo")
 _CONVENTION = re.compile(rb"PYTEST_XDIST_WORKER\b|\bget_xdist_worker_id\b|def \w+\([^)]*\bworker_id\b")
 _SETS_UP = re.compile(r"(?:conftest|fixtures?|settings|config)(?:/\w+)?\.py$")
 
@@ -25,7 +25,7 @@ def follows_xdist(project: PytestProject, code: Codebase) -> bool:
     if project.way.command or not any(one.name.lower().startswith(_CLIENTS) for one in project.interpreter.installed):
         return False
     own = (path for path in code.paths if path.startswith(project.folder) and _SETS_UP.search(path))
-    return any(_CONVENTION.search(code.read(path) or b"") for path in own)
+    return any(_CONVENTION.search(code.read(path) or b"") for path in own if not code.roles.aside_by_place(path))
 
 
 def as_a_worker(number: int, count: int, run: str) -> dict[str, str]:
@@ -49,17 +49,11 @@ class Services:
 
     def check(self, watched: PytestRun, request: RunRequest, run: PytestRun) -> None:
         """They are `spoiled` once tests fail with no edit, no limit and in the very order in which they passed."""
-        passed = [result.id for result in watched.results if not result.failed]
         is_plain = request.stop_at_failure and not (request.edit or request.bounds)
         is_loaded_alike = request.route == watched.route and (request.route.preloaded or not request.files)
-        if (
-            run.services
-            and run.failure
-            and is_plain
-            and is_loaded_alike
-            and list(run.tests) == passed[: len(run.tests)]
-        ):
-            self.spoiled = True
+        if run.services and run.failure and is_plain and is_loaded_alike:
+            passed = [result.id for result in watched.results if not result.failed]
+            self.spoiled |= list(run.tests) == passed[: len(run.tests)]
 
     @property
     def used(self) -> list[str]:
