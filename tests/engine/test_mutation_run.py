@@ -21,6 +21,7 @@ from scripted import (
     load_error,
     mutant,
     mutated,
+    takes,
     target,
     when,
 )
@@ -120,12 +121,12 @@ def test_should_begin_with_the_slowest_only_when_there_is_no_budget(seconds, ord
     assert tried(runner) == order
 
 
-def test_should_begin_with_the_mutants_that_most_tests_reach_when_there_is_no_budget():
-    runner = ScriptedRunner({"a": PASS, "b": PASS})
+def test_should_begin_with_the_mutants_whose_tests_take_longest_when_there_is_no_budget():
+    runner = ScriptedRunner({"a": PASS, "b": PASS, "slow": takes(0.01, 1)})
 
-    finished(judge_of(runner), [target("narrow", "a"), target("wide", "a", "b")])
+    finished(judge_of(runner), [target("narrow", "a", "gone"), target("wide", "a", "b"), target("slow", "slow")])
 
-    assert tried(runner) == ["wide", "narrow"]
+    assert tried(runner) == ["slow", "wide", "narrow"]
 
 
 def test_should_run_and_announce_nothing_when_the_budget_is_spent():

@@ -382,6 +382,14 @@ def test_should_spare_the_extra_order_when_the_newcomers_leave_nothing_by_themse
     assert [request.tests for request in runner.requests] == [None, ("new",)]
 
 
+def test_should_spare_the_extra_order_when_no_test_came_before_the_newcomers():
+    runner = ScriptedRunner({"new": leaves(1), "a": PASS})
+
+    order_of(runner, changed("new", new=False), KEEPS_ORDER)
+
+    assert [request.tests for request in runner.requests] == [None]
+
+
 def test_should_shuffle_the_changed_files_with_more_seeds_when_the_runner_takes_no_order():
     runner = ScriptedRunner(passing("x.py::a", "x.py::new", "y.py::b"), (PLAIN,), orders=False)
 

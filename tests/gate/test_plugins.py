@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import iniconfig
-from shop import ENGINE, MUTATION, SHIPPING, START, WEAK, assert_only_the_boundary_survives
+import pytest
+from shop import ENGINE, MUTATION, SHIPPING, START, WEAK, assert_only_the_boundary_survives, jobs
 
 BUG = {**START, "src/shop/shipping.py": SHIPPING.replace(">=", ">")}
 FIXED = {"src/shop/shipping.py": SHIPPING}
@@ -193,6 +194,23 @@ def test_should_judge_by_mutants_when_code_is_compiled_again_or_refuses_our_call
     assert (run.statuses("return total"), run.statuses("raise")) == ({"killed"}, {"survived"}), run.output
     assert run.rows("function") == run.rows("branch", "false") == {"tested"}
     assert run.rows("error") == run.rows("branch", "true") == {"missing"}
+
+
+@pytest.mark.parametrize(
+    ("use", "is_warm"), [("found[1]", True), ("''.join(found[0])", False), ("[] + found[0]", False)]
+)
+def test_should_keep_mutants_warm_only_when_no_more_than_a_definitions_line_number_is_read(
+    repo, tmp_path, use, is_warm
+):
+    locates = "import inspect\nfrom shop import shipping\n"
+    locates += f"found = inspect.getsourcelines(shipping.shipping)\nassert {use}\n"
+    base = {**START, "src/shop/shipping.py": "def shipping():\n    pass\n", "src/shop/__init__.py": locates}
+    repo.change(base, WEAK)
+
+    run = repo.check(*MUTATION, env={"VERIFYGATE_TRACE": str(tmp_path / "trace")})
+
+    assert_only_the_boundary_survives(run)
+    assert all(route == "warm" for route, _ in jobs(tmp_path / "trace")) == is_warm
 
 
 def test_should_load_the_source_when_a_stale_extension_stands_beside_it(repo):

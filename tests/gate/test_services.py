@@ -32,8 +32,9 @@ LIBPQ = """import {driver}
         connection = {driver}.connect(os.environ["URL"]{suffix})
         with connection, connection.cursor() as cursor:
             cursor.execute(text)
+            count = cursor.rowcount
         connection.close()
-        return cursor.rowcount
+        return count
 
     def add():
         ask("create table if not exists seats (); insert into seats default values")
@@ -44,6 +45,35 @@ LIBPQ = """import {driver}
 REDIS = """import redis
     client = redis.from_url(os.environ["URL"])
     add, clear = lambda: client.incr("seats"), lambda: int(client.getdel("seats"))"""
+ASYNC = """import asyncio
+    {connect}
+
+    add, clear = lambda: asyncio.run(ask(1)), lambda: asyncio.run(ask(-1)) + 1"""
+SEATS = "create table if not exists seats as select 0 as n"
+ASYNC_CLIENTS = {
+    "asyncpg": f"""import asyncpg
+    async def ask(step):
+        connection = await asyncpg.connect(os.environ["URL"])
+        await connection.execute("{SEATS}")
+        count = await connection.fetchval(f"update seats set n = n + {{step}} returning n")
+        await connection.close()
+        return count""",
+    "psycopg.async": f"""import psycopg
+    async def ask(step):
+        async with await psycopg.AsyncConnection.connect(os.environ["URL"]) as connection:
+            await connection.execute("{SEATS}")
+            cursor = await connection.execute(f"update seats set n = n + {{step}} returning n")
+            return (await cursor.fetchone())[0]""",
+    "redis.asyncio": """import redis.asyncio
+    async def ask(step):
+        async with redis.asyncio.from_url(os.environ["URL"]) as client:
+            return await client.incrby("seats", step)""",
+}
+CLIENTS = {
+    **{driver: LIBPQ.format(driver=driver, suffix="") for driver in ("psycopg", "psycopg2")},
+    **{name: ASYNC.format(connect=text) for name, text in ASYNC_CLIENTS.items()},
+    "redis": REDIS,
+}
 OWN = ' + os.environ.get("PYTEST_XDIST_WORKER", "")'
 
 
@@ -55,10 +85,11 @@ def settings(**values):
     return {"verifygate.toml": "".join(f"{key} = {value!r}\n" for key, value in values.items())}
 
 
-@pytest.mark.parametrize("driver", ["psycopg2", "redis"])
+@pytest.mark.parametrize("driver", CLIENTS)
 def test_should_take_turns_and_say_why_when_the_workers_share_a_service(repo, request, driver):
-    url = f"{request.getfixturevalue('redis_url')}/3" if driver == "redis" else request.getfixturevalue("database_url")
-    repo.change(conftest(REDIS if driver == "redis" else LIBPQ.format(driver=driver, suffix="")), WEAK)
+    number = {"redis": 3, "redis.asyncio": 6}.get(driver)
+    url = f"{request.getfixturevalue('redis_url')}/{number}" if number else request.getfixturevalue("database_url")
+    repo.change(conftest(CLIENTS[driver]), WEAK)
 
     run = repo.check(*ENGINE, *TWO, env={"URL": url})
 

@@ -77,7 +77,7 @@ class MutationRun:
         self.verdicts.update({one.mutant.id: one.known for one in self._targets if one.known})
         todo = [one for one in riskiest_first(self._targets) if not one.known]
         if self._pool.budget.seconds is None:  # the slowest first, or one worker ends the run alone
-            todo.sort(key=lambda one: (not one.reach.anywhere, -len(one.reach.tests)))
+            todo.sort(key=lambda one: (not one.reach.anywhere, -self._seconds(one.reach)))
         self._unannounced = len(todo)
         if elsewhere and todo and not self._pool.budget.is_spent:
             self._running = [self._pool.submit(self._judge_elsewhere, todo, elsewhere)]
@@ -87,6 +87,10 @@ class MutationRun:
             whole = baseline.request(baseline.route, None)
             self._pool.try_company(replace(whole, skip=whole.skip | self.doubts.flaky), baseline.is_green)
         self._running = [self._pool.submit(self._judge_one, one) for one in todo]
+
+    def _seconds(self, reach: Reach) -> float:
+        results = self._judge.baseline.results
+        return sum(results[test].took.wall for test in reach.tests if test in results)
 
     def finish(self, doubts: Doubts) -> None:
         """Take back each verdict that rests on a flaky test, or that other runs may have caused."""

@@ -148,9 +148,6 @@ class OrderCheck:
         baseline = self._baseline
         names = [name for name in baseline.results if baseline.is_sound(name)]
         suspects = [name for name in names if name in self._changed and name in baseline.leave_state]
-        request = replace(baseline.request(baseline.route, suspects), checkpoints=(len(suspects) - 1,))
-        if not suspects or not self._pool.run(request).trail:
-            return RunResult()
         other = {name: at for at, name in enumerate(shuffled.tests)}
         latest, earlier, chosen = -1, [], set(suspects)
         for name in reversed(names):
@@ -158,6 +155,9 @@ class OrderCheck:
                 latest = max(latest, other.get(name, len(other)))
             elif other.get(name, -1) < latest:
                 earlier.append(name)
+        request = replace(baseline.request(baseline.route, suspects), checkpoints=(len(suspects) - 1,))
+        if not earlier or not self._pool.run(request).trail:
+            return RunResult()
         return self._pool.run_to_the_end(baseline.request(baseline.route, [*suspects, *reversed(earlier)]))
 
     def _notes(self) -> tuple[str, ...]:

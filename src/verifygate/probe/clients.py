@@ -6,6 +6,7 @@ Every process of a snapshot loads this module, so it imports only what the inter
 from __future__ import annotations
 
 import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     Address = tuple[str, object, object]
 
 POSTGRESQL = "PostgreSQL"
+_CO_COROUTINE = 0x80
 listeners: list[Callable[[str, str, str], None]] = []
 
 
@@ -24,8 +26,9 @@ def _libpq(given: dict[str, Any]) -> Address:
     return POSTGRESQL, given.get("port") or os.environ.get("PGPORT") or 5432, database or ""
 
 
-def _psycopg(module: Any, cls: object, conninfo: str = "", **others: object) -> Address:
-    return _libpq(module.conninfo.conninfo_to_dict(conninfo))
+def _psycopg(module: Any, cls: object, conninfo: str = "", **named: object) -> Address:
+    given = {key: named[key] for key in ("dbname", "user", "port") if key in named}
+    return _libpq(sys.modules["psycopg.conninfo"].conninfo_to_dict(conninfo, **given))
 
 
 def _psycopg2(module: Any, dsn: str, **others: object) -> Address:
@@ -43,7 +46,8 @@ def _redis(module: Any, connection: Any) -> Address:
 _OF_REDIS = (("Connection._connect", "UnixDomainSocketConnection._connect"), _redis)
 # By module: the functions that connect, and how to read their arguments.
 CLIENTS: dict[str, tuple[tuple[str, ...], Callable[..., Address]]] = {
-    "psycopg": (("BaseConnection._connect_gen",), _psycopg),
+    "psycopg.connection": (("Connection.connect",), _psycopg),
+    "psycopg.connection_async": (("AsyncConnection.connect",), _psycopg),
     "psycopg2": (("_connect",), _psycopg2),
     "asyncpg.connect_utils": (("_connect_addr",), _asyncpg),
     "redis.connection": _OF_REDIS,
@@ -69,14 +73,26 @@ def _hear(module: Any, holder: Any, name: str, read: Callable[..., Address]) -> 
     found = getattr(holder, "__dict__", {}).get(name)
     usual: Any = getattr(found, "__func__", found)
 
-    def connect(*args: object, **named: object) -> object:
+    def tell(args: tuple[object, ...], named: dict[str, object]) -> None:
         try:
             kind, port, database = read(module, *args, **named)
         except Exception:  # the client is about to say what is wrong with its arguments
-            return usual(*args, **named)
+            return
         for listener in listeners:
             listener(kind, str(port), str(database))
+
+    def connect(*args: object, **named: object) -> object:
+        tell(args, named)
         return usual(*args, **named)
 
+    async def connect_later(*args: object, **named: object) -> object:
+        tell(args, named)
+        return await usual(*args, **named)
+
     if found:
-        setattr(holder, name, classmethod(connect) if isinstance(found, classmethod) else connect)
+        from functools import wraps  # the client has loaded it
+
+        # A mock that takes its place is of the same kind, with the same signature.
+        is_async = hasattr(usual, "__code__") and usual.__code__.co_flags & _CO_COROUTINE
+        heard: Any = wraps(usual)(connect_later if is_async else connect)
+        setattr(holder, name, classmethod(heard) if isinstance(found, classmethod) else heard)

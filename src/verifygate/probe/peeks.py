@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -31,6 +31,24 @@ def asker(places: Layout) -> FrameType | None:
             return None
         frame = frame.f_back
     return frame
+
+
+def telling_when_read(lines: list[str], tell: Callable[[], None]) -> list[str]:
+    """The same lines. Many who ask for a definition's source want only the number of its first line."""
+
+    def telling(usual: Callable[..., Any]) -> Callable[..., Any]:
+        def method(*args: object, **named: object) -> Any:
+            tell()
+            return usual(*args, **named)
+
+        return method
+
+    unread = ("__new__", "__init__", "__len__", "__getattribute__", "__class_getitem__")
+    methods = {name: one for name, one in vars(list).items() if callable(one) and name not in unread}
+    methods["__radd__"] = lambda self, other: [*other, *self]
+    methods["__reduce_ex__"] = lambda self, protocol: (list, ([*self],))
+    made: list[str] = type("list", (list,), {name: telling(one) for name, one in methods.items()})(lines)
+    return made
 
 
 def reads_bytecode(frame: FrameType) -> bool:

@@ -71,7 +71,7 @@ class Coverage:
         inspect.getsourcelines = self._noting_source(inspect.getsourcelines)  # type: ignore[assignment]
 
     def _noting_source(self, usual: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """Whoever asks for a definition's text may compile it again, and run that copy for any test."""
+        """Whoever reads a definition's text may compile it again, and run that copy for any test."""
 
         @functools.wraps(usual)
         def getsourcelines(object: Any) -> Any:
@@ -79,8 +79,9 @@ class Coverage:
             if self._footprints and self._places.holds(real):
                 self._footprints.opened(self._places.relative(real))
             if real in loading.transforms:
-                self._note("hidden", self._places.relative(real))
                 self._peeked(real)
+                hide = functools.partial(self._note, "hidden", self._places.relative(real))
+                return peeks.telling_when_read(found[0], hide), found[1]
             return found
 
         return getsourcelines
