@@ -46,11 +46,15 @@ class Runner:
         self.log += done.stdout + done.stderr
         return done.returncode
 
-    def job(self, name, token="write", **context):
-        """Runs the job's last step, the action. The project and verifygate are installed already."""
+    def job(self, name, token="write", installs=False, **context):
+        """Runs the job's last step, the action. Unless it `installs`, the project and verifygate are there already."""
         self.check_out(self.env["GITHUB_REF"])
         self.runs += 1
-        use = yaml.safe_load((self.work / ".github/workflows/verifygate.yml").read_text())["jobs"][name]["steps"][-1]
+        *before, use = yaml.safe_load((self.work / ".github/workflows/verifygate.yml").read_text())["jobs"][name][
+            "steps"
+        ]
+        for step in (step for step in before if installs and "run" in step):
+            assert self.shell(step["run"], {}) == 0, self.log
         action = yaml.safe_load((self.work / use["uses"] / "action.yml").read_text())
         context |= {"github.token": token, "github.run_id": str(self.runs), "github.run_attempt": "1"}
         context |= {

@@ -228,6 +228,12 @@ class RecordedProgress(Progress):
     def finish(self, task):
         self.events.append(("finish", task))
 
+    def escaped(self, mutant):
+        self.events.append(("escaped", mutant.id, mutant.status))
+
+    def suite_failed(self):
+        self.events.append(("suite failed",))
+
 
 def judge_of(runner, pool=Pool, budget=None, thorough=False):
     """With the baseline run, and its requests forgotten."""

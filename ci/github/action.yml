@@ -21,7 +21,7 @@ inputs:
     description: Tells apart the comments, caches and artifacts of several uses in one workflow.
     default: verifygate
   install:
-    description: A pip requirement for verifygate. By default, the one on PATH, or else the one that holds this action.
+    description: A pip requirement for verifygate. By default, the one on PATH or in .venv, or else this action's own.
     default: ""
   token:
     description: Posts the comment; empty for none. The step that runs the tests never gets it.
@@ -31,7 +31,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -44,20 +44,22 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         SHARD: ${{ inputs.shard }}
       run: |
-        if [ -n "$INSTALL" ] || ! program=$(command -v verifygate); then
+        # In a container job, the checkout belongs to another user.
+        git rev-parse --git-dir > /dev/null 2>&1 || git config --global --add safe.directory "$PWD"
+        if [ -n "$INSTALL" ] || ! program=$(command -v verifygate || command -v "$PWD/.venv/bin/verifygate"); then
           if [ -z "$INSTALL" ] && [ ! -d "$GITHUB_ACTION_PATH/../../src/verifygate" ]; then
             echo "::error::verifygate is not installed. Add it to the test dependencies, or set the input 'install'."
             exit 2
           fi
           "$PYTHON" -m venv "$RUNNER_TEMP/verifygate"
-          "$RUNNER_TEMP/verifygate/bin/python" -m pip install -q "${INSTALL:-$GITHUB_ACTION_PATH/../..}"
+          "$RUNNER_TEMP/verifygate/bin/python" -m pip install -q "${INSTALL:-$GITHUB_ACTION_PATH/../..[stacks]}"
           program=$RUNNER_TEMP/verifygate/bin/verifygate
         fi
         echo "program=$program" >> "$GITHUB_OUTPUT"
         echo "part=${SHARD:+-shard-${SHARD%/*}}" >> "$GITHUB_OUTPUT"
 
     - if: inputs.merge != 'true'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: |
           .verifygate/cache
@@ -66,7 +68,7 @@ runs:
         restore-keys: ${{ inputs.name }}${{ steps.setup.outputs.part }}-${{ runner.os }}-
 
     - if: inputs.merge == 'true'
-      uses: actions/download-artifact@v4
+      uses: actions/download-artifact@v7
       with:
         pattern: ${{ inputs.name }}-shard-*
         path: ${{ runner.temp }}/verifygate-shards
@@ -75,12 +77,13 @@ runs:
       name: Run the gate
       shell: bash
       env:
-        VERIFYGATE: ${{ steps.setup.outputs.program }}
-        STAGE: ${{ inputs.stage }}
-        BASE: ${{ inputs.base }}
-        ARGS: ${{ inputs.args }}
-        SHARD: ${{ inputs.shard }}
-        MERGE: ${{ inputs.merge }}
+        VERIFYGATE_INPUT_PROGRAM: ${{ steps.setup.outputs.program }}
+        VERIFYGATE_INPUT_STAGE: ${{ inputs.stage }}
+        VERIFYGATE_INPUT_BASE: ${{ inputs.base }}
+        VERIFYGATE_INPUT_ARGS: ${{ inputs.args }}
+        VERIFYGATE_INPUT_SHARD: ${{ inputs.shard }}
+        VERIFYGATE_INPUT_MERGE: ${{ inputs.merge }}
+        VERIFYGATE_INPUT_NAME: ${{ inputs.name }}
       run: |
         case "$GITHUB_EVENT_NAME:$GITHUB_REF" in
           pull_request*) usual="pr" ;;
@@ -90,19 +93,20 @@ runs:
         esac
         out=.verifygate/reports
         reports=(--json "$out/report.json" --html "$out/report.html" --sarif "$out/report.sarif" --junit "$out/junit.xml")
-        read -r -d '' -a more <<< "$ARGS" || true
+        read -r -d '' -a more <<< "$VERIFYGATE_INPUT_ARGS" || true
         rm -rf "$out" .verifygate/last.json
         status=0
-        if [ "$MERGE" = true ]; then
-          shards=()
-          while read -r found; do shards+=("$found"); done < <(find "$RUNNER_TEMP/verifygate-shards" -name report.json)
-          "$VERIFYGATE" merge "${shards[@]}" "${reports[@]}" || status=$?
+        if [ "$VERIFYGATE_INPUT_MERGE" = true ]; then
+          shopt -s nullglob
+          shards=("$RUNNER_TEMP/verifygate-shards"/{"$VERIFYGATE_INPUT_NAME"-shard-*/,}report.jso[n])
+          "$VERIFYGATE_INPUT_PROGRAM" merge "${shards[@]}" "${reports[@]}" || status=$?
         else
-          "$VERIFYGATE" check ${BASE:+"$BASE"} --fetch --stage "${STAGE:-$usual}" ${SHARD:+--shard "$SHARD"} \
+          "$VERIFYGATE_INPUT_PROGRAM" check ${VERIFYGATE_INPUT_BASE:+"$VERIFYGATE_INPUT_BASE"} --fetch \
+            --stage "${VERIFYGATE_INPUT_STAGE:-$usual}" ${VERIFYGATE_INPUT_SHARD:+--shard "$VERIFYGATE_INPUT_SHARD"} \
             "${reports[@]}" "${more[@]}" || status=$?
         fi
         # A shard sees only part of the evidence, so its verdict is left to the merge.
-        if [ -n "$SHARD" ] && { [ "$status" = 1 ] || [ "$status" = 3 ]; }; then status=0; fi
+        if [ -n "$VERIFYGATE_INPUT_SHARD" ] && { [ "$status" = 1 ] || [ "$status" = 3 ]; }; then status=0; fi
         exit "$status"
 
     - name: Comment on the pull request
@@ -118,7 +122,7 @@ runs:
 
     - if: always() && inputs.merge != 'true'
       continue-on-error: true
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: |
           .verifygate/cache
@@ -127,7 +131,7 @@ runs:
 
     - if: always()
       continue-on-error: true
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.name }}${{ steps.setup.outputs.part }}
         path: .verifygate/reports

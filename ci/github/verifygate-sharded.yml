@@ -7,7 +7,8 @@ on:
   merge_group: # pre-merge
   schedule: # nightly
     - cron: "17 3 * * *"
-  push: # pre-release
+  push: # pre-merge, which saves the cache and the map that pull requests restore; on a tag, pre-release
+    branches: ["main"]
     tags: ["v*"]
 
 permissions:
@@ -25,11 +26,11 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
           persist-credentials: false # or the tests could read the token from .git/config
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install the project and what its tests need
@@ -46,11 +47,11 @@ jobs:
       contents: read
       pull-requests: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
           persist-credentials: false # or the tests could read the token from .git/config
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install the project and what its tests need

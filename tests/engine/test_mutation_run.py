@@ -88,7 +88,8 @@ def test_should_judge_and_announce_each_mutant_when_none_is_known():
     run = finished(judge, [target("x", "a", "b"), target("y", "a")], progress=progress, changed={"b"})
 
     assert (run.verdicts["x"], run.verdicts["y"].status) == (BY_B, SURVIVED)
-    assert progress.events == [("start", "mutants", 2), *[("advance", "mutants")] * 2, ("finish", "mutants")]
+    step = ("advance", "mutants")
+    assert progress.events == [("start", "mutants", 2), step, ("escaped", "y", SURVIVED), step, ("finish", "mutants")]
 
 
 def test_should_neither_run_nor_count_a_mutant_when_its_verdict_is_known():
@@ -378,3 +379,23 @@ def test_should_keep_the_baselines_doubts_when_a_verdict_brings_none():
         return [(0, BY_B)]
 
     assert finished(judge, [target("m", "b")], elsewhere=elsewhere).doubts == A_IS_FLAKY
+
+
+def test_should_tell_of_each_escape_and_count_only_what_runs_when_some_verdicts_are_known():
+    progress, known = RecordedProgress(), MutantVerdict(SURVIVED)
+    targets = [target("old", "a", known=known), target("x", "a"), target("y", "a"), target("unreached")]
+
+    finished(judge_of(ScriptedRunner({"a": kills("x")})), targets, progress=progress)
+
+    escapes = [event[1:] for event in progress.events if event[0] == "escaped"]
+    assert escapes == [("old", SURVIVED), ("y", SURVIVED), ("unreached", MutantStatus.NO_COVERAGE)]
+    assert progress.events.count(("advance", "mutants")) == 3
+
+
+@pytest.mark.parametrize(("unvetted", "killer"), [(True, "b"), (False, "a")])
+def test_should_vet_a_known_killer_only_when_an_interrupted_run_left_it(unvetted, killer):
+    runner = ScriptedRunner({"a": in_turn(PASS, FAIL, PASS), "b": KILLS})
+
+    run = finished(judge_of(runner), [target("x", "a", "b", known=replace(BY_A, unvetted=unvetted))])
+
+    assert run.verdicts["x"].killed_by == killer

@@ -528,3 +528,41 @@ def test_should_name_the_line_when_a_mutant_is_killed_only_by_chance():
         "A mutant of shop.py:1 is killed only by chance: with other random numbers, a passes. "
         "A test that fixes them would always catch it.",
     )
+
+
+# A recheck, and failing fast
+
+
+@pytest.mark.parametrize(("wanted", "expected"), [("y", [NOT_RUN, SURVIVED]), ("", [NOT_RUN, NOT_RUN])])
+def test_should_run_no_other_mutant_when_only_some_are_wanted(wanted, expected):
+    assert statuses(evidence_of(*a_fix(), options=Options(only_mutants=frozenset(wanted)))) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "result", "is_told"),
+    [
+        (Options(fail_fast=True), when(on_parent, PASS, FAIL), True),
+        (Options(fail_fast=True), FAIL, False),
+        (Options(fail_fast=True, audit=("shop.py",)), FAIL, False),
+        (Options(), when(on_parent, PASS, FAIL), False),
+    ],
+)
+def test_should_tell_of_a_failing_suite_only_when_it_fails_fast_and_the_failure_is_new(options, result, is_told):
+    progress = RecordedProgress()
+
+    evidence_of(ScriptedRunner({"a": PASS, "b": result}), options=options, progress=progress)
+
+    assert (("suite failed",) in progress.events) == is_told
+
+
+@pytest.mark.parametrize(
+    ("order", "notes"), [("yxz", ("--fail-fast ended the mutants' budget, with 2 of 3 not run.",)), ("xy", ())]
+)
+def test_should_say_what_was_left_when_a_survivor_ends_the_budget(order, notes):
+    budget, progress = ScriptedBudget(), RecordedProgress()
+    progress.escaped = lambda mutant: budget.end()
+    runner = ScriptedRunner({"a": fails_if(lambda scene: scene.mutant == "x")})
+
+    evidence = evidence_of(runner, ScriptedAdapter([target(m, "a") for m in order]), budget=budget, progress=progress)
+
+    assert evidence.notes == notes

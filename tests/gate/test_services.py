@@ -195,6 +195,7 @@ spec.loader.exec_module(step := importlib.util.module_from_spec(spec))
 def test_should_judge_a_migration_by_whether_it_is_run(repo, files, status):
     run = repo.change({**START, **files}, MIGRATION).check(*MUTATION)
     assert (run.rows("symbol", "migration"), run.report["mutants"]) == ({status}, [])
+    assert ("Make the tests' database by migrating" in run.output) == (status == "missing")
 
 
 def test_should_fail_only_its_three_proofs_until_they_are_mended_when_the_example_is_run(repo, postgresql):

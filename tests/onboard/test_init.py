@@ -7,7 +7,7 @@ import yaml
 from support import require
 
 from verifygate.onboard.init import Workflow, write_settings, write_workflow
-from verifygate.onboard.project import Survey
+from verifygate.onboard.project import Survey, requirement_for
 
 PYPROJECT = b'[project]\r\nname = "shop"\r\nrequires-python = ">=3.13"\r\noptional-dependencies.test = ["pytest"]'
 
@@ -43,6 +43,10 @@ def test_should_write_a_file_of_its_own_when_pyproject_cannot_take_a_table(repo)
         ({"uv.lock": "", "pyproject.toml": "dependency-groups.dev = []"}, "uv sync --locked --group dev"),
         ({"setup.py": "", "pyproject.toml": "dependency-groups.tests = []"}, "install -e . --group tests pytest"),
         ({"requirements/dev.txt": "", "requirements-$(x).txt": ""}, "install -r requirements/dev.txt pytest"),
+        ({"pyproject.toml": "project.optional-dependencies = {dev = [], Test = [], gpu = []}"}, '".[test,dev]" pytest'),
+        ({"setup.py": "", "setup.cfg": "[options.extras_require]\ntests = x\n[other]\ndev = y"}, '".[tests]" pytest'),
+        ({"setup.py": "setup(extras_require={'testing': ['x']})"}, '".[testing]" pytest'),
+        ({"poetry.lock": "", "pyproject.toml": "tool.poetry.extras.test = []"}, "--all-groups --extras test"),
     ],
 )
 def test_should_install_as_the_project_does_when_writing_a_workflow(repo, files, ending):
@@ -69,3 +73,54 @@ def test_should_satisfy_their_own_checkers_when_the_other_pipeline_files_are_rea
     for script in scripts:
         assert "${{" not in script  # an expression there would be run as code
         subprocess.run([require("shellcheck"), "-s", "bash", "-"], input=script.encode(), check=True)
+
+
+@pytest.mark.parametrize(
+    ("own", "stage", "has_rules"),
+    [
+        ("", "test", True),
+        ("stages: [build]\nmake:\n  script: make\n# not on a merge_request\n", ".post", False),
+        ("make:\n  script: make\n  only: [merge_requests]\n", ".post", True),
+        ("workflow:\n  rules: [{if: $CI_MERGE_REQUEST_ID}]\nmake:\n  script: make\n", ".post", False),
+    ],
+)
+def test_should_join_the_projects_pipelines_and_start_no_other_when_writing_for_gitlab(repo, own, stage, has_rules):
+    list(write_workflow(project(repo, {".gitlab-ci.yml": own}), Workflow.GITLAB, ""))
+
+    job = yaml.safe_load((written := repo.root / ".gitlab/verifygate.yml").read_text())["verifygate"]
+
+    assert (job["stage"], "rules" in job) == (stage, has_rules)
+    subprocess.run([require("check-jsonschema"), "--builtin-schema", "gitlab-ci", written], check=True)
+
+
+def test_should_use_the_artifact_actions_that_it_has_when_writing_for_enterprise_server(repo):
+    repo.commit().run("init", "--workflow", "--enterprise-server")
+
+    steps = yaml.safe_load((repo.root / ".github/actions/verifygate/action.yml").read_text())["runs"]["steps"]
+
+    assert {step["uses"]: set(step["with"]) for step in steps if "artifact" in step.get("uses", "")} == {
+        "actions/download-artifact@v3.1.0": {"path"},
+        "actions/upload-artifact@v3.2.2": {"name", "path", "include-hidden-files"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("origin", "expected"),
+    [
+        ({}, "verifygate[stacks]==1.2"),
+        ({"url": "https://example.com/v.whl"}, "verifygate[stacks] @ https://example.com/v.whl"),
+        (
+            {"url": "https://example.com/v", "vcs_info": {"vcs": "git", "commit_id": "ab"}},
+            "git+https://example.com/v@ab",
+        ),
+    ],
+)
+def test_should_install_the_same_verifygate_when_a_job_can_reach_its_source(origin, expected):
+    assert requirement_for(origin, "1.2", ["stacks"]).endswith(expected)
+
+
+@pytest.mark.parametrize(("needs", "warns"), [("pytest", True), ("verifygate", False)])
+def test_should_warn_only_when_the_job_will_have_no_verifygate(repo, needs, warns):
+    requirement = requirement_for({"url": "https://me:secret@example.com/v.whl"}, "1.2", [])
+    said = write_workflow(project(repo, {"requirements-dev.txt": needs}), Workflow.GITHUB, requirement)
+    assert ("will NOT find" in " ".join(said)) == warns

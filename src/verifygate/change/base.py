@@ -1,6 +1,7 @@
 """Finding the parent: the merge base of HEAD and the branch that the change will join."""
 
 import difflib
+import re
 
 from verifygate.change.git import Git
 from verifygate.errors import VerifygateError
@@ -42,3 +43,12 @@ def merge_base(git: Git, name: str, head: str) -> str:
     if shallow:
         remedy += f" This is a shallow clone. {_DEEPEN}"
     raise VerifygateError(f"The base {name} is not a branch or commit of this repository.", remedy)
+
+
+def default_branch(git: Git) -> str:
+    """Its name on the remote. Where there is none, the branch that is checked out."""
+    try:
+        name = git.text("rev-parse", "--symbolic-full-name", default_base(git)) or ""
+    except VerifygateError:
+        name = git.text("symbolic-ref", "-q", "HEAD") or ""
+    return re.sub(r"^refs/(heads|remotes/[^/]+)/", "", name) or "main"

@@ -85,7 +85,8 @@ def red_green(evidence: Evidence, rules: Rules) -> Decision:
         return ItemStatus.NOT_APPLICABLE, "the fix changes no product code", ""
     findings = [finding for finding in evidence.findings if finding.rule in ("green-on-parent", "no-red")]
     if any(not finding.reason for finding in findings):
-        return ItemStatus.FAIL, counts, "Add a test that fails without the fix. If this is no fix, pass --no-fix."
+        action = "Mend or delete each new test that shows nothing." if red else "Add a test that fails without the fix."
+        return ItemStatus.FAIL, counts, f"{action} If this is no fix, pass --no-fix."
     return ItemStatus.WAIVED if findings else ItemStatus.PASS, counts, ""
 
 

@@ -11,6 +11,15 @@ from verifygate.cli import commands
 from verifygate.cli.say import plain
 from verifygate.errors import ExitCode, VerifygateError
 
+_GROUPS = {
+    "Judge a change": ("check", "show", "recheck", "suggest", "waive"),
+    "Set up": ("init", "doctor", "backtest"),
+    "In CI": ("merge", "report", "evidence"),
+    "For coding agents": ("mcp", "hook"),
+    "Performance": ("pin", "propose"),
+    "Code that has no tests, and risky changes": ("audit", "net", "playbook", "spike"),
+}
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -21,6 +30,12 @@ class _Commands(click.Group):
             return None
         found: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
         return found
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in _GROUPS.items():
+            found = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(8), one.get_short_help_str(100)) for name, one in found if one])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -92,7 +92,7 @@ def end_on_signals() -> None:
 def run_gate(options: Options, amend: "Amend | None" = None) -> "Report":
     from dataclasses import replace
 
-    from verifygate.cli.screen import ProgressBar
+    from verifygate.cli.progress import ProgressBar
     from verifygate.gate.check import run_check
 
     end_on_signals()

@@ -27,6 +27,7 @@ class MutantVerdict:
     A kill `at_import` is no test's merit, and a `crowded` one was made beside other runs.
     A mutant that is `discarded` does not compile. `doubts` are about the tests that it met.
     `ran` is all that its runs entered, where that is known. A kill `by_chance` happens with only some random numbers.
+    One that is `unvetted` was kept from an interrupted run, which had yet to see whether its killer is flaky.
     """
 
     status: MutantStatus
@@ -38,6 +39,7 @@ class MutantVerdict:
     crowded: bool = False
     discarded: bool = False
     by_chance: bool = False
+    unvetted: bool = False
     doubts: Doubts = Doubts()
     ran: frozenset[str] | None = field(default=None, compare=False)
 

@@ -74,7 +74,9 @@ class MutationRun:
 
     def start(self, doubts: Doubts, elsewhere: Elsewhere | None = None) -> None:
         self.doubts |= doubts
-        self.verdicts.update({one.mutant.id: one.known for one in self._targets if one.known})
+        for one in self._targets:
+            if one.known:
+                self._record(one, one.known)
         todo = [one for one in riskiest_first(self._targets) if not one.known]
         if self._pool.budget.seconds is None:  # the slowest first, or one worker ends the run alone
             todo.sort(key=lambda one: (not one.reach.anywhere, -self._seconds(one.reach)))
@@ -106,8 +108,8 @@ class MutationRun:
 
     def _doubted(self) -> list[Target]:
         """The killers are vetted first, all in one run: each by itself would pay for the set-up that they share."""
-        baseline, fresh = self._judge.baseline, (self.verdicts[one.mutant.id] for one in self._targets if not one.known)
-        killers = {verdict.killed_by for verdict in fresh} - self.doubts.flaky
+        baseline, fresh = self._judge.baseline, (one for one in self._targets if not one.known or one.known.unvetted)
+        killers = {self.verdicts[one.mutant.id].killed_by for one in fresh} - self.doubts.flaky
         tests = [test for test in baseline.passing if test in killers]
         self.doubts |= self._pool.submit(self._judge.controls.vet, baseline.route, tests).result()
         return [one for one in self._targets if self._is_doubtful(one)]
@@ -152,7 +154,9 @@ class MutationRun:
         with self._lock:
             self.verdicts[one.mutant.id] = verdict
             self.doubts |= verdict.doubts
-        if not self._unannounced:
+        if verdict.status.escaped:
+            self._progress.escaped(replace(one.mutant, status=verdict.status))
+        if not self._unannounced and verdict is not one.known:
             self._progress.advance(_TASK)
 
     def kills_any(self, tests: Sequence[str]) -> bool | None:

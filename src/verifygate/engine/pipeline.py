@@ -140,6 +140,10 @@ class Pipeline:
             how = {"fix": plan.fix, "parent_differs": plan.parent_differs}
             replays = pool.submit(red_green.replay, pool, baseline, changed, **how)
         targets = self._adapter.targets(baseline) if Step.MUTATION in self._steps else ()
+        if (wanted := plan.options.only_mutants) is not None:
+            targets = [target for target in targets if target.mutant.id in wanted]
+        if plan.options.fail_fast and debt and baseline.suite("", debt.result()).newly_failed:
+            self._progress.suite_failed()
         self._reach = {target.mutant.id: target.reach for target in targets}
         doubts = self._doubt(vetted.result())
         # A chain of long runs may follow from the shuffle, so it starts before the mutants if it can.
@@ -281,7 +285,10 @@ class Pipeline:
                 f"A mutant of {place} is killed only by chance: with other random numbers, {test} passes. "
                 "A test that fixes them would always catch it."
             )
-        if left := sum(replace(verdict, doubts=Doubts()) == OUT_OF_TIME for verdict in verdicts.values()):
+        left = sum(replace(verdict, doubts=Doubts()) == OUT_OF_TIME for verdict in verdicts.values())
+        if left and self._pool.budget.ended:
+            yield f"--fail-fast ended the mutants' budget, with {left} of {len(verdicts)} not run."
+        elif left:
             spent = sorted(self._pool.spent.items(), key=lambda entry: -entry[1])
             where = ", ".join(f"{_SPENT_ON[purpose]} {seconds:.1f} s" for purpose, seconds in spent)
             yield (

@@ -16,6 +16,7 @@ from verifygate.gate.modes import choose_mode, hardened_lines, stage_environment
 from verifygate.gate.released_waivers import with_own_digests
 from verifygate.gate.remarks import remarks
 from verifygate.gate.repository_evidence import enrich, read_specs
+from verifygate.gate.watching import Watch
 from verifygate.lab.checkout import working_tree
 from verifygate.lab.progress import Progress
 from verifygate.lab.session import Lab
@@ -74,6 +75,7 @@ def _check(git: Git, options: Options, progress: Progress, amend: Amend | None, 
     with Lab.open(working_tree(git, change), options, progress) as lab:
         request = Request(change, options, settings, choose_mode(options, hardened), fix, lab, hardened, beside)
         claims = read_specs(request)
+        lab.progress = Watch(progress, waivers, settings.advisory, lab.budget if options.fail_fast else None)
         lab.environment.update(stage_environment(change, options, lab.environment))
         evidence = combine(_examine(request), remarks(request))
         interrupted, tree = lab.stopped, lab.judged.digest

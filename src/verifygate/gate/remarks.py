@@ -13,9 +13,16 @@ from verifygate.model.change import MAX_FILE_BYTES
 from verifygate.model.evidence import Evidence, Gap
 from verifygate.settings import matcher
 
+_TEXT_IS_CUT = Gap(
+    "claims",
+    "GitLab cut the merge request's description at 2,700 characters, so its later claims are unknown.",
+    "Shorten it, move its claims to a spec, or pass the whole text with --pr-text.",
+)
+
 
 def remarks(request: Request) -> Evidence:
     said = [*_unread(request), *_outside_the_checkout(request), *_of_submodules(request), *_notes(request)]
+    said += [_TEXT_IS_CUT] * request.options.pr_text_is_cut
     return Evidence(
         gaps=tuple(one for one in said if isinstance(one, Gap)),
         notes=tuple(one for one in said if isinstance(one, str)),

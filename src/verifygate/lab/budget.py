@@ -4,10 +4,10 @@ import time
 
 
 class Budget:
-    """It counts from its making. Without `seconds` it never runs out."""
+    """It counts from its making. Without `seconds` it lasts until it is `ended`."""
 
     def __init__(self, seconds: float | None = None) -> None:
-        self.seconds = seconds
+        self.seconds, self.ended = seconds, False
         self._started = time.monotonic()
 
     @property
@@ -16,7 +16,10 @@ class Budget:
 
     @property
     def is_spent(self) -> bool:
-        return self.seconds is not None and self.used >= self.seconds
+        return self.ended or (self.seconds is not None and self.used >= self.seconds)
+
+    def end(self) -> None:
+        self.ended = True
 
 
 class OutOfTime(Exception):

@@ -1,5 +1,7 @@
 """How work in progress is announced."""
 
+from verifygate.model.evidence import Mutant
+
 
 class Progress:
     """Says nothing; the command line's subclass draws a bar. Called from any thread."""
@@ -12,3 +14,9 @@ class Progress:
 
     def finish(self, task: str) -> None:
         """The task is over."""
+
+    def escaped(self, mutant: Mutant) -> None:
+        """No test has caught this mutant. The report may yet take that back."""
+
+    def suite_failed(self) -> None:
+        """The change makes a test fail. Only a run that fails fast waits to know that."""

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -13,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from verifygate.errors import VerifygateError
 from verifygate.lab.budget import Budget
 from verifygate.lab.copying import copy_files, remove_side_by_side
 from verifygate.lab.process import Child, Finished, Limits, available_cores, ran_out_of_cpu, read_output
@@ -67,6 +69,11 @@ class Lab:
     @classmethod
     @contextlib.contextmanager
     def open(cls, tree: Tree, options: Options | None = None, progress: Progress | None = None) -> Iterator["Lab"]:
+        if sys.platform == "win32":
+            raise VerifygateError(
+                "Tests cannot be run on Windows itself: the gate has no way to bound a mutant there.",
+                "Run verifygate in WSL, on a clone inside WSL's own file system.",
+            )
         with contextlib.ExitStack() as folders:
             folder = folders.enter_context(run_folder())
             is_long = len(os.fsencode(folder)) > _LONGEST_RUN_FOLDER and os.access("/tmp", os.W_OK)

@@ -107,6 +107,7 @@ class RunCache(ABC):
     def _made_of(self, tree: Tree, not_kept: str) -> _Latest:
         request, change = self._request, self._request.change
         options = replace(request.options, workers=None, budget=None, scheduler=None, steps=frozenset(), base=None)
+        options = replace(options, fail_fast=False)
         records = (p for p in change.paths if is_record(p) and not p.startswith("ledgers/waivers/"))
         files = {**tree.digests, **{p: file_digest(tree.root / p) for p in records if not p.endswith(".jsonl")}}
         parts = {

@@ -9,6 +9,9 @@ from typing import Any, TypeVar
 from verifygate.model.proof import Proof
 from verifygate.model.quality import Quality
 
+# The label of a migration's one row.
+MIGRATION_IS_RUN = "the migration is run"
+
 
 class RowKind(StrEnum):
     FUNCTION = "function"

@@ -39,7 +39,10 @@ class Isolation(StrEnum):
 
 @dataclass(frozen=True)
 class Options:
-    """None means "detect it". `audit` names whole files or folders to judge in place of a diff."""
+    """None means "detect it". `audit` names whole files or folders to judge in place of a diff.
+
+    A recheck runs `only_mutants`, by their ids, and may spare the Python test files that are `left_out`.
+    """
 
     base: str | None = None
     pytest_args: tuple[str, ...] = ()
@@ -61,3 +64,7 @@ class Options:
     audit: tuple[str, ...] = ()
     test_command: str = ""
     affected: bool = False
+    fail_fast: bool = False
+    pr_text_is_cut: bool = False
+    only_mutants: frozenset[str] | None = None
+    left_out: tuple[str, ...] = ()

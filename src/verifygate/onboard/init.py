@@ -1,6 +1,7 @@
 """The files that `init` writes. Nothing that exists is replaced."""
 
 import json
+import re
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +12,12 @@ from verifygate.onboard.project import Survey
 
 _USUAL_INSTALL = "python -m pip install -e . pytest"
 _USES = "      - uses: ./.github/actions/verifygate\n"
+_GITLAB_RULES = """\
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_TAG
+"""
 
 
 class Workflow(StrEnum):
@@ -55,28 +62,48 @@ def write_settings(project: Survey, gentle: bool) -> str:
     return "Wrote verifygate.toml."
 
 
-def _files(project: Survey, workflow: Workflow, requirement: str) -> dict[str, str]:
+def _for_gitlab(project: Survey, text: str, requirement: str) -> str:
+    """A job without rules runs where `workflow` says, or else in the pipelines of branches and tags."""
+    own = re.sub(r"(?m)^\s*#.*", "", project.text(".gitlab-ci.yml"))
+    if not re.search(r"(?m)^\s+(script|extends|trigger):|^stages:", own):  # `.post` alone makes no pipeline
+        text = re.sub(r"stage: \.post.*", "stage: test", text)
+    has_requests = re.search(r"merge_request|CI_MERGE_REQUEST", own) and not re.search(r"(?m)^workflow:", own)
+    if has_requests or not own.strip():
+        text = text.replace("  variables:\n", f"{_GITLAB_RULES}  variables:\n")
+    slug = re.sub("[^a-z0-9]", "-", project.branch.lower())[:63].strip("-")
+    text = text.replace("verifygate-main", f"verifygate-{slug}")
+    return text.replace('INSTALL: ""', f"INSTALL: {json.dumps(requirement.replace('$', '$$'))}")
+
+
+def _for_enterprise_server(action: str) -> str:
+    """It has only version 3 of the artifact actions. github.com fails any job that so much as names that one."""
+    action = re.sub(r"upload-artifact@\S+", "upload-artifact@v3.2.2", action)
+    action = re.sub(r"download-artifact@\S+", "download-artifact@v3.1.0", action)
+    return re.sub(r" +(pattern|overwrite): .*\n", "", action)
+
+
+def _files(project: Survey, workflow: Workflow, requirement: str, enterprise: bool) -> dict[str, str]:
     def fitted(name: str) -> str:
         text = _template(name).replace(_USUAL_INSTALL, project.install_command())
-        return text.replace("3.12", project.python_version())
+        return text.replace("3.12", project.python_version()).replace('["main"]', json.dumps([project.branch]))
 
     if workflow is Workflow.PRE_COMMIT:
         return {".pre-commit-config.yaml": _template("pre-commit/pre-commit-config.yaml").partition("\n")[2]}
     if workflow is Workflow.GITLAB:
-        quoted = json.dumps(requirement.replace("$", "$$"))
-        return {".gitlab/verifygate.yml": fitted("gitlab/verifygate.yml").replace('INSTALL: ""', f"INSTALL: {quoted}")}
+        return {".gitlab/verifygate.yml": _for_gitlab(project, fitted("gitlab/verifygate.yml"), requirement)}
     text = fitted(f"github/verifygate{'-sharded' * (workflow is Workflow.GITHUB_SHARDED)}.yml")
     if requirement:
         given = f"{_USES}        with:\n"
         text = text.replace(given, _USES).replace(_USES, f"{given}          install: {json.dumps(requirement)}\n")
+    action = _template("github/action.yml")
     return {
         ".github/workflows/verifygate.yml": text,
-        ".github/actions/verifygate/action.yml": _template("github/action.yml"),
+        ".github/actions/verifygate/action.yml": _for_enterprise_server(action) if enterprise else action,
     }
 
 
-def write_workflow(project: Survey, workflow: Workflow, requirement: str) -> Iterator[str]:
-    for name, text in _files(project, workflow, requirement).items():
+def write_workflow(project: Survey, workflow: Workflow, requirement: str, enterprise: bool = False) -> Iterator[str]:
+    for name, text in _files(project, workflow, requirement, enterprise).items():
         path = project.root / name
         if not path.exists() and not path.is_symlink():
             write_atomic(path, text)
@@ -91,5 +118,6 @@ def write_workflow(project: Survey, workflow: Workflow, requirement: str) -> Ite
     if workflow is Workflow.GITLAB:
         yield "Add to .gitlab-ci.yml:  include: [{local: .gitlab/verifygate.yml}]"
     yield f"The job installs the project with: {project.install_command()}"
-    if not requirement:
-        yield "It expects verifygate among those dependencies. Otherwise, give the job a pip requirement (--install)."
+    if not requirement and not project.depends_on_verifygate():
+        yield "The job will NOT find verifygate: yours came from this machine, and the project does not depend on it."
+        yield "Add it to those dependencies, or delete these files and run `init` again with --install URL."

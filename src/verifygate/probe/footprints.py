@@ -37,8 +37,6 @@ def _functions(code: CodeType, classes: str = "", outermost: str = "") -> Iterat
 
 
 def _work_of_children() -> int:
-    if sys.platform == "win32":
-        return 0
     import resource
 
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt

@@ -18,9 +18,10 @@ import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import procs
+    from . import procs, resident
 else:
     import procs
+    import resident
 
 NOT_STARTED = 127
 
@@ -52,6 +53,8 @@ def main() -> int:
         print(f"cannot start {command[0]}: {error.strerror}", file=sys.stderr)
         return NOT_STARTED
     threading.Thread(target=_follow_the_gate, args=(child,), daemon=True).start()
+    if sys.platform == "darwin" and int(memory):
+        resident.cap_group(child.pid, int(memory))
     status = child.wait()
     procs.kill_group(child.pid)
     procs.kill_orphans()

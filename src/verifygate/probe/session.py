@@ -14,7 +14,7 @@ from typing import Any
 
 import pytest
 
-from . import loading, procs, set_up
+from . import loading, procs, resident, set_up
 from .cases import describe
 from .footprints import MONITORING, Footprints
 from .messages import PLAIN_ASSERTS, Cause, Collected, Delegated, Halted, Job, Reached, Started, Tested, Waited
@@ -281,6 +281,8 @@ class _Outermost:
 
 def begin_job(job: Job) -> None:
     procs.set_limits(job.memory)
+    if sys.platform == "darwin" and job.memory:
+        resident.cap_self(job.memory)
     if job.chance is not None:
         random.seed(job.chance)
 

@@ -65,7 +65,7 @@ class Sharing:
                 if os.getpid() == self._owner and self._lock(""):
                     self._outbox.send(Locked())
 
-        if sys.platform != "win32" and not self._is_hooked:
+        if not self._is_hooked:
             self._is_hooked = True
             sys.addaudithook(hook)
 
@@ -100,8 +100,6 @@ class Sharing:
 
     def _lock(self, service: str) -> bool:
         """False if the other worker is waiting for this one too. Then both have said so, and a failure is run again."""
-        if sys.platform == "win32":
-            return False
         import fcntl
 
         try:
@@ -115,11 +113,10 @@ class Sharing:
         return True
 
     def _unlock(self, length: int, start: int) -> None:
-        if sys.platform != "win32":
-            import fcntl
+        import fcntl
 
-            with contextlib.suppress(OSError):
-                fcntl.lockf(self._locks, fcntl.LOCK_UN, length, start)
+        with contextlib.suppress(OSError):
+            fcntl.lockf(self._locks, fcntl.LOCK_UN, length, start)
 
 
 def _place_of(service: str) -> int:

@@ -28,8 +28,6 @@ _SYSTEM = ("/dev/", "/proc/", "/sys/", "/usr/share/", "/usr/lib/")
 
 
 def _is_alive(pid: int) -> bool:
-    if sys.platform == "win32":
-        return True  # signal 0 would end it
     try:
         os.kill(pid, 0)
     except OSError:

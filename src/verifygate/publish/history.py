@@ -64,3 +64,21 @@ def job_base(git: Git, job: Job, fetch: bool) -> str | None:
     else:
         found = git.text("rev-list", "-1", "--first-parent", "--before=24 hours ago", "HEAD")
     return found or git.text("rev-list", "--first-parent", "--max-parents=0", "HEAD")
+
+
+def require_the_request(git: Git, job: Job, base: str) -> None:
+    """A job that has checked out something else would find nothing wrong with it."""
+
+    def holds(later: str, earlier: str) -> bool:
+        return git.attempt("merge-base", "--is-ancestor", "--end-of-options", earlier, later).returncode == 0
+
+    if job.head and not holds("HEAD", job.head):
+        raise VerifygateError(
+            f"This checkout lacks the pull request's commit {job.head[:12]}: `pull_request_target` gives the base.",
+            "Run the gate on `pull_request`. Tests are the author's code, and must not get that event's secrets.",
+        )
+    if job.for_a_request and holds(base, "HEAD"):
+        raise VerifygateError(
+            f"{base} already holds all of this checkout, so there is no request to judge. It may be closed or merged.",
+            "Run the gate while the request is open, on its own commits.",
+        )

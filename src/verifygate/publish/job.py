@@ -23,13 +23,20 @@ class Since(Enum):
 
 @dataclass(frozen=True)
 class Job:
-    """The base is the first that is set of `commit`, `since` and the remote's `branch`."""
+    """The base is the first that is set of `commit`, `since` and the remote's `branch`.
+
+    A job that is `for_a_request` judges a pull or merge request. `head` is that request's last commit, where the job's
+    own checkout would lack it.
+    """
 
     branch: str = ""
     commit: str = ""
     since: Since | None = None
     text: str = ""
     pull_request: int | None = None
+    for_a_request: bool = False
+    head: str = ""
+    text_is_cut: bool = False
 
 
 def on_github(env: Mapping[str, str]) -> bool:
@@ -61,7 +68,10 @@ def _github(env: Mapping[str, str]) -> Job:
     if pull := event.get("pull_request"):
         branch = env.get("GITHUB_BASE_REF") or (pull.get("base") or {}).get("ref", "")
         number = pull.get("number") or event.get("number")
-        return Job(branch, text=_text(pull.get("title"), pull.get("body")), pull_request=number)
+        has_the_base = env.get("GITHUB_EVENT_NAME") == "pull_request_target"
+        head = _commit((pull.get("head") or {}).get("sha")) if has_the_base else ""
+        text = _text(pull.get("title"), pull.get("body"))
+        return Job(branch, text=text, pull_request=number, for_a_request=True, head=head)
     if group := event.get("merge_group"):
         return Job(commit=_commit(group.get("base_sha")))
     if env.get("GITHUB_REF", "").startswith("refs/tags/"):
@@ -76,7 +86,8 @@ def _gitlab(env: Mapping[str, str]) -> Job:
         # The first is set only where HEAD is a merged result. Unlike the branch, both are also right in a fork.
         commit = env.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA") or env.get("CI_MERGE_REQUEST_DIFF_BASE_SHA")
         text = _text(env.get("CI_MERGE_REQUEST_TITLE"), env.get("CI_MERGE_REQUEST_DESCRIPTION"))
-        return Job(branch, _commit(commit), text=text)
+        is_cut = env.get("CI_MERGE_REQUEST_DESCRIPTION_IS_TRUNCATED") == "true"
+        return Job(branch, _commit(commit), text=text, for_a_request=True, text_is_cut=is_cut)
     if env.get("CI_COMMIT_TAG"):
         return Job(since=Since.LAST_TAG)
     if env.get("CI_COMMIT_BRANCH") != env.get("CI_DEFAULT_BRANCH"):

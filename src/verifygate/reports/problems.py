@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from verifygate.model.evidence import Failure, Finding, Mutant, Row, RowKind, family
+from verifygate.model.evidence import MIGRATION_IS_RUN, Failure, Finding, Mutant, Row, RowKind, family
 from verifygate.model.items import ITEM_OF_RULE
-from verifygate.model.proof import Proof
+from verifygate.model.proof import ITEMS, Proof
 from verifygate.model.report import ItemStatus, Report
 from verifygate.reports.grouping import Untested, untested
 from verifygate.reports.wording import both_sides, cause_of, wording
@@ -18,7 +18,8 @@ _ITEM_OF_KIND = {RowKind.CLAIM: "claims", RowKind.BOUNDARY: "partial-completion"
 class Problem:
     """`id` is what `show` and `waive` take, or a test's id. `path` is empty where no file is to blame.
 
-    `members` are the ids of its rows and mutants, or of its finding.
+    `members` are the ids of its rows and mutants, or of its finding. `items` are those of the checklist that it
+    counts against. `action` is the part of the message that says what to do, and `tests` already run the code.
     """
 
     id: str
@@ -30,6 +31,9 @@ class Problem:
     message: str
     blocks: bool
     members: tuple[str, ...] = ()
+    items: frozenset[str] = frozenset()
+    action: str = ""
+    tests: tuple[str, ...] = ()
 
 
 def _blocking(report: Report) -> set[str]:
@@ -75,6 +79,8 @@ def what_to_add(gap: Untested) -> str:
     lead = gap.lead
     if isinstance(lead, Mutant) and gap.is_reached:
         return f"Add {lead.hint or 'a case for which the two give different results'}."
+    if isinstance(lead, Row) and lead.label == MIGRATION_IS_RUN:
+        return "Make the tests' database by migrating, or migrate in `prepare-command`."
     if isinstance(lead, Mutant) or lead.kind in (RowKind.FUNCTION, RowKind.SYMBOL):
         return (
             f"Add a test that reaches this part of `{lead.unit}`, and checks the result."
@@ -105,7 +111,8 @@ def _of_gap(gap: Untested, blocking: set[str]) -> Problem:
     rule = "surviving-mutant" if isinstance(lead, Mutant) and gap.is_reached else "missing-test"
     said = f"{what_is_wrong(gap).removesuffix('.')}. {advice(gap)}".rstrip()
     members = tuple(member.id for member in gap.members)
-    return Problem(gap.id, rule, title, lead.path, lead.line, gap.end_line, said, bool(items & blocking), members)
+    more = members, frozenset(items), what_to_add(gap), tuple(dict.fromkeys(map(family, lead.tests)))
+    return Problem(gap.id, rule, title, lead.path, lead.line, gap.end_line, said, bool(items & blocking), *more)
 
 
 def by_cause(failures: Sequence[Failure]) -> list[list[Failure]]:
@@ -125,16 +132,16 @@ def _of_failures(report: Report, failures: Sequence[Failure]) -> Problem:
     how = " as on the parent" * failure.old + others_of(failures)
     said = f"{failure.test} fails{how}.\n{failure.output[-600:]}".rstrip()
     title, blocks = "Already failing" if failure.old else "Failing test", failure_blocks(report, failure)
-    return Problem(failure.test, "test-fails", title, failure.path, failure.line, failure.line, said, blocks)
+    place = failure.path, failure.line, failure.line
+    return Problem(failure.test, "test-fails", title, *place, said, blocks, items=frozenset({"suite"}))
 
 
 def _of_proof(proof: Proof, blocks: bool) -> Problem:
     cause = proof.measurements.get("cause") or {}
     line = cause.get("line") or 1
     place = cause.get("path") or proof.test.partition("::")[0], line, line
-    return Problem(
-        proof.test, "proof-fails", f"Failed {proof.kind} proof", *place, f"{proof.test}: {proof.message}", blocks
-    )
+    title, said = f"Failed {proof.kind} proof", f"{proof.test}: {proof.message}"
+    return Problem(proof.test, "proof-fails", title, *place, said, blocks, items=frozenset({ITEMS.get(proof.kind, "")}))
 
 
 def by_fault(findings: Sequence[Finding]) -> list[list[Finding]]:
@@ -152,7 +159,8 @@ def _of_findings(report: Report, findings: Sequence[Finding]) -> Problem:
     more = f"The same holds on lines {', '.join(str(other.line) for other in others[:20])}." if others else ""
     said, place = " ".join(filter(None, (message, more, remedy))), (first.path, first.line, first.line)
     title, members = first.rule.replace("-", " ").capitalize(), tuple(finding.id for finding in findings)
-    return Problem(first.id, first.rule, title, *place, said, finding_blocks(report, first), members)
+    items = frozenset({ITEM_OF_RULE.get(first.rule, "")})
+    return Problem(first.id, first.rule, title, *place, said, finding_blocks(report, first), members, items, remedy)
 
 
 def _all(report: Report) -> Iterator[Problem]:

@@ -10,8 +10,10 @@ from urllib.parse import quote
 from verifygate import __version__
 from verifygate.model.report import ItemStatus, Report, Verdict
 from verifygate.reports.problems import Problem, problems
+from verifygate.reports.rule_help import HELP
 from verifygate.reports.wording import clip, visible
 
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 MAX_RESULTS = 25_000
 MAX_GZIPPED_BYTES = 10_000_000
 
@@ -38,20 +40,26 @@ def _result(problem: Problem, rules: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def _rule(name: str) -> dict[str, Any]:
+    title = name.replace("-", " ").capitalize()
+    said = {"text": HELP.get(name, title)}
+    advice = {"text": f"{said['text']} `verifygate show` lists each with its remedy."}
+    return {"id": name, "shortDescription": {"text": title}, "fullDescription": said, "help": advice}
+
+
 def _log(report: Report, kept: Sequence[Problem], notices: Sequence[str]) -> str:
     rules = sorted({problem.rule for problem in kept})
-    described = [{"id": rule, "shortDescription": {"text": rule.replace("-", " ").capitalize()}} for rule in rules]
     invocation = {
         "executionSuccessful": report.verdict is not Verdict.INCONCLUSIVE,
         "exitCode": int(report.exit_code),
         "toolExecutionNotifications": [{"level": "warning", "message": _message(notice)} for notice in notices],
     }
     run = {
-        "tool": {"driver": {"name": "verifygate", "version": __version__, "rules": described}},
+        "tool": {"driver": {"name": "verifygate", "version": __version__, "rules": list(map(_rule, rules))}},
         "invocations": [invocation],
         "results": [_result(problem, rules) for problem in kept],
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
 def render_sarif(report: Report) -> str:

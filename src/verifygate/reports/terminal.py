@@ -157,6 +157,6 @@ def _next(report: Report) -> Iterator[Line]:
     yield from ([], [("Next", "bold")])
     yield from ([(f"  {action}", "")] for action in dict.fromkeys(item.action for item in blocking))
     if untested(report):
-        yield [("  verifygate show ID  |  verifygate suggest  |  verifygate waive ID --as KIND --reason TEXT", "dim")]
+        yield [("  verifygate show ID | suggest | recheck | waive ID --as KIND --reason TEXT", "dim")]
     elif any(not finding.reason for finding in report.findings):
         yield [("  verifygate show ID  |  verifygate waive ID --as explained --reason TEXT", "dim")]

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from verifygate.cli.deliver import Targets, deliver, record, report_options, take_targets
-from verifygate.cli.running import PYTEST_ARGS, PassesToPytest, how_options, parse_steps, run_gate
+from verifygate.cli.running import PYTEST_ARGS, PassesToPytest, how_options, parse_steps
 from verifygate.model.options import Mode, Options, Stage
 
 
@@ -17,24 +17,27 @@ def _fitted_to_job(options: Options, targets: Targets, fetch: bool) -> Options:
     if not targets.git or not (fetch or "GITHUB_ACTIONS" in os.environ or "GITLAB_CI" in os.environ):
         return options
     from verifygate.change.base import default_base
-    from verifygate.publish.history import fetch_history, job_base
+    from verifygate.publish.history import fetch_history, job_base, require_the_request
     from verifygate.publish.job import read_job
 
     job = read_job(os.environ)
     base = options.base or job_base(targets.git, job, fetch)
     if fetch:
         base = fetch_history(targets.git, base or default_base(targets.git))
-    return replace(options, base=base, pr_text=options.pr_text or job.text)
+    if job.for_a_request:
+        require_the_request(targets.git, job, base or default_base(targets.git))
+    text = options.pr_text or job.text
+    return replace(options, base=base, pr_text=text, pr_text_is_cut=job.text_is_cut and not options.pr_text)
 
 
 def _run(options: Options, targets: Targets, repeat: int) -> int:
+    from verifygate.cli.checking import check_once
     from verifygate.errors import ExitCode
-    from verifygate.spike.traces import amend
 
     if repeat == 1:
-        return deliver(run_gate(options, amend), targets)
+        return deliver(check_once(options), targets)
     run = 1
-    while (report := run_gate(replace(options, cache=False), amend)).exit_code is ExitCode.PASS and run < repeat:
+    while (report := check_once(replace(options, cache=False))).exit_code is ExitCode.PASS and run < repeat:
         record(report, targets, run, repeat)
         run += 1
     clean = run - (report.exit_code is not ExitCode.PASS)
@@ -61,6 +64,7 @@ def _run(options: Options, targets: Targets, repeat: int) -> int:
 @click.option("--fetch", is_flag=True, help="Fetch the base, and the history that a shallow clone lacks.")
 @click.option("--repeat", type=click.IntRange(1, 1000), default=1, metavar="N", help="Require N clean runs in a row.")
 @click.option("--affected", is_flag=True, help="Run only the tests that the change can reach, by an earlier run's map.")
+@click.option("--fail-fast", is_flag=True, help="Run no more mutants once a test or a survivor blocks.")
 @click.option("--no-network", is_flag=True, help="Deny the network to tests and mutants.")
 @how_options
 @click.pass_context

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from verifygate.agents.set_up import AGENTS, set_up_agents
 from verifygate.cli.say import say
 
 
@@ -22,15 +23,32 @@ from verifygate.cli.say import say
 @click.option(
     "--install", metavar="REQUIREMENT", help="Where the pipeline gets verifygate: a wheel, a folder or a URL."
 )
-def command(gentle: bool | None, workflows: tuple[str, ...], install: str | None) -> None:
-    """Write the settings that this project needs, and on request a workflow. Never overwrites."""
+@click.option("--enterprise-server", is_flag=True, help="The workflow is for GitHub Enterprise Server.")
+@click.option(
+    "--agent",
+    "agents",
+    multiple=True,
+    is_flag=False,
+    flag_value="auto",
+    type=click.Choice(["auto", *AGENTS], case_sensitive=False),
+    help="Also write instructions into AGENTS.md, and this agent's stop hook.",
+)
+def command(
+    gentle: bool | None,
+    workflows: tuple[str, ...],
+    install: str | None,
+    enterprise_server: bool,
+    agents: tuple[str, ...],
+) -> None:
+    """Write the settings, and on request a workflow or an agent's hook. Nothing is overwritten."""
+    from verifygate.change.base import default_branch
     from verifygate.change.git import Git
     from verifygate.change.tree import working_paths
     from verifygate.onboard.init import Workflow, has_settings, write_settings, write_workflow
     from verifygate.onboard.project import Survey, own_requirement
 
     git = Git.find(Path.cwd())
-    project = Survey(git.root, working_paths(git))
+    project = Survey(git.root, working_paths(git), default_branch(git))
     undecided = gentle is None and not has_settings(project)
     if undecided and sys.stdin.isatty():
         gentle, undecided = click.confirm("Start gently, with surviving mutants as warnings?", default=True), False
@@ -38,5 +56,8 @@ def command(gentle: bool | None, workflows: tuple[str, ...], install: str | None
     if undecided:
         say('Surviving mutants will block. For a gentle start, add to the settings: advisory = ["mutation"]')
     for workflow in workflows:
-        say(*write_workflow(project, Workflow(workflow), own_requirement() if install is None else install))
+        requirement = own_requirement() if install is None else install
+        say(*write_workflow(project, Workflow(workflow), requirement, enterprise_server))
+    if agents:
+        say(*set_up_agents(git.root, [name for name in agents if name != "auto"]))
     say("Next: `verifygate doctor` says what a run would use, and `verifygate check` makes one.")

@@ -64,7 +64,7 @@ def rank(since: str, top: int, json_path: str | None) -> None:
 def pin(since: str, top: int, json_path: str | None, yes: bool, retry: bool, inputs: int, python: str | None) -> None:
     """Write and prove characterization tests for the top units."""
     from verifygate.cli.characterizing import open_project, show, write_json
-    from verifygate.cli.screen import ProgressBar
+    from verifygate.cli.progress import ProgressBar
     from verifygate.errors import ExitCode, VerifygateError
     from verifygate.lab.checkout import open_lab
     from verifygate.languages.python.runner.interpreter import find_interpreter

@@ -10,11 +10,14 @@ from verifygate.errors import VerifygateError
 
 @click.command("show", cls=PassesToPytest)
 @click.argument("name", metavar="[ID]", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print what blocks as JSON, one entry a gap.")
 @click.option("--run", is_flag=True, help="Apply the mutant in a snapshot and run the project's tests there.")
 @click.option("--python", metavar="P", help="The project's interpreter or environment, for --run.")
 @test_command_option
 @click.pass_context
-def command(ctx: click.Context, /, name: str | None, run: bool, python: str | None, test_command: str) -> int:
+def command(
+    ctx: click.Context, /, name: str | None, as_json: bool, run: bool, python: str | None, test_command: str
+) -> int:
     """Show a gap, row, mutant, finding or replayed test in full; without ID, all that is open.
 
     `show cache` says what the last run took from the cache, and why not the rest.
@@ -25,15 +28,28 @@ def command(ctx: click.Context, /, name: str | None, run: bool, python: str | No
     from verifygate.cli.screen import show
     from verifygate.model.evidence import Mutant
     from verifygate.model.options import Options
+    from verifygate.recheck.settling import chosen
     from verifygate.reports.cache_use import explain_cache
     from verifygate.reports.detail import render_detail, render_listing
+    from verifygate.reports.todo import WITHOUT_A_SUBJECT, lines_of, render_todo, todo
 
     git = Git.find(Path.cwd())
     report = load_last(git.root)
+    if as_json:
+        if run:
+            raise click.UsageError("--json cannot go with --run.")
+        entries = chosen(todo(report), [name] if name else [])
+        click.echo(render_todo(entries, verdict=report.verdict, done=report.done), nl=False)
+        return 0
     if name == "cache" and not run:
         say(*explain_cache(report))
         return 0
-    subject = name and (next((r for r in report.red_green if r.test == name), None) or find_subject(report, name))
+    replay = next((one for one in report.red_green if one.test == name), None)
+    bare = [one for one in todo(report) if one.id == name and one.rule in WITHOUT_A_SUBJECT] if name else []
+    if bare and not (replay or run):
+        say(*lines_of(bare))
+        return 0
+    subject = name and (replay or find_subject(report, name))
     if not run:
         show(render_detail(report, subject) if subject else render_listing(report))
         return 0

@@ -38,8 +38,8 @@ def command(
 ) -> None:
     """Find and prove tests for the survivors and missing rows of the change against BASE."""
     from verifygate.cli.characterizing import open_project, show, write_json
+    from verifygate.cli.progress import ProgressBar
     from verifygate.cli.running import run_gate
-    from verifygate.cli.screen import ProgressBar
     from verifygate.errors import ExitCode, VerifygateError
     from verifygate.lab.checkout import open_lab
     from verifygate.languages.python.runner.project import project_judging

@@ -87,6 +87,8 @@ def _judge(request: Request, share: Share, adapter: "PythonAdapter") -> tuple[Ev
         evidence = adapter.scope.stated(pipeline.run())
     if pipeline.interrupted or lab.stopped:
         lab.stop()
+        if not pool.collided:
+            adapter.keep_for_resuming(pipeline)
         return evidence, ""
     assert pipeline.baseline is not None
     if doubt := adapter.scope.needs_the_others(adapter.covered(pipeline.baseline), evidence):
@@ -265,7 +267,7 @@ class PythonAdapter(Adapter):
         if not why_unrepeatable(coverage):
             known = OfTheParent(self._old_failures, to_keep(on_the_parent=True))
             self._parent_cache.keep(known, coverage.provenance.outside)
-        if not self.scope.affected:
+        if not self.scope.affected and self._request.options.only_mutants is None:
             save_map(self._request, self._project, coverage)
             if self._request.options.affected and (why := why_no_map(coverage)):
                 evidence = combine(evidence, Evidence(notes=(f"No map was made: {why}.",)))
@@ -273,6 +275,11 @@ class PythonAdapter(Adapter):
             self._verdicts.save(self._planned(), pipeline.verdicts, to_keep(on_the_parent=False), coverage)
         reused = self._verdicts.reused if self._verdicts else 0
         return self._key.remember(evidence, why_unrepeatable(coverage), coverage.provenance.outside, reused)
+
+    def keep_for_resuming(self, pipeline: Pipeline) -> None:
+        verdicts = pipeline.verdicts
+        if self._verdicts and pipeline.baseline and verdicts and not any(one.doubts for one in verdicts.values()):
+            self._verdicts.save(self._planned(), verdicts, {}, self.covered(pipeline.baseline), interrupted=True)
 
     def _code_digest(self, parent: Parent | None) -> str:
         """Of the snapshot that a run on the parent has. For today's code, the cache of verdicts says what holds."""

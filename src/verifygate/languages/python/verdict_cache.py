@@ -163,6 +163,7 @@ class VerdictCache:
         verdicts: Mapping[str, MutantVerdict],
         runs: Mapping[str, PytestRun],
         coverage: CoverageMap,
+        interrupted: bool = False,
     ) -> None:
         if self._cache is None or why_unrepeatable(coverage):
             return
@@ -170,7 +171,8 @@ class VerdictCache:
         kept = {} if self._different or self._edited else dict(self._earlier)
         for one in planned:
             if (verdict := verdicts.get(one.mutant.id)) and not verdict.status.unknown:
-                kept[_name(one)] = replace(verdict, crowded=False, doubts=Doubts()), self._reached[_name(one)]
+                verdict = replace(verdict, crowded=interrupted and verdict.crowded, unvetted=interrupted)
+                kept[_name(one)] = replace(verdict, doubts=Doubts()), self._reached[_name(one)]
         outside, calls = self._key.outside(coverage.provenance.outside), coverage.calls
         at_import = tuple(calls.importers if calls else ())
         entry = _Entry(

@@ -12,6 +12,7 @@ from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.codebase import Codebase
 from verifygate.model.evidence import Evidence, Outcome, family
+from verifygate.probe.messages import LeftOut
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class RunScope:
 
     @classmethod
     def of(cls, request: Request, project: PytestProject, code: Codebase, codes: Sequence[ChangedCode]) -> "RunScope":
+        if files := request.options.left_out:
+            return cls(Affected(LeftOut(files), {}, len(files)))
         if not request.options.affected:
             return cls()
         if not request.change.files:

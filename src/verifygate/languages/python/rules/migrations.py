@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.source.digests import code_digest
 from verifygate.languages.python.source.migrations import Migration
-from verifygate.model.evidence import Row, RowKind
+from verifygate.model.evidence import MIGRATION_IS_RUN, Row, RowKind
 from verifygate.model.ids import make_id
 
-_NOT_RUN = "no test runs it: make the tests' database by migrating, or migrate in `prepare-command`"
+_NOT_RUN = "no test runs it"
 
 
 def migration_rows(migrations: Sequence[Migration], coverage: CoverageMap) -> Iterator[Row]:
@@ -23,7 +23,7 @@ def migration_rows(migrations: Sequence[Migration], coverage: CoverageMap) -> It
             line=one.entry.first_line,
             unit=one.entry.node.name,
             kind=RowKind.SYMBOL,
-            label="the migration is run",
+            label=MIGRATION_IS_RUN,
             test_type="Integration",
             digest=code_digest(one.source.statements),
             tests=tests,

@@ -25,23 +25,33 @@ def python_in(environment: Path) -> Path | None:
     return next((environment / name for name in names if (environment / name).is_file()), None)
 
 
+def _hooks_own(env: Mapping[str, str]) -> Path | None:
+    """The environment that pre-commit made and activated for the hook. It has verifygate, and not the project."""
+    active = Path(env.get("VIRTUAL_ENV", ""))
+    return active if env.get("PRE_COMMIT") and active.name.startswith("py_env-") else None
+
+
+def python_on_path(env: Mapping[str, str]) -> str | None:
+    own, folders = _hooks_own(env), env.get("PATH", os.defpath).split(os.pathsep)
+    path = os.pathsep.join(folder for folder in folders if Path(folder).parent != own)
+    return shutil.which("python", path=path) or shutil.which("python3", path=path)
+
+
 def environments(root: Path, folder: str, env: Mapping[str, str]) -> Iterator[tuple[Path, str]]:
     """The likeliest first, each with the reason. A member's own comes before the active one, which is another's."""
     conda = env.get("CONDA_PREFIX") if env.get("CONDA_DEFAULT_ENV") != "base" else None
-    active = env.get("VIRTUAL_ENV") or conda
+    active = (None if _hooks_own(env) else env.get("VIRTUAL_ENV")) or conda
     places = [root / above for above in folders_above(os.path.join(folder, "."))]
     for place in places[:-1]:
         yield from _inside(root, place)
-    if active and not env.get("PRE_COMMIT"):  # that activates the hook's own, which has verifygate and not the project
+    if active:
         yield Path(active), "the active environment"
     if named := env.get("UV_PROJECT_ENVIRONMENT"):
         yield root / named, "named by UV_PROJECT_ENVIRONMENT"
     yield from _inside(root, root)
     for place in places:
         yield from _managed(place, env)
-    if active:
-        yield Path(active), "the active environment"
-    if not _is_installed_on_path(root, folder):
+    if not _is_installed_on_path(root, folder, env):
         yield from _of_tox_or_nox(root, root / folder)
         if (root / ".git").is_file() and (main := Git(root).path("objects").resolve().parent).name == ".git":
             yield from ((main.parent / place.relative_to(root) / ".venv", "the main worktree's") for place in places)
@@ -73,7 +83,7 @@ def _of_tox_or_nox(root: Path, place: Path) -> Iterator[tuple[Path, str]]:
             yield path, f"the project's {path.relative_to(root).as_posix()}"
 
 
-def _is_installed_on_path(root: Path, folder: str) -> bool:
-    name, python = Manifests(folder, reader(root)).name, shutil.which("python") or shutil.which("python3")
+def _is_installed_on_path(root: Path, folder: str, env: Mapping[str, str]) -> bool:
+    name, python = Manifests(folder, reader(root)).name, python_on_path(env)
     records = Path(python).parents[1].glob("lib/python*/site-packages/*.dist-info") if python and name else ()
     return any(plain_name(record.name.partition("-")[0]) == name for record in records)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from verifygate import probe
 from verifygate.errors import VerifygateError
-from verifygate.languages.python.runner.environments import environments, python_in
+from verifygate.languages.python.runner.environments import environments, python_in, python_on_path
 from verifygate.model.environment import for_tests
 
 PROBE = Path(probe.__file__).parent
@@ -56,7 +56,7 @@ def _choose(root: Path, folder: str, asked: str | None, env: Mapping[str, str]) 
     for place, why in environments(root, folder, env):
         if python := python_in(place):
             return os.path.abspath(python), why
-    if on_path := shutil.which("python") or shutil.which("python3"):
+    if on_path := python_on_path(env):
         return os.path.abspath(on_path), "the first on PATH"
     raise VerifygateError("No Python interpreter was found for the project.", _NAME_ONE)
 

@@ -8,8 +8,6 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
-import sys
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -117,17 +115,13 @@ def _start_line(probe: Path, home: Path) -> str:
 
 
 def _thin_environment(folder: Path, interpreter: Interpreter, start: str) -> str:
-    if sys.platform == "win32":
-        subprocess.run([interpreter.executable, "-m", "venv", "--without-pip", folder], check=True)
-        python = folder / "Scripts" / "python.exe"
-    else:
-        python = folder / "bin" / "python"
-        python.parent.mkdir(parents=True)
-        for name in ("python", "python3", "python{}.{}".format(*interpreter.version)):
-            python.with_name(name).symlink_to(interpreter.base)
-        settings = f"home = {os.path.dirname(interpreter.base)}\ninclude-system-site-packages = false\n"
-        (folder / "pyvenv.cfg").write_text(settings)
-        _lend_programs(python, interpreter)
+    python = folder / "bin" / "python"
+    python.parent.mkdir(parents=True)
+    for name in ("python", "python3", "python{}.{}".format(*interpreter.version)):
+        python.with_name(name).symlink_to(interpreter.base)
+    settings = f"home = {os.path.dirname(interpreter.base)}\ninclude-system-site-packages = false\n"
+    (folder / "pyvenv.cfg").write_text(settings)
+    _lend_programs(python, interpreter)
     site = folder / interpreter.site_layout
     site.mkdir(parents=True, exist_ok=True)
     # Python reads an environment's .pth files twice; the project's own should run once.

@@ -1,0 +1,45 @@
+"""`verifygate hook`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from verifygate.agents.set_up import AGENTS
+from verifygate.errors import VerifygateError
+
+
+@click.command("hook")
+@click.argument("base", required=False)
+@click.option("--agent", type=click.Choice(list(AGENTS), case_sensitive=False), default="claude", help="Who asks.")
+@click.option("--python", metavar="P", help="The project's interpreter or environment.")
+@click.option("--affected", is_flag=True, help="As for `check`.")
+def command(base: str | None, agent: str, python: str | None, affected: bool) -> None:
+    """Run the gate as a coding agent stops; `init --agent` installs it.
+
+    It reads the agent's event on standard input, and sends the agent back three times in a row at most.
+    """
+    from verifygate.agents import stop_hook
+    from verifygate.change.diff import read_change
+    from verifygate.change.git import Git
+    from verifygate.cli.checking import check_once
+    from verifygate.cli.last import save_last
+    from verifygate.evidence.freshness import save_surroundings, surroundings
+    from verifygate.model.options import Options
+    from verifygate.model.report import Verdict
+
+    sent_back = for_the_user = ""
+    try:
+        event, git = stop_hook.read_event(b"" if sys.stdin.isatty() else sys.stdin.buffer.read()), Git.find(Path.cwd())
+        if event.status == "completed" and read_change(git, base).files:
+            before, report = surroundings(git, ()), check_once(Options(base, python=python, affected=affected))
+            save_last(report)
+            save_surroundings(git, before)
+            if stop_hook.sends_back(git.root, event, report):
+                sent_back = stop_hook.reason(report)
+            elif report.verdict is not Verdict.PASS:
+                for_the_user = f"verifygate: the verdict is still `{report.verdict}`. `verifygate show` says why."
+    except VerifygateError as error:  # the agent is not to blame for the set-up
+        for_the_user = f"verifygate gave no verdict: {error}"
+    click.echo(for_the_user, err=True)
+    click.echo(stop_hook.answer(agent, sent_back, for_the_user))

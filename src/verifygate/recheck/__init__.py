@@ -1,0 +1,1 @@
+"""`verifygate recheck`: after an edit to tests, run again only what blocked."""
