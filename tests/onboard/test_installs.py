@@ -107,11 +107,19 @@ def test_should_find_the_survivor_when_githubs_job_runs_in_a_fresh_clone(repo, w
 
 
 @slow
-@pytest.mark.parametrize(("installer", "python"), [*((name, "3.11") for name in LOCKS), ("pip", "3.9")])
+@pytest.mark.parametrize(("installer", "python"), [*((name, None) for name in LOCKS), ("pip", "3.9")])
 def test_should_find_the_survivor_when_gitlabs_job_runs_in_a_fresh_clone(repo, wheel, installer, python):
+    python = python and next(Path.home().glob(f".pyenv/versions/{python}.*/bin/python"), "")
+    if python == "":
+        pytest.skip("pyenv has no Python that old")
     runner = project_with_a_change(repo, "gitlab", wheel, LOCKS[installer])
     job = yaml.safe_load((repo.root / ".gitlab/verifygate.yml").read_text())["verifygate"]
-    runner.env = {**bare(repo, python), **job["variables"], "GITLAB_CI": "true", "CI_DEFAULT_BRANCH": "base"}
+    runner.env = {
+        **bare(repo, python or sys.executable),
+        **job["variables"],
+        "GITLAB_CI": "true",
+        "CI_DEFAULT_BRANCH": "base",
+    }
     runner.check_out("change")
 
     status = runner.shell("\n".join([*job["before_script"], *job["script"]]), {"CI_COMMIT_BRANCH": "change"})
