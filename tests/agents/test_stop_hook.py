@@ -21,7 +21,7 @@ def files_of(root):
 @pytest.mark.parametrize("name", AGENTS)
 def test_should_keep_what_the_files_held_and_change_nothing_more_when_run_twice(tmp_path, name):
     agent, notes = AGENTS[name], b"\xef\xbb\xbf# Notes\r\n\r\nBe brief."
-    own = {"theme": "é", "hooks": {agent.event: [{"command": "make lint"}], "Other": []}}
+    own = {"theme": "é\ud83d", "hooks": {agent.event: [{"command": "make lint"}], "Other": []}}
     (tmp_path / agent.file).parent.mkdir()
     (tmp_path / agent.file).write_text(json.dumps(own), encoding="utf-8-sig")
     (tmp_path / "AGENTS.md").write_bytes(notes)
@@ -74,7 +74,7 @@ def test_should_send_the_agent_back_three_times_at_most_when_the_change_stays_bl
     answers = [stop(repo) for _ in range(5)]
 
     assert [one.get("decision") for one in answers] == ["block"] * 3 + [None] * 2
-    assert ("fees.py:2" in answers[0]["reason"], "still `fail`" in answers[3]["systemMessage"]) == (True, True)
+    assert ("fees.py:2" in answers[0]["reason"], "still blocked" in answers[3]["systemMessage"]) == (True, True)
     assert (stop(repo, '{"session_id": "other"}')["decision"], stop(repo, '{"status": "aborted"}')) == ("block", {})
     assert (repo.write(fee_change(99, 100)).run("recheck").exit, stop(repo)) == (0, {})
 
@@ -87,3 +87,16 @@ def test_should_let_the_agent_go_and_tell_the_user_when_the_hook_cannot_do_its_w
     repo.write({**fee_change(5, 500), ".verifygate/.gitignore": "*", ".verifygate/stop-hook.json/folder": ""})
 
     assert "gave no verdict" in stop(repo, "[" if fault == "no event" else "")["systemMessage"]
+
+
+def test_should_send_the_agent_back_when_its_edit_keeps_the_tests_from_starting(repo):
+    repo.commit(START).run("init", "--agent")
+    repo.commit().git("branch", "main")
+    assert "nope" in stop(repo.write({"conftest.py": "import nope"}))["reason"]
+
+
+def test_should_leave_the_instructions_alone_when_they_are_saved_as_utf_16(tmp_path):
+    (tmp_path / "AGENTS.md").write_text("# Notes", encoding="utf-16")
+    with pytest.raises(VerifygateError, match="Save it as UTF-8"):
+        set_up_agents(tmp_path, ())
+    assert files_of(tmp_path) == {"AGENTS.md": "# Notes".encode("utf-16")}

@@ -41,6 +41,7 @@ def test_should_settle_a_gap_with_only_the_edited_tests_and_leave_the_verdict_wh
 
     assert (status, said["settled"], said["todo"]) == (0, [gap["id"]], [])
     assert {line.split("\t")[5] for line in (tmp_path / "trace").read_text().splitlines()} == {"1"}
+    assert json.loads(repo.run("show", "--json").stdout)["stale"]
     assert (todo(repo), repo.check().exit, todo(repo)) == ([gap], 0, [])
 
 
@@ -53,7 +54,7 @@ def test_should_say_what_is_left_when_a_new_test_reaches_code_and_checks_too_lit
     assert (status, [(one["rule"], one["path"]) for one in said["todo"]]) == (1, [("surviving-mutant", tax["path"])])
 
     repo.write({"tests/test_tax.py": TAX_TEST.format("== 6")})
-    assert (repo.run("recheck", tax["ids"][-1].upper()).exit, repo.run("recheck").exit) == (0, 1)
+    assert (repo.run("recheck", said["todo"][0]["id"].upper()).exit, repo.run("recheck").exit) == (0, 1)
 
 
 def test_should_not_settle_when_a_new_test_fails(repo):
@@ -119,3 +120,38 @@ def test_should_name_the_remedy_when_there_is_nothing_to_recheck_from(repo):
     runs.append(repo.run("recheck"))
 
     assert [(run.exit, "`verifygate " in run.stderr) for run in runs] == [(2, True)] * 3
+
+
+def test_should_not_settle_when_the_new_files_name_clashes_with_anothers(repo):
+    repo.change(START, WEAK).check()
+    assert repo.write({"tests/unit/test_shipping.py": EDGE}).run("recheck").exit == 1
+
+
+def test_should_run_every_test_when_only_a_loose_file_that_one_reads_was_edited(repo):
+    reads = EDGE.replace("100", 'int(open("case.txt").read())')
+    repo.change(START, {**WEAK, "tests/test_edge.py": reads}).write({"case.txt": "500"}).check()
+    assert repo.write({"case.txt": "100"}).run("recheck").exit == 0
+
+
+def test_should_judge_gaps_and_a_weakened_test_each_its_own_way_when_both_block(repo):
+    repo.change(START, {**WEAK, "tests/test_start.py": "def test_should_import():\n    pass\n"}).check()
+
+    status, said = recheck(repo.write({"tests/test_edge.py": EDGE}))
+
+    assert (status, [one["rule"] for one in said["todo"]], len(said["settled"])) == (1, ["test-weakened"], 1)
+    assert repo.write(START).run("recheck").exit == 0
+
+
+def project(name, needs=""):
+    settings = f'[project]\nname = "{name}"\nversion = "1"\ndependencies = [{needs}]\n'
+    paths = '[tool.pytest.ini_options]\npythonpath = ["src", "../a/src"]\n'
+    return {f"{name}/pyproject.toml": settings + paths, f"{name}/tests/test_{name}.py": "def test_it():\n    assert 1"}
+
+
+def test_should_use_a_dependent_projects_new_test_and_not_fail_fast_when_it_alone_closes_the_gap(repo):
+    base = {**project("a"), **project("b", '"a"'), "a/src/shop/__init__.py": ""}
+    assert repo.change(base, {f"a/{path}": text for path, text in WEAK.items()}).check().exit == 1
+
+    repo.write({"b/tests/test_edge.py": EDGE})
+
+    assert (repo.run("recheck").exit, repo.check("--fail-fast").exit) == (0, 0)

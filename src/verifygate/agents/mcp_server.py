@@ -83,7 +83,7 @@ def make_server(python: str | None) -> MCPServer:
         """
         flags = [*interpreter, *["--affected"] * affected, *["--fail-fast"] * fail_fast]
         report = parse_json(await run(context, "check", *_words(base), *flags, "--no-github", "--json", "-"), "check")
-        return dict(json.loads(render_todo(todo(report), verdict=report.verdict, done=report.done)))
+        return dict(json.loads(render_todo(todo(report), verdict=report.verdict, done=report.done, stale=False)))
 
     @server.tool()
     async def show(context: Context, id: str | None = None) -> dict[str, Any]:

@@ -73,7 +73,8 @@ def with_hook(text: str, agent: Agent, command: str) -> str | None:
 
 
 def _as_saved(text: str, old: bytes) -> bytes:
-    return text.encode().replace(b"\n", b"\r\n" if b"\r\n" in old else b"\n")
+    """JSON may hold half of a surrogate pair, which goes back as the escape that it came as."""
+    return text.encode(errors="backslashreplace").replace(b"\n", b"\r\n" if b"\r\n" in old else b"\n")
 
 
 def set_up_agents(root: Path, names: Sequence[str]) -> list[str]:
@@ -85,6 +86,8 @@ def set_up_agents(root: Path, names: Sequence[str]) -> list[str]:
 
     found = [name for name, agent in AGENTS.items() if (root / agent.file).parent.is_dir()]
     text, old = held("AGENTS.md")
+    if b"\0" in old:
+        raise VerifygateError("AGENTS.md is not UTF-8 text, so nothing was added.", "Save it as UTF-8.")
     gap = "\n" * (2 - text.endswith("\n")) if text else ""
     files = {"AGENTS.md": None if _HEADING in text else old + _as_saved(gap + _INSTRUCTIONS, old)}
     for name in names or found or list(AGENTS)[:1]:

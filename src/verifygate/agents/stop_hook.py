@@ -3,14 +3,15 @@
 import contextlib
 import json
 from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 
 from verifygate.errors import VerifygateError
 from verifygate.files import state_folder, write_atomic
+from verifygate.lab.tree import content_digest
+from verifygate.model.change import Change
 from verifygate.model.ids import digest
-from verifygate.model.report import Report, Verdict
+from verifygate.model.report import Report
 from verifygate.reports.todo import lines_of, todo
 
 MOST_RETURNS = 3
@@ -30,7 +31,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Turn:
-    """How many times in a row the agent was sent back, and the tree with which it was last let go."""
+    """How many times in a row the agent was sent back, and a digest of the files with which it was last let go."""
 
     returns: int = 0
     let_go: str = ""
@@ -43,20 +44,21 @@ def read_event(data: bytes) -> Event:
         raise VerifygateError(f"The hook's input is not an agent's event: {error}.", "An agent runs this.") from error
 
 
-def next_turn(turn: Turn, report: Report) -> Turn:
-    if report.verdict is Verdict.PASS or report.interrupted:
+def next_turn(turn: Turn, is_blocked: bool, files: str) -> Turn:
+    if not is_blocked:
         return Turn()
-    if turn.returns >= MOST_RETURNS or turn.let_go == report.tree:
-        return Turn(let_go=report.tree)
+    if turn.returns >= MOST_RETURNS or turn.let_go == files:
+        return Turn(let_go=files)
     return Turn(turn.returns + 1)
 
 
-def sends_back(root: Path, event: Event, report: Report) -> bool:
+def sends_back(change: Change, event: Event, is_blocked: bool) -> bool:
     """Never, unless that can be counted: an error in writing the count is raised."""
-    turns, name = {}, digest(event.session_id, event.conversation_id)
+    turns, name, root = {}, digest(event.session_id, event.conversation_id), change.root
+    files = digest([(file.path, file.new and content_digest(file.new)) for file in change.files])
     with contextlib.suppress(OSError, msgspec.DecodeError):
         turns = msgspec.json.decode((root / ".verifygate" / _NAME).read_bytes(), type=dict[str, Turn])
-    turns[name] = turn = next_turn(turns.pop(name, Turn()), report)
+    turns[name] = turn = next_turn(turns.pop(name, Turn()), is_blocked, files)
     write_atomic(state_folder(root) / _NAME, msgspec.json.encode(dict(list(turns.items())[-_MOST_CONVERSATIONS:])))
     return turn.returns > 0
 

@@ -53,7 +53,8 @@ class ProgressBar(Progress):
         with self._lock:
             own = self._tasks[task] = _Task(task, total, self._clock(), self._clock())
             if not sys.stderr.isatty():
-                self._say(f"running {f'{total} ' if total is not None else 'the '}{task}")
+                name = task.removesuffix("s") if total == 1 else task
+                self._say(f"running {f'{total} ' if total is not None else 'the '}{name}")
                 return
             self._bar = self._bar or _new_bar()
             own.bar = self._bar.add_task(plain(task), total=total)

@@ -15,6 +15,7 @@ class Watch(Progress):
         self, shown: Progress, waivers: Sequence[Waiver], advisory: Sequence[str], budget: Budget | None
     ) -> None:
         self._shown, self._advisory, self._budget = shown, advisory, budget
+        self._are_final = True
         self._waived = {waiver.id for waiver in waivers}
         self._with_waived_rows = {waiver.path for waiver in waivers if waiver.id.startswith("r-")}
 
@@ -30,11 +31,15 @@ class Watch(Progress):
     def escaped(self, mutant: Mutant) -> None:
         """Whether a waiver still holds is decided later, so any that might is enough to go on."""
         is_unreached = mutant.status is MutantStatus.NO_COVERAGE
-        if mutant.id in self._waived or (is_unreached and mutant.path in self._with_waived_rows):
+        may_be_waived = mutant.id in self._waived or (is_unreached and mutant.path in self._with_waived_rows)
+        if may_be_waived or not self._are_final:
             return
         self._shown.escaped(mutant)
         if not mutant.of_a_message:
             self._fails("mutation")
+
+    def doubt_escapes(self) -> None:
+        self._are_final = False
 
     def suite_failed(self) -> None:
         self._fails("suite")

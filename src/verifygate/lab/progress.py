@@ -20,3 +20,6 @@ class Progress:
 
     def suite_failed(self) -> None:
         """The change makes a test fail. Only a run that fails fast waits to know that."""
+
+    def doubt_escapes(self) -> None:
+        """From now on, another project's tests may catch a mutant that escapes."""

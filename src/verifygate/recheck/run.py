@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from verifygate.change.diff import read_change
 from verifygate.change.git import Git
@@ -13,9 +14,11 @@ from verifygate.model.options import Options, Step
 from verifygate.model.report import Report
 from verifygate.recheck import settling
 from verifygate.recheck.asked import digests_of, load_asked
-from verifygate.recheck.edits import edits_between, needless
+from verifygate.recheck.edits import Edits, edits_between, needless
 from verifygate.reports.todo import Todo, todo
 from verifygate.settings import read_settings
+
+_FOR_GAPS = {"steps": frozenset({Step.MUTATION}), "cache": False, "affected": False, "scheduler": None}
 
 
 @dataclass(frozen=True)
@@ -43,22 +46,24 @@ def recheck(git: Git, last: Report, names: Sequence[str], check: Callable[[Optio
     edits = edits_between(asked.files, digests_of(change), roles, loose)
     if edits.source or not wanted:
         return Recheck(wanted, wanted, edits.source)
-    options = replace(asked.options, base=last.base, fail_fast=False, budget=None)
-    is_narrow = settling.are_gaps(wanted) and not edits.records
-    if is_narrow and not edits.tests:
+    gaps, rest = ([], wanted) if edits.records else settling.split(wanted)
+    if edits == Edits() and not rest:
         return Recheck(wanted, wanted, notes=("No test has been edited since the check.",))
-    if is_narrow:
-        options = replace(options, steps=frozenset({Step.MUTATION}), cache=False, affected=False, scheduler=None)
-        left_out = needless(edits.tests, change.paths, roles, read)
-        options = replace(options, only_mutants=settling.mutants_of(last, wanted), left_out=left_out)
-    elif edits.tests:  # with the same steps and no edit to a test, the cache has the whole answer
-        options = replace(options, steps=options.steps & settling.steps_for(wanted) or options.steps)
-    with contextlib.chdir(git.root / asked.folder):
-        run = check(options)
-    if run.interrupted:
-        raise KeyboardInterrupt
-    if not is_narrow:
-        return Recheck(wanted, settling.left_of_items(run, wanted, not names))
-    left = settling.left_of_gaps(last, run, wanted)
-    doubts = [*(gap.message for gap in run.gaps), *(one.message for one in run.findings if one.rule == "flaky")]
-    return Recheck(wanted, left, notes=tuple(dict.fromkeys(doubts)) if left else ())
+    options, left, doubts = replace(asked.options, base=last.base, fail_fast=False, budget=None), [], []
+
+    def run(**changes: Any) -> Report:
+        with contextlib.chdir(git.root / asked.folder):
+            report = check(replace(options, **changes))
+        if report.interrupted:
+            raise KeyboardInterrupt
+        return report
+
+    if rest:  # with the same steps and no edit to a test, the cache has the whole answer
+        steps = options.steps & settling.steps_for(rest) if edits.tests else options.steps
+        left += settling.left_of_items(run(steps=steps or options.steps), rest, not names)
+    if gaps:
+        only, left_out = settling.mutants_of(last, gaps), needless(edits.tests, change.paths, roles, read)
+        report = run(**_FOR_GAPS, only_mutants=only, left_out=left_out)
+        left += settling.left_of_gaps(last, report, gaps)
+        doubts = [*(gap.message for gap in report.gaps), *(f.message for f in report.findings if f.rule == "flaky")]
+    return Recheck(wanted, settling.with_known_ids(left, wanted), notes=tuple(dict.fromkeys(doubts)) if left else ())

@@ -16,7 +16,7 @@ _STEPS = {
     "isolation": {Step.ORDER},
     "red-green": {Step.RED_GREEN, Step.MUTATION},
     **{item: {Step.LEDGER, Step.MUTATION} for item in _OF_GAPS},
-    **{item: {Step.CHECKLIST} for item in ("golden-drift", "test-names", "internal-mocks")},
+    **{item: {Step.CHECKLIST} for item in ("tamper", "golden-drift", "test-names", "internal-mocks")},
 }
 
 
@@ -35,9 +35,17 @@ def chosen(entries: Sequence[Todo], names: Sequence[str]) -> list[Todo]:
     return list(dict.fromkeys(one for name in names for one in named(name)) if names else entries)
 
 
-def are_gaps(entries: Sequence[Todo]) -> bool:
-    """Then a new test can settle each by itself, whatever the other tests do."""
-    return all(one.path and one.items and set(one.items) <= set(_OF_GAPS) for one in entries)
+def split(entries: Sequence[Todo]) -> tuple[list[Todo], list[Todo]]:
+    """The gaps, which a new test can settle whatever the others do, and the rest. Or all, if the rest needs mutants."""
+    gaps = [one for one in entries if one.path and one.items and set(one.items) <= set(_OF_GAPS)]
+    rest = [one for one in entries if one not in gaps]
+    return ([], list(entries)) if Step.MUTATION in steps_for(rest) else (gaps, rest)
+
+
+def with_known_ids(left: Sequence[Todo], wanted: Sequence[Todo]) -> list[Todo]:
+    """What remains of a gap has an id that the last report lacks, so it goes by one of its members."""
+    known = {one.id for one in wanted}
+    return list(dict.fromkeys(one if one.id in known else replace(one, id=one.ids[0]) for one in left))
 
 
 def steps_for(entries: Sequence[Todo]) -> frozenset[Step]:

@@ -12,7 +12,7 @@ from verifygate.reports.wording import clip
 WITHOUT_A_SUBJECT = ("test-fails", "proof-fails", "item-fails", "evidence-missing")
 _MOST_TESTS = 3
 _MOST_CHARACTERS = 700
-_TO_SETTLE = "Run `verifygate check` again once it is mended."
+_TO_SETTLE = "Mend any cause that this names, and run `verifygate check` again."
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ def command(
     from verifygate.cli.last import find_subject, load_last
     from verifygate.cli.say import say
     from verifygate.cli.screen import show
+    from verifygate.evidence.freshness import Today, load_surroundings
     from verifygate.model.evidence import Mutant
     from verifygate.model.options import Options
     from verifygate.recheck.settling import chosen
@@ -39,7 +40,8 @@ def command(
         if run:
             raise click.UsageError("--json cannot go with --run.")
         entries = chosen(todo(report), [name] if name else [])
-        click.echo(render_todo(entries, verdict=report.verdict, done=report.done), nl=False)
+        stale = bool(Today(git).difference(report.tree, load_surroundings(git)))
+        click.echo(render_todo(entries, verdict=report.verdict, done=report.done, stale=stale), nl=False)
         return 0
     if name == "cache" and not run:
         say(*explain_cache(report))

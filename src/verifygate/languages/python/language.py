@@ -24,7 +24,12 @@ class Python:
         change, evidence = request.change, Evidence()
         repository = repository_of(request)
         only_maps = request.options.affected and not change.files
-        for share in map(Share, repository.tested) if only_maps else repository.shares(change.files):
+        shares = list(map(Share, repository.tested)) if only_maps else repository.shares(change.files)
+        if any(share.upstream for share in shares):
+            request.lab.progress.doubt_escapes()
+        for share in shares:
+            if _has_nothing_to_run(request, repository, share):
+                continue
             # A project's own new tests must be free to show that they kill a mutant, whoever else does.
             caught = () if share.files else (mutant.id for mutant in evidence.mutants if mutant.status.caught)
             evidence = join(evidence, _examine(request, repository, share, frozenset(caught)), share.folder)
@@ -36,6 +41,11 @@ class Python:
 def repository_of(request: Request) -> Repository:
     change, options = request.change, request.options
     return open_repository(change.root, change.paths, options, request.settings, () if options.audit else change.files)
+
+
+def _has_nothing_to_run(request: Request, repository: Repository, share: Share) -> bool:
+    left_out, paths = set(request.options.left_out), repository.paths_of(share.folder)
+    return bool(left_out) and all(path in left_out for path in paths if request.roles.is_test_module(path))
 
 
 def _examine(request: Request, repository: Repository, share: Share, caught: frozenset[str]) -> Evidence:
@@ -54,6 +64,8 @@ def _examine(request: Request, repository: Repository, share: Share, caught: fro
         concerned = any(roles.is_test(file.path) or roles.is_product(file.path) for file in share.files)
         if isinstance(error, FullDisk):
             raise
+        if request.options.left_out:  # the tests that remain may be none; a check would say what is wrong
+            return Evidence(gaps=(Gap("suite", error.cause, error.remedy),))
         if concerned or (request.options.python and len(repository.tested) < 2):
             cause = f"In {share.folder}: {error.cause}" if share.folder else error.cause
             raise VerifygateError(cause, error.remedy, exit_code=error.exit_code) from error
