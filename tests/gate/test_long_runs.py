@@ -32,11 +32,16 @@ def test_should_give_a_log_counts_an_estimate_and_each_survivor_when_the_run_is_
     now[0] = 12
     meter.tick()
     meter.tick()
+    for _ in range(20):
+        meter.advance("mutants")
+    now[0] = 22
+    meter.tick()
     meter.close()
 
     assert capsys.readouterr().err.splitlines() == [
         "verifygate: survivor at fee.py:2: a >= b  ->  a > b",
-        "verifygate: 10 of 40 mutants, about 36 s left",
+        "verifygate: 10 of 40 mutants, 36 s left at this pace",
+        "verifygate: 30 of 40 mutants, 5 s left at this pace",
     ]
 
 

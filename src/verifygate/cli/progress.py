@@ -24,14 +24,16 @@ class _Task:
     started: float
     said_at: float
     done: int = 0
+    said_done: int = 0
     bar: Any = None
 
     def state(self, now: float) -> str:
-        spent = now - self.started
+        """The pace is that since the last line: the slowest mutants go first."""
         if self.total is None:
-            return f"still running the {self.name}, after {_time(spent)}"
-        left = f", about {_time(spent / self.done * (self.total - self.done))} left" if self.done else ""
-        return f"{min(self.done, self.total)} of {self.total} {self.name}" + left * (self.done < self.total)
+            return f"still running the {self.name}, after {_time(now - self.started)}"
+        lately, left = self.done - self.said_done, max(0, self.total - self.done)
+        estimate = f", {_time((now - self.said_at) / lately * left)} left at this pace" if lately and left else ""
+        return f"{self.total - left} of {self.total} {self.name}{estimate}"
 
 
 def _time(seconds: float) -> str:
@@ -84,8 +86,8 @@ class ProgressBar(Progress):
                 self._say(self._survivors.pop(0))
             for task in (task for task in self._tasks.values() if task.bar is None):
                 if now - task.said_at >= max(_SECONDS_BETWEEN_LINES, min(60, (now - task.started) / 5)):
-                    task.said_at = now
                     self._say(task.state(now))
+                    task.said_at, task.said_done = now, task.done
 
     def close(self) -> None:
         with self._lock:

@@ -142,7 +142,7 @@ class Pipeline:
         targets = self._adapter.targets(baseline) if Step.MUTATION in self._steps else ()
         if (wanted := plan.options.only_mutants) is not None:
             targets = [target for target in targets if target.mutant.id in wanted]
-        if plan.options.fail_fast and debt and baseline.suite("", debt.result()).newly_failed:
+        if plan.options.fail_fast and debt and self._suite(baseline, debt.result()).newly_failed:
             self._progress.suite_failed()
         self._reach = {target.mutant.id: target.reach for target in targets}
         doubts = self._doubt(vetted.result())
@@ -167,6 +167,9 @@ class Pipeline:
         self._pending.discard("isolation")
         self._replays = self._with_kills(red_green.without_flaky_reds(self._replays, doubts.flaky))
         return baseline
+
+    def _suite(self, baseline: Baseline, old_debt: frozenset[str]) -> Suite:
+        return baseline.suite(self._pool.runner.command, old_debt)
 
     def _edited(self, baseline: Baseline) -> set[str]:
         """Files and tests. A test has not been edited if only a fixture or a helper in another file has."""
@@ -255,7 +258,7 @@ class Pipeline:
         unanswered = red_green.undecided(replays) if self._plan.fix else ()
         dependences = found.dependences if found else ()
         gathered = Evidence(
-            suite=baseline.suite(command, self._old_debt),
+            suite=self._suite(baseline, self._old_debt),
             mutants=mutants,
             replays=tuple(replays),
             findings=(*self._flaky(baseline), *(self._dependent(baseline, one) for one in dependences)),

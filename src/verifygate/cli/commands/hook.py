@@ -5,13 +5,9 @@ from pathlib import Path
 
 import click
 
-from verifygate.agents import stop_hook
 from verifygate.agents.set_up import AGENTS
-from verifygate.change.diff import read_change
-from verifygate.change.git import Git
 from verifygate.errors import VerifygateError
 from verifygate.model.options import Options
-from verifygate.model.report import Verdict
 
 
 @click.command("hook")
@@ -24,11 +20,15 @@ def command(base: str | None, agent: str, python: str | None, affected: bool) ->
 
     It reads the agent's event on standard input, and sends the agent back three times in a row at most.
     """
+    from verifygate.agents import stop_hook
+    from verifygate.change.diff import read_change
+    from verifygate.change.git import Git
+
     sent_back = for_the_user = ""
     try:
         event, git = stop_hook.read_event(b"" if sys.stdin.isatty() else sys.stdin.buffer.read()), Git.find(Path.cwd())
         if event.status == "completed" and (change := read_change(git, base)).files:
-            objection = _objection(git, Options(base, python=python, affected=affected))
+            objection = _objection(Options(base, python=python, affected=affected))
             if stop_hook.sends_back(change, event, bool(objection)):
                 sent_back = objection
             elif objection:
@@ -39,16 +39,20 @@ def command(base: str | None, agent: str, python: str | None, affected: bool) ->
     click.echo(stop_hook.answer(agent, sent_back, for_the_user))
 
 
-def _objection(git: Git, options: Options) -> str:
+def _objection(options: Options) -> str:
     """Tests that cannot start are one too: the agent may have broken them."""
+    from verifygate.agents.stop_hook import reason
+    from verifygate.change.git import Git
     from verifygate.cli.checking import check_once
     from verifygate.cli.last import save_last
     from verifygate.evidence.freshness import save_surroundings, surroundings
+    from verifygate.model.report import Verdict
 
+    git = Git.find(Path.cwd())
     try:
         before, report = surroundings(git, ()), check_once(options)
     except VerifygateError as error:
         return f"verifygate could not run: {error}\nMend that if your change caused it; otherwise tell the user."
     save_last(report)
     save_surroundings(git, before)
-    return "" if report.verdict is Verdict.PASS or report.interrupted else stop_hook.reason(report)
+    return "" if report.verdict is Verdict.PASS or report.interrupted else reason(report)
