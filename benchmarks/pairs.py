@@ -39,7 +39,8 @@ def call(*command: str | Path, cwd: Path) -> str:
 def commit(repo: Path, message: str) -> None:
     call("git", "add", "--all", cwd=repo)
     author = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com", "-c", "commit.gpgsign=false")
-    call("git", *author, "commit", "--allow-empty", "--message", message, cwd=repo)
+    # Packing in the background would disturb the next measurement.
+    call("git", *author, "-c", "gc.autoDetach=false", "commit", "--allow-empty", "--message", message, cwd=repo)
 
 
 def make_environment(repo: Path, python: str, packages: Sequence[str]) -> None:
