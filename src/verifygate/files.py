@@ -44,6 +44,10 @@ def decode_source(content: bytes) -> tuple[str, str]:
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    return decode_text(read_bytes(path, limit), str(path))
+
+
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -51,7 +55,12 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise VerifygateError(f"Cannot read {path}: {error.strerror}.", "Check the path and its rights.") from error
     if len(data) > limit:
         raise VerifygateError(f"{path} is larger than {limit >> 20} MiB.", "Split it, or name a smaller file.")
-    return decode_text(data, str(path))
+    return data
+
+
+def as_saved(text: str, old: bytes) -> bytes:
+    """With the line ends of `old`. JSON may hold half of a surrogate pair, which goes back as an escape."""
+    return text.encode(errors="backslashreplace").replace(b"\n", b"\r\n" if b"\r\n" in old else b"\n")
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:

@@ -100,3 +100,15 @@ def test_should_leave_the_instructions_alone_when_they_are_saved_as_utf_16(tmp_p
     with pytest.raises(VerifygateError, match="Save it as UTF-8"):
         set_up_agents(tmp_path, ())
     assert files_of(tmp_path) == {"AGENTS.md": "# Notes".encode("utf-16")}
+
+
+def test_should_tell_the_user_when_the_hooks_run_is_interrupted(repo, tmp_path):
+    stops = "import os, time\nos.kill(int(open(os.environ['SCRATCH'] + '/gate').read()), 15)\ntime.sleep(3)"
+    repo.commit(START).write({"conftest.py": stops})
+    script = 'echo $$ > "$SCRATCH/gate"; exec "$0" -P -m verifygate hook base'
+
+    done = subprocess.run(
+        ["sh", "-c", script, sys.executable], cwd=repo.root, env=repo.env, input=b"", capture_output=True
+    )
+
+    assert "interrupted" in json.loads(done.stdout)["systemMessage"]

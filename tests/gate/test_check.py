@@ -1,9 +1,12 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 from shop import ENGINE, MUTATION, START, WEAK, assert_only_the_boundary_survives, survivors, verdicts
 from support import Repo
+
+from verifygate.cli.group import cli
 
 STOCK = """
     LIMIT = 10
@@ -168,3 +171,8 @@ def test_should_find_the_weak_test_and_the_false_one_when_the_demo_runs(repo):
     run = repo.change(*sides, "Fix free shipping at exactly 100").check()
     assert "if total > 100:" in survivors(run)
     assert ["never_be_negative" in finding["subject"] for finding in run.found("green-on-parent")] == [True]
+
+
+def test_should_list_every_command_with_check_first_when_asked_for_help(repo):
+    listed = re.findall(r"(?m)^  ([a-z]+)  ", repo.run("--help").stdout)
+    assert (listed[0], sorted(listed)) == ("check", cli.list_commands(None))

@@ -8,6 +8,9 @@ import sys
 import pytest
 from shop import START, WEAK
 
+from verifygate.errors import VerifygateError
+from verifygate.lab.process import Child, Limits
+
 GROWS = "import time\nheld = b'x' * ({} << 20)\ntime.sleep({})"
 CAPS = {
     "self": "from verifygate.probe import resident\nresident.cap_self(200 << 20)\nexec(grows)",
@@ -41,3 +44,9 @@ def test_should_give_the_same_verdicts_when_it_takes_the_paths_for_macos(repo):
 def test_should_name_wsl_when_it_is_run_on_windows(repo):
     done = check_as("win32", repo.change(START, WEAK))
     assert (done.returncode, "in WSL" in done.stderr) == (2, True), done.stderr
+
+
+def test_should_start_no_child_without_a_lab_either_when_it_is_run_on_windows(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(VerifygateError, match="in WSL"):
+        Child(["true"], tmp_path, {}, Limits(), subprocess.DEVNULL, subprocess.DEVNULL)

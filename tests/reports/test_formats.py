@@ -13,6 +13,7 @@ from verifygate.model.report import Verdict
 from verifygate.reports import sarif
 from verifygate.reports.junit import render_junit
 from verifygate.reports.problems import problems
+from verifygate.reports.rule_help import HELP
 from verifygate.reports.sarif import render_sarif
 from verifygate.reports.stryker import render_stryker
 
@@ -24,6 +25,13 @@ def validated(text, name):
     document = json.loads(text.encode())
     jsonschema.validate(document, json.loads(schema.read_text()))
     return document
+
+
+def test_should_name_its_schema_and_explain_each_rule_when_it_writes_sarif():
+    log, pages = json.loads(render_sarif(awkward_report())), (Path(__file__).parents[2] / "docs/rules").glob("*.md")
+
+    assert ("sarif" in log["$schema"], {page.stem for page in pages} - {*HELP, "README"}) == (True, set())
+    assert all(HELP[rule["id"]] in rule["help"]["text"] for rule in log["runs"][0]["tool"]["driver"]["rules"])
 
 
 def test_should_meet_the_sarif_schema_when_text_is_awkward():

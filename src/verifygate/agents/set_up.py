@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from verifygate.errors import VerifygateError
-from verifygate.files import read_text, write_atomic
+from verifygate.files import as_saved, decode_text, read_bytes, write_atomic
 
 _HEADING = "## Before you finish: verifygate"
 _INSTRUCTIONS = f"""\
@@ -72,28 +72,23 @@ def with_hook(text: str, agent: Agent, command: str) -> str | None:
     return json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
 
 
-def _as_saved(text: str, old: bytes) -> bytes:
-    """JSON may hold half of a surrogate pair, which goes back as the escape that it came as."""
-    return text.encode(errors="backslashreplace").replace(b"\n", b"\r\n" if b"\r\n" in old else b"\n")
-
-
 def set_up_agents(root: Path, names: Sequence[str]) -> list[str]:
     """Without names, for the agents whose folders are there, or else the first. Writes all or nothing."""
 
     def held(name: str) -> tuple[str, bytes]:
-        path = root / name
-        return (read_text(path), path.read_bytes()) if path.exists() else ("", b"")
+        content = read_bytes(root / name) if (root / name).exists() else b""
+        return decode_text(content, name), content
 
     found = [name for name, agent in AGENTS.items() if (root / agent.file).parent.is_dir()]
     text, old = held("AGENTS.md")
     if b"\0" in old:
         raise VerifygateError("AGENTS.md is not UTF-8 text, so nothing was added.", "Save it as UTF-8.")
     gap = "\n" * (2 - text.endswith("\n")) if text else ""
-    files = {"AGENTS.md": None if _HEADING in text else old + _as_saved(gap + _INSTRUCTIONS, old)}
+    files = {"AGENTS.md": None if _HEADING in text else old + as_saved(gap + _INSTRUCTIONS, old)}
     for name in names or found or list(AGENTS)[:1]:
         text, old = held(AGENTS[name].file)
         new = with_hook(text, AGENTS[name], _command(root, name))
-        files[AGENTS[name].file] = None if new is None else _as_saved(new, old)
+        files[AGENTS[name].file] = None if new is None else as_saved(new, old)
     for name, content in files.items():
         if content:
             write_atomic(root / name, content)

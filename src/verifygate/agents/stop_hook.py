@@ -8,7 +8,7 @@ import msgspec
 
 from verifygate.errors import VerifygateError
 from verifygate.files import state_folder, write_atomic
-from verifygate.lab.tree import content_digest
+from verifygate.lab.tree import digests_of
 from verifygate.model.change import Change
 from verifygate.model.ids import digest
 from verifygate.model.report import Report
@@ -55,7 +55,7 @@ def next_turn(turn: Turn, is_blocked: bool, files: str) -> Turn:
 def sends_back(change: Change, event: Event, is_blocked: bool) -> bool:
     """Never, unless that can be counted: an error in writing the count is raised."""
     turns, name, root = {}, digest(event.session_id, event.conversation_id), change.root
-    files = digest([(file.path, file.new and content_digest(file.new)) for file in change.files])
+    files = digest(digests_of(change))
     with contextlib.suppress(OSError, msgspec.DecodeError):
         turns = msgspec.json.decode((root / ".verifygate" / _NAME).read_bytes(), type=dict[str, Turn])
     turns[name] = turn = next_turn(turns.pop(name, Turn()), is_blocked, files)

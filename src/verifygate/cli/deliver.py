@@ -138,14 +138,11 @@ def deliver(report: Report, targets: Targets, run: int = 1, of: int = 1) -> int:
     """Returns the exit status."""
     from verifygate.cli.last import save_last
     from verifygate.cli.screen import show
-    from verifygate.evidence.freshness import save_surroundings
     from verifygate.reports.terminal import render_terminal
 
     taken = "-" in targets.files.values()
     show(render_terminal(report), err=taken)
-    save_last(report)
-    if targets.git and targets.before:
-        save_surroundings(targets.git, targets.before)
+    save_last(report, targets.before)
     try:
         write_reports(report, targets.files, targets.git)
     finally:

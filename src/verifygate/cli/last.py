@@ -5,6 +5,7 @@ from pathlib import Path
 from verifygate.change.git import Git
 from verifygate.cli.say import say
 from verifygate.errors import VerifygateError
+from verifygate.evidence.freshness import Surroundings, save_surroundings
 from verifygate.files import read_text, state_folder, write_atomic
 from verifygate.model.evidence import Finding, Mutant, Row
 from verifygate.model.report import Report
@@ -13,16 +14,18 @@ from verifygate.reports.json_report import MAX_REPORT_BYTES, parse_json, render_
 from verifygate.reports.problems import problems
 
 
-def save_last(report: Report) -> None:
-    """A checkout that cannot be written to changes no verdict."""
+def save_last(report: Report, before: Surroundings | None) -> None:
+    """With the surroundings from `before` its run. A checkout that cannot be written to changes no verdict."""
     try:
-        root = Git.find(Path.cwd()).root
+        git = Git.find(Path.cwd())
     except VerifygateError:
         return  # `merge` may run outside a checkout
     try:
-        write_atomic(state_folder(root) / "last.json", render_json(report))
+        write_atomic(state_folder(git.root) / "last.json", render_json(report))
     except VerifygateError as error:
         say(f"verifygate: {error.cause} `show` and `waive` will not see this run.", err=True)
+    if before:
+        save_surroundings(git, before)
 
 
 def load_last(root: Path) -> Report:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from verifygate import probe
+from verifygate.errors import VerifygateError
 
 KEEPER = Path(probe.__file__).with_name("keeper.py")
 MAX_OUTPUT_BYTES = 32 << 20
@@ -40,6 +41,14 @@ class Finished:
     late: bool = False
 
 
+def raise_if_unbounded() -> None:
+    if sys.platform == "win32":
+        raise VerifygateError(
+            "Tests cannot be run on Windows itself: the gate has no way to bound a mutant there.",
+            "Run verifygate in WSL, on a clone inside WSL's own file system.",
+        )
+
+
 class Child:
     """A command under a keeper process (`probe/keeper.py`), in a session of its own."""
 
@@ -53,6 +62,7 @@ class Child:
         stderr: IO[bytes],
         relay: bool = False,
     ) -> None:
+        raise_if_unbounded()
         bounds = [str((limits.memory_mb or 0) << 20), str(limits.cpu_seconds or 0), str(int(relay))]
         self.process = subprocess.Popen(
             [sys.executable, "-E", "-S", "-B", str(KEEPER), *bounds, *command],
@@ -83,7 +93,7 @@ class Child:
 
 
 def ran_out_of_cpu(status: int) -> bool:
-    return sys.platform != "win32" and status == 128 + signal.SIGXCPU
+    return status == 128 + signal.SIGXCPU
 
 
 def read_output(file: IO[bytes], most: int = MAX_OUTPUT_BYTES) -> str:
@@ -94,7 +104,7 @@ def read_output(file: IO[bytes], most: int = MAX_OUTPUT_BYTES) -> str:
 
 def most_memory_mb() -> int | None:
     """The cap for runs of unmutated code, whose needs are not known beforehand."""
-    if sys.platform == "win32":
+    if sys.platform == "win32":  # asked at import, before the refusal
         return None
     return max(4096, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4 >> 20)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from verifygate.model.change import Change
 from verifygate.model.ids import digest
 
 READ_AT_ONCE = 1 << 20
@@ -22,6 +23,12 @@ def is_record(path: str) -> bool:
 def content_digest(content: bytes, mode: int = 0) -> str:
     """That of a file with this content."""
     return _digest(hashlib.sha256(content).hexdigest(), mode)
+
+
+def digests_of(change: Change) -> dict[str, str]:
+    """Empty for a file that is gone."""
+    gone = {file.old_path: "" for file in change.with_submodules}
+    return gone | {file.path: content_digest(file.new) for file in change.with_submodules if file.new is not None}
 
 
 def _digest(of_content: str, mode: int) -> str:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from verifygate.errors import VerifygateError
-from verifygate.files import decode_text, parse_toml, write_atomic
+from verifygate.files import as_saved, decode_text, parse_toml, write_atomic
 from verifygate.onboard.project import Survey
 
 _USUAL_INSTALL = "python -m pip install -e . pytest"
@@ -50,7 +50,7 @@ def write_settings(project: Survey, gentle: bool) -> str:
     shared, settings = project.root / "pyproject.toml", _settings(gentle)
     if shared.is_file():
         old = shared.read_bytes()
-        new = old + f"\n[tool.verifygate]\n{settings}".encode().replace(b"\n", b"\r\n" if b"\r\n" in old else b"\n")
+        new = old + as_saved(f"\n[tool.verifygate]\n{settings}", old)
         try:
             added = "verifygate" in parse_toml(decode_text(new, shared.name), shared.name)["tool"]
         except (VerifygateError, KeyError):  # an inline `tool` table, or another encoding

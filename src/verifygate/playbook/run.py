@@ -90,8 +90,7 @@ class _Attempt:
         with self.timed("verify"):
             if not setup.serve:
                 return self.shell("verify", setup.verify)
-            shell = ("cmd", "/c") if sys.platform == "win32" else ("sh", "-c")
-            product = stack.enter_context(self.child("serve", (*shell, setup.serve), self.area.git.root, {}))
+            product = stack.enter_context(self.child("serve", ("sh", "-c", setup.serve), self.area.git.root, {}))
             deadline = time.monotonic() + min(SECONDS_TO_SERVE, setup.timeout)
             while (dirt := self.shell("verify", setup.verify)) and time.monotonic() < deadline:
                 if product.process.poll() is not None:

@@ -86,8 +86,6 @@ def kill_orphans() -> None:
 
 def set_limits(memory: int | None, cpu_seconds: float | None = None) -> None:
     """Cap this process and what it starts. Data, not address space, which runtimes reserve without using."""
-    if sys.platform == "win32":
-        return
     import resource
 
     cpu = None if cpu_seconds is None else int(cpu_seconds) + 1

@@ -10,7 +10,7 @@ import msgspec
 
 from verifygate.errors import VerifygateError
 from verifygate.files import state_folder, write_atomic
-from verifygate.lab.tree import content_digest
+from verifygate.lab.tree import digests_of
 from verifygate.model.change import Change
 from verifygate.model.options import Options
 from verifygate.model.report import Report
@@ -26,11 +26,6 @@ class Asked:
     folder: str
     files: dict[str, str]
     report: tuple[str, str, str]
-
-
-def digests_of(change: Change) -> dict[str, str]:
-    gone = {file.old_path: "" for file in change.with_submodules}
-    return gone | {file.path: content_digest(file.new) for file in change.with_submodules if file.new is not None}
 
 
 def _mark(report: Report) -> tuple[str, str, str]:

@@ -9,11 +9,12 @@ from verifygate.change.diff import read_change
 from verifygate.change.git import Git
 from verifygate.change.tree import untracked_paths
 from verifygate.files import reader
+from verifygate.lab.tree import digests_of
 from verifygate.languages.paths import Roles
 from verifygate.model.options import Options, Step
 from verifygate.model.report import Report
 from verifygate.recheck import settling
-from verifygate.recheck.asked import digests_of, load_asked
+from verifygate.recheck.asked import load_asked
 from verifygate.recheck.edits import Edits, edits_between, needless
 from verifygate.reports.todo import Todo, todo
 from verifygate.settings import read_settings

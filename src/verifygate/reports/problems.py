@@ -8,7 +8,7 @@ from verifygate.model.items import ITEM_OF_RULE
 from verifygate.model.proof import ITEMS, Proof
 from verifygate.model.report import ItemStatus, Report
 from verifygate.reports.grouping import Untested, untested
-from verifygate.reports.wording import both_sides, cause_of, wording
+from verifygate.reports.wording import a_few, both_sides, cause_of, wording
 
 _MOST_COPIES = 5
 _ITEM_OF_KIND = {RowKind.CLAIM: "claims", RowKind.BOUNDARY: "partial-completion"}
@@ -19,7 +19,7 @@ class Problem:
     """`id` is what `show` and `waive` take, or a test's id. `path` is empty where no file is to blame.
 
     `members` are the ids of its rows and mutants, or of its finding. `items` are those of the checklist that it
-    counts against. `action` is the part of the message that says what to do, and `tests` already run the code.
+    counts against. The message says `what` is wrong, and may go on to the `action`. `tests` already run the code.
     """
 
     id: str
@@ -34,6 +34,7 @@ class Problem:
     items: frozenset[str] = frozenset()
     action: str = ""
     tests: tuple[str, ...] = ()
+    what: str = ""
 
 
 def _blocking(report: Report) -> set[str]:
@@ -70,8 +71,7 @@ def _who_ran(gap: Untested) -> str:
 
 def advice(gap: Untested) -> str:
     """What to add, which test to start from, and where else."""
-    copies = ", ".join(f"`{path}:{line}`" for path, line in gap.copies[:_MOST_COPIES])
-    copies += f" and {len(gap.copies) - _MOST_COPIES} more" if gap.copies[_MOST_COPIES:] else ""
+    copies = a_few([f"`{path}:{line}`" for path, line in gap.copies], _MOST_COPIES)
     return " ".join(filter(None, (what_to_add(gap), _who_ran(gap), copies and f"The same holds at {copies}.")))
 
 
@@ -109,9 +109,10 @@ def _of_gap(gap: Untested, blocking: set[str]) -> Problem:
         f"Untested {lead.kind}" if isinstance(lead, Row) else "Surviving mutant" if gap.is_reached else "Untested code"
     )
     rule = "surviving-mutant" if isinstance(lead, Mutant) and gap.is_reached else "missing-test"
-    said = f"{what_is_wrong(gap).removesuffix('.')}. {advice(gap)}".rstrip()
+    what = f"{what_is_wrong(gap).removesuffix('.')}."
+    said = f"{what} {advice(gap)}".rstrip()
     members = tuple(member.id for member in gap.members)
-    more = members, frozenset(items), what_to_add(gap), tuple(dict.fromkeys(map(family, lead.tests)))
+    more = members, frozenset(items), what_to_add(gap), tuple(dict.fromkeys(map(family, lead.tests))), what
     return Problem(gap.id, rule, title, lead.path, lead.line, gap.end_line, said, bool(items & blocking), *more)
 
 
@@ -157,10 +158,11 @@ def _of_findings(report: Report, findings: Sequence[Finding]) -> Problem:
     first, *others = findings
     message, remedy = wording(first)
     more = f"The same holds on lines {', '.join(str(other.line) for other in others[:20])}." if others else ""
-    said, place = " ".join(filter(None, (message, more, remedy))), (first.path, first.line, first.line)
+    what, place = f"{message} {more}".strip(), (first.path, first.line, first.line)
     title, members = first.rule.replace("-", " ").capitalize(), tuple(finding.id for finding in findings)
     items = frozenset({ITEM_OF_RULE.get(first.rule, "")})
-    return Problem(first.id, first.rule, title, *place, said, finding_blocks(report, first), members, items, remedy)
+    said, blocks = f"{what} {remedy}".strip(), finding_blocks(report, first)
+    return Problem(first.id, first.rule, title, *place, said, blocks, members, items, remedy, what=what)
 
 
 def _all(report: Report) -> Iterator[Problem]:

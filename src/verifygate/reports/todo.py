@@ -35,7 +35,7 @@ class Todo:
 
 def _of_problem(problem: Problem, failing: dict[str, str]) -> Todo:
     """`failing` has the action of each item that blocks."""
-    what = problem.message.partition(problem.action)[0].strip() if problem.action else problem.message
+    what = problem.what if problem.action else problem.message
     ids, items = problem.members or (problem.id,), tuple(sorted(problem.items.intersection(failing)))
     action = problem.action or " ".join(filter(None, map(failing.get, items))) or _TO_SETTLE
     place, said = (problem.path, problem.line), (clip(what, _MOST_CHARACTERS), clip(action, _MOST_CHARACTERS))

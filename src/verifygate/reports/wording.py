@@ -1,6 +1,6 @@
 """Words and fragments that every format shares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from verifygate.model.evidence import Failure, Finding, Mutant
 from verifygate.model.quality import AddedWaiver
@@ -20,6 +20,10 @@ def visible(text: str) -> str:
 
 def clip(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def a_few(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def is_open(mutant: Mutant) -> bool:

@@ -45,7 +45,7 @@ def _objection(options: Options) -> str:
     from verifygate.change.git import Git
     from verifygate.cli.checking import check_once
     from verifygate.cli.last import save_last
-    from verifygate.evidence.freshness import save_surroundings, surroundings
+    from verifygate.evidence.freshness import surroundings
     from verifygate.model.report import Verdict
 
     git = Git.find(Path.cwd())
@@ -53,6 +53,7 @@ def _objection(options: Options) -> str:
         before, report = surroundings(git, ()), check_once(options)
     except VerifygateError as error:
         return f"verifygate could not run: {error}\nMend that if your change caused it; otherwise tell the user."
-    save_last(report)
-    save_surroundings(git, before)
-    return "" if report.verdict is Verdict.PASS or report.interrupted else reason(report)
+    save_last(report, before)
+    if report.interrupted:
+        raise VerifygateError("Its run was interrupted.", "Run `verifygate check` before you push.")
+    return "" if report.verdict is Verdict.PASS else reason(report)

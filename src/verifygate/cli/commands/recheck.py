@@ -6,8 +6,6 @@ import click
 
 from verifygate.errors import ExitCode
 
-_MOST_NAMED = 3
-
 
 @click.command("recheck")
 @click.argument("names", metavar="[ID]...", nargs=-1)
@@ -23,12 +21,12 @@ def command(names: tuple[str, ...], as_json: bool) -> int:
     from verifygate.cli.say import say
     from verifygate.recheck.run import recheck
     from verifygate.reports.todo import lines_of, render_todo
+    from verifygate.reports.wording import a_few
 
     git = Git.find(Path.cwd())
     found = recheck(git, load_last(git.root), names, run_gate)
     if found.source:
-        more = f" and {len(found.source) - _MOST_NAMED} more" if found.source[_MOST_NAMED:] else ""
-        changed = ", ".join(found.source[:_MOST_NAMED]) + more
+        changed = a_few(found.source)
         advice = f"Source has changed since the check ({changed}), so nothing was run. Run `verifygate check`."
     elif found.left:
         advice = "Mend what is left, then run `verifygate recheck` again."

@@ -26,10 +26,8 @@ def command(
     from verifygate.cli.last import find_subject, load_last
     from verifygate.cli.say import say
     from verifygate.cli.screen import show
-    from verifygate.evidence.freshness import Today, load_surroundings
     from verifygate.model.evidence import Mutant
     from verifygate.model.options import Options
-    from verifygate.recheck.settling import chosen
     from verifygate.reports.cache_use import explain_cache
     from verifygate.reports.detail import render_detail, render_listing
     from verifygate.reports.todo import WITHOUT_A_SUBJECT, lines_of, render_todo, todo
@@ -39,6 +37,9 @@ def command(
     if as_json:
         if run:
             raise click.UsageError("--json cannot go with --run.")
+        from verifygate.evidence.freshness import Today, load_surroundings
+        from verifygate.recheck.settling import chosen
+
         entries = chosen(todo(report), [name] if name else [])
         stale = bool(Today(git).difference(report.tree, load_surroundings(git)))
         click.echo(render_todo(entries, verdict=report.verdict, done=report.done, stale=stale), nl=False)

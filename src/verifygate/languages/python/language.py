@@ -44,8 +44,9 @@ def repository_of(request: Request) -> Repository:
 
 
 def _has_nothing_to_run(request: Request, repository: Repository, share: Share) -> bool:
-    left_out, paths = set(request.options.left_out), repository.paths_of(share.folder)
-    return bool(left_out) and all(path in left_out for path in paths if request.roles.is_test_module(path))
+    if not (left_out := set(request.options.left_out)):
+        return False
+    return all(path in left_out for path in repository.paths_of(share.folder) if request.roles.is_test_module(path))
 
 
 def _examine(request: Request, repository: Repository, share: Share, caught: frozenset[str]) -> Evidence:
