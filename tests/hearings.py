@@ -18,6 +18,7 @@ from verifygate.engine.test_selection import Reach, Selector
 from verifygate.model.evidence import MutantStatus
 
 KILLED, TIMEOUT, SURVIVED = MutantStatus.KILLED, MutantStatus.TIMEOUT, MutantStatus.SURVIVED
+ERROR = MutantStatus.ERROR
 KILLS = fails_if(mutated)
 KILLED_BY_A = MutantVerdict(KILLED, "a", proof=("a",))
 NO_SOUND_TEST = MutantVerdict(MutantStatus.NOT_RUN, note="only failing or flaky tests could see it")

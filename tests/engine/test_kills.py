@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 from hearings import (
     BAD_IMPORT,
+    ERROR,
     KILLED,
     KILLED_BY_A,
     KILLS,
@@ -123,15 +124,39 @@ def test_should_not_kill_when_the_test_fails_only_once():
 
 
 @pytest.mark.parametrize(("lucky_seed", "seeds"), [(3, 3), (8, 8), (9, 8)])
-def test_should_try_other_random_numbers_and_say_if_one_passes_when_the_killer_draws_some(lucky_seed, seeds):
+def test_should_try_other_random_numbers_and_give_no_verdict_if_one_passes_when_the_killer_draws_some(
+    lucky_seed, seeds
+):
     unlucky = fails_if(lambda scene: scene.mutant and scene.request.chance != lucky_seed)
     runner = ScriptedRunner({"a": unlucky}, amend=instead(is_trial, drew=True))
 
     verdict = verdict_of(runner)
 
-    by_chance = replace(KILLED_BY_A, by_chance=True, note="it fails with some random numbers, and passes with others")
+    by_chance = MutantVerdict(ERROR, "a", "a catches it only with some random numbers; have a test fix them")
     assert verdict == (by_chance if lucky_seed == seeds else KILLED_BY_A)
     assert [trial.chance for trial in runner.trials] == list(range(1, seeds + 1))
+
+
+LUCKY = fails_if(lambda scene: scene.mutant and scene.request.chance != 8)
+
+
+@pytest.mark.parametrize(
+    ("other", "tests", "scope", "status"),
+    [
+        (KILLS, "ab", Scope.STATE, KILLED),
+        (PASS, "ab", Scope.STATE, ERROR),
+        (KILLS, "a", Scope.STATE, ERROR),
+        (KILLS, "a", Scope.LOADING, KILLED),
+    ],
+)
+def test_should_count_a_lucky_kill_only_when_a_test_that_sees_the_mutant_is_sure_to_fail(other, tests, scope, status):
+    runner = ScriptedRunner({"a": LUCKY, "b": other}, amend=instead(is_trial, drew=True))
+
+    assert verdict_of(runner, tests, scope=scope).status is status
+
+
+def test_should_not_call_a_test_false_when_it_catches_a_mutant_by_chance():
+    assert kills(ScriptedRunner({"a": LUCKY}, amend=instead(is_trial, drew=True)), ["a"]) is True
 
 
 def test_should_kill_when_the_mutant_makes_a_steady_test_depend_on_chance():

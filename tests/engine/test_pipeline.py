@@ -518,18 +518,6 @@ def test_should_keep_the_suites_result_when_it_is_interrupted_before_the_changed
     ]
 
 
-def test_should_name_the_line_when_a_mutant_is_killed_only_by_chance():
-    suite = {"a": fails_if(lambda scene: scene.mutant == "y" or (scene.mutant == "x" and scene.request.chance < 4))}
-    runner = ScriptedRunner(suite, amend=instead(is_trial, drew=True))
-
-    evidence = evidence_of(runner, ScriptedAdapter([target("x", "a"), target("y", "a")]))
-
-    assert evidence.notes == (
-        "A mutant of shop.py:1 is killed only by chance: with other random numbers, a passes. "
-        "A test that fixes them would always catch it.",
-    )
-
-
 # A recheck, and failing fast
 
 

@@ -11,13 +11,17 @@ DRAW_TEST = """
 """
 
 
-def test_should_say_so_when_a_kill_depends_on_the_random_numbers(repo):
+def test_should_be_inconclusive_until_it_is_waived_when_a_kill_depends_on_the_random_numbers(repo):
     run = repo.change(
         START, {"src/shop/draw.py": "def most():\n    return 3\n", "tests/test_draw.py": DRAW_TEST}
     ).check(*MUTATION)
     (wider,) = (one for one in run.report["mutants"] if "return 4" in one["mutated"])
-    assert (wider["status"], "passes with others" in wider["note"]) == ("killed", True)
-    assert run.output.count("draw.py:2 is killed only by chance") == 1
+    assert (run.exit, wider["status"], "at src/shop/draw.py:2 has no verdict" in run.output) == (3, "error", True)
+
+    lucky = [one["id"] for one in run.report["mutants"] if one["status"] == "error"]
+    repo.run("waive", *lucky, "--as", "equivalent", "--reason", "Any of these limits will do for a draw.")
+    again = repo.check(*MUTATION)
+    assert (again.exit, again.item("mutation"), again.report["cache"][0]["whole"]) == (0, "waived", True)
 
 
 def test_should_show_each_failure_its_own_statement_when_many_tests_of_a_file_fail(repo):

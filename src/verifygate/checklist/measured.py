@@ -63,14 +63,15 @@ def mutation(evidence: Evidence, rules: Rules) -> Decision:
         "left that only alter a message": sum(m.of_a_message for m in escaped),
         "waived": sum(bool(m.reason) for m in mutants),
         "not run": sum(m.status is MutantStatus.NOT_RUN for m in mutants),
-        "in error": sum(m.status is MutantStatus.ERROR for m in mutants),
+        "in error": sum(m.status is MutantStatus.ERROR and not m.reason for m in mutants),
     }
     killed = f"{sum(m.status.caught for m in mutants)} of {count(len(mutants), 'mutant')} killed"
     counts = ", ".join([killed, *(f"{number} {what}" for what, number in parts.items() if number)])
     if parts["survived"] or parts["never reached"]:
         return ItemStatus.FAIL, counts, "Write a test that fails on each survivor, or waive it."
-    if unknown := next((m for m in mutants if m.status.unknown), None):
-        return ItemStatus.INCONCLUSIVE, counts, f"Some have no verdict: {unknown.note}."
+    if unknown := next((m for m in mutants if m.status.unknown and not m.reason), None):
+        which = f"{unknown.id} at {unknown.path}:{unknown.line} has" if unknown.by_chance else "Some have"
+        return ItemStatus.INCONCLUSIVE, counts, f"{which} no verdict: {unknown.note}."
     return ItemStatus.WAIVED if parts["waived"] else ItemStatus.PASS, counts, ""
 
 

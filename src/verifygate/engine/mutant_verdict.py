@@ -26,7 +26,7 @@ class MutantVerdict:
 
     A kill `at_import` is no test's merit, and a `crowded` one was made beside other runs.
     A mutant that is `discarded` does not compile. `doubts` are about the tests that it met.
-    `ran` is all that its runs entered, where that is known. A kill `by_chance` happens with only some random numbers.
+    `ran` is all that its runs entered, where that is known. An error that has a killer is caught only by chance.
     One that is `unvetted` was kept from an interrupted run, which had yet to see whether its killer is flaky.
     """
 
@@ -38,7 +38,6 @@ class MutantVerdict:
     at_import: bool = False
     crowded: bool = False
     discarded: bool = False
-    by_chance: bool = False
     unvetted: bool = False
     doubts: Doubts = Doubts()
     ran: frozenset[str] | None = field(default=None, compare=False)
@@ -98,7 +97,7 @@ class _Hearing:
             try:
                 found = self._round(route, tests)
                 if isinstance(found, MutantVerdict):
-                    return found.status.caught and not found.at_import
+                    return found.killed_by is not None and not found.at_import
                 if found.in_force or self._reach.out_of_sight or not route.preloaded:
                     return False
             except (_Unfair, OutOfTime):
@@ -286,10 +285,15 @@ class _Hearing:
         if not self._is_fair(self._controls.of(trial)) or culprit in self.doubts.flaky:
             return None
         proof = tuple(self._steady(trial.tests or [culprit]))
-        verdict = MutantVerdict(MutantStatus.KILLED, culprit, proof=proof, crowded=run.crowded)
-        if run.drew and self._may_pass(trial):
-            return replace(verdict, by_chance=True, note="it fails with some random numbers, and passes with others")
-        return verdict
+        if run.drew and self._may_pass(trial) and self._may_escape(trial):
+            note = f"{culprit} catches it only with some random numbers; have a test fix them"
+            return MutantVerdict(MutantStatus.ERROR, culprit, note)
+        return MutantVerdict(MutantStatus.KILLED, culprit, proof=proof, crowded=run.crowded)
+
+    def _may_escape(self, lucky: RunRequest) -> bool:
+        """Whether the other tests, too, can all pass."""
+        everyone = self._trial(lucky.route, None if self._reach.anywhere else self._selection.tests, REPEAT_SEED)
+        return everyone.tests == lucky.tests or self._may_pass(everyone)
 
     def _may_pass(self, trial: RunRequest) -> bool:
         assert trial.chance is not None

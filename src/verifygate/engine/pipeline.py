@@ -282,12 +282,6 @@ class Pipeline:
         if self._pool.collided:
             yield "Tests failed beside other workers and passed alone, so the rest ran one at a time."
         verdicts = self.verdicts
-        lucky = (one for one in self._adapter.mutants if verdicts.get(one.id, OUT_OF_TIME).by_chance)
-        for place, test in {f"{one.path}:{one.line}": verdicts[one.id].killed_by for one in lucky}.items():
-            yield (
-                f"A mutant of {place} is killed only by chance: with other random numbers, {test} passes. "
-                "A test that fixes them would always catch it."
-            )
         left = sum(replace(verdict, doubts=Doubts()) == OUT_OF_TIME for verdict in verdicts.values())
         if left and self._pool.budget.ended:
             yield f"--fail-fast ended the mutants' budget, with {left} of {len(verdicts)} not run."

@@ -35,7 +35,7 @@ def apply_waivers(evidence: Evidence, waivers: Sequence[Waiver]) -> Evidence:
 
 
 def _excused_mutant(mutant: Mutant, waiver: Waiver | None) -> Mutant:
-    if not waiver or not mutant.status.escaped:
+    if not waiver or not (mutant.status.escaped or mutant.by_chance):
         return mutant
     status = MutantStatus.EQUIVALENT if waiver.kind is WaiverKind.EQUIVALENT else mutant.status
     return replace(mutant, status=status, reason=waiver.reason)

@@ -118,6 +118,11 @@ class Mutant:
     risk: int = 0
     of_a_message: bool = False
 
+    @property
+    def by_chance(self) -> bool:
+        """Its tests fail with some random numbers and pass with others. No later run will say more."""
+        return self.status is MutantStatus.ERROR and self.killed_by is not None
+
 
 @dataclass(frozen=True)
 class Replay:
@@ -225,9 +230,10 @@ class Gap:
 
 @dataclass(frozen=True)
 class CacheUse:
-    """What came from the cache for the project in `folder`: the `whole` run, or the verdicts of so many `mutants`.
+    """What came from the cache for the project in `folder`: the `whole` run, or so many `mutants` and `tests`.
 
-    `missed` says why the whole run did not, and `not_kept` why this one was not stored.
+    `missed` says why the whole run did not, and `not_kept` why this one was not stored. The `doubt` is why no test's
+    result did, where some were kept.
     """
 
     folder: str
@@ -236,6 +242,8 @@ class CacheUse:
     missed: str = ""
     not_kept: str = ""
     language: str = "python"
+    tests: int = 0
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
