@@ -130,6 +130,16 @@ def test_should_begin_with_the_mutants_whose_tests_take_longest_when_there_is_no
     assert tried(runner) == ["slow", "wide", "narrow"]
 
 
+@pytest.mark.parametrize(("count", "starts"), [(31, [0]), (32, [0, 16]), (48, [0, 16, 32])])
+def test_should_spread_the_slowest_over_the_run_when_there_are_many_mutants(count, starts):
+    runner, slow = ScriptedRunner({"a": PASS, "slow": takes(0.01, 1)}), len(starts)
+
+    finished(judge_of(runner), [target(str(n), "slow" if n < slow else "a") for n in range(count)])
+
+    assert [tried(runner).index(str(n)) for n in range(slow)] == starts
+    assert len(tried(runner)) == count
+
+
 def test_should_run_and_announce_nothing_when_the_budget_is_spent():
     runner, progress = ScriptedRunner({"a": KILLS}, keeps_apart=False), RecordedProgress()
     judge = judge_of(runner, two_workers, ScriptedBudget(0))

@@ -40,8 +40,8 @@ def test_should_give_a_log_counts_an_estimate_and_each_survivor_when_the_run_is_
 
     assert capsys.readouterr().err.splitlines() == [
         "verifygate: survivor at fee.py:2: a >= b  ->  a > b",
-        "verifygate: 10 of 40 mutants, 36 s left at this pace",
-        "verifygate: 30 of 40 mutants, 5 s left at this pace",
+        "verifygate: 10 of 40 mutants",
+        "verifygate: 30 of 40 mutants, 7 s left at this pace",
     ]
 
 

@@ -1,5 +1,6 @@
 """Showing a run's progress: a bar on a terminal, and plain lines in a log."""
 
+import math
 import sys
 import threading
 import time
@@ -15,6 +16,7 @@ from verifygate.reports.wording import both_sides
 # A run that is over sooner says it all in its report.
 _QUIET_SECONDS = 3
 _SECONDS_BETWEEN_LINES = 10
+_ENOUGH_FOR_A_PACE = 16
 
 
 @dataclass
@@ -24,15 +26,14 @@ class _Task:
     started: float
     said_at: float
     done: int = 0
-    said_done: int = 0
     bar: Any = None
 
     def state(self, now: float) -> str:
-        """The pace is that since the last line: the slowest mutants go first."""
         if self.total is None:
             return f"still running the {self.name}, after {_time(now - self.started)}"
-        lately, left = self.done - self.said_done, max(0, self.total - self.done)
-        estimate = f", {_time((now - self.said_at) / lately * left)} left at this pace" if lately and left else ""
+        left = max(0, self.total - self.done)
+        is_known = left and self.done >= min(_ENOUGH_FOR_A_PACE, self.total / 3)
+        estimate = f", {_time((now - self.started) / self.done * left)} left at this pace" if is_known else ""
         return f"{self.total - left} of {self.total} {self.name}{estimate}"
 
 
@@ -87,7 +88,7 @@ class ProgressBar(Progress):
             for task in (task for task in self._tasks.values() if task.bar is None):
                 if now - task.said_at >= max(_SECONDS_BETWEEN_LINES, min(60, (now - task.started) / 5)):
                     self._say(task.state(now))
-                    task.said_at, task.said_done = now, task.done
+                    task.said_at = now
 
     def close(self) -> None:
         with self._lock:
@@ -114,6 +115,8 @@ def _new_bar() -> Any:
 
     name, count = progress.TextColumn("{task.description}", markup=False), progress.TaskProgressColumn()
     columns = (name, progress.BarColumn(), count, progress.TimeElapsedColumn(), progress.TimeRemainingColumn())
-    bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5)
+    bar = progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, refresh_per_second=5, speed_estimate_period=math.inf
+    )
     bar.start()
     return bar

@@ -20,6 +20,7 @@ Elsewhere = Callable[[Baseline, Iterable[Selection]], Iterator[tuple[int, Mutant
 _RISKIEST = ("undo-hunk", "raise.deletion", "statement.deletion", "condition", "operator", "keyword", "return")
 _TASK = "mutants"
 _WORTH_COMPANY = 3
+_IN_A_SAMPLE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +79,8 @@ class MutationRun:
             if one.known:
                 self._record(one, one.known)
         todo = [one for one in riskiest_first(self._targets) if not one.known]
-        if self._pool.budget.seconds is None:  # the slowest first, or one worker ends the run alone
-            todo.sort(key=lambda one: (not one.reach.anywhere, -self._seconds(one.reach)))
+        if self._pool.budget.seconds is None:
+            todo = self._in_samples(todo)
         self._unannounced = len(todo)
         if elsewhere and todo and not self._pool.budget.is_spent:
             self._running = [self._pool.submit(self._judge_elsewhere, todo, elsewhere)]
@@ -89,6 +90,12 @@ class MutationRun:
             whole = baseline.request(baseline.route, None)
             self._pool.try_company(replace(whole, skip=whole.skip | self.doubts.flaky), baseline.is_green)
         self._running = [self._pool.submit(self._judge_one, one) for one in todo]
+
+    def _in_samples(self, todo: Sequence[Target]) -> list[Target]:
+        """Each is like the whole, so the pace so far tells the time left. The quickest end it, on every worker."""
+        slowest_first = sorted(todo, key=lambda one: (not one.reach.anywhere, -self._seconds(one.reach)))
+        samples = len(todo) // _IN_A_SAMPLE or 1
+        return [one for start in range(samples) for one in slowest_first[start::samples]]
 
     def _seconds(self, reach: Reach) -> float:
         results = self._judge.baseline.results
