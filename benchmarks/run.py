@@ -17,6 +17,8 @@ from measure import GATE, Timing, heading, measure, row
 from pairs import Pair, build_generated, build_pair, install, load_pairs
 from peers import PEERS, clone_for, version_of
 
+from verifygate.lab.shelf import shelf_of
+
 _SECONDS = 1800
 _TABLES = ("check", "peers", "affected", "workers", "scale")
 _TOOLS = (*PEERS, "testmon")
@@ -38,6 +40,7 @@ def gate(repo: Path, workers: int, *args: str, base: str = "base") -> tuple[Timi
 
 def cold(repo: Path, workers: int, *args: str, base: str = "base") -> tuple[Timing, Any]:
     shutil.rmtree(repo / ".verifygate", ignore_errors=True)
+    shutil.rmtree(shelf_of(repo), ignore_errors=True)
     return gate(repo, workers, *args, base=base)
 
 
@@ -78,7 +81,7 @@ def with_one_function_edited(repo: Path, report: Any) -> contextlib.AbstractCont
 
 
 def check(pairs: Sequence[Pair], folder: Path, workers: int) -> None:
-    heading("case", "plain pytest", "mutants", "cold", "rerun", "one function edited", "verdicts kept")
+    heading("case", "plain pytest", "mutants", "cold", "rerun", "one function edited", "verdicts kept", "tests spared")
     for kind in ("library", "application"):
         ratios = []
         for pair in (pair for pair in pairs if pair.kind == kind):
@@ -88,13 +91,20 @@ def check(pairs: Sequence[Pair], folder: Path, workers: int) -> None:
                 again, later = gate(repo, workers)
             ratios.append([timing.seconds / pytest for timing in (first, rerun, again)])
             cells = (f"{ratio:.2f}x" for ratio in ratios[-1])
-            row(pair.name, f"{pytest:.1f} s", len(report["mutants"]), *cells, later["cache"][0]["mutants"])
+            row(
+                pair.name,
+                f"{pytest:.1f} s",
+                len(report["mutants"]),
+                *cells,
+                *(later["cache"][0][key] for key in ("mutants", "tests")),
+            )
         if ratios:
             row(
                 "geometric mean",
                 "",
                 "",
                 *(f"{statistics.geometric_mean(one):.2f}x" for one in zip(*ratios, strict=True)),
+                "",
                 "",
             )
 
@@ -163,19 +173,17 @@ def by_workers(pairs: Sequence[Pair], folder: Path, workers: int) -> None:
 
 
 def scale(folder: Path, workers: int) -> None:
-    heading("changed functions", "other tests", "other files", "plain pytest", "time", "own CPU", "own memory")
+    heading("changed functions", "other tests", "other files", "plain pytest", "run", "time", "own CPU", "own memory")
     first = None
     for size in ((5, 300, 0), (50, 300, 0), (5, 20_000, 0), (5, 300, 50_000)):
         pytest = plain(repo := build_generated(folder, *size))
-        timing, _ = cold(repo, workers)
-        first = first or timing
-        row(
-            *size,
-            f"{pytest:.1f} s",
-            f"{timing.seconds / first.seconds:.1f}x",
-            f"{timing.own_cpu / first.own_cpu:.1f}x",
-            f"{timing.own_mb} MB",
-        )
+        runs = {"cold": (made := cold(repo, workers))[0]}
+        with with_one_function_edited(repo, made[1]):
+            runs["after an edit"] = gate(repo, workers)[0]
+        first = first or made[0]
+        for name, timing in runs.items():
+            ratios = f"{timing.seconds / first.seconds:.1f}x", f"{timing.own_cpu / first.own_cpu:.1f}x"
+            row(*size, f"{pytest:.1f} s", name, *ratios, f"{timing.own_mb} MB")
 
 
 @click.command()

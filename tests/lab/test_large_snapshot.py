@@ -5,11 +5,15 @@ import mmap
 import os
 import random
 import shutil
+import tempfile
 
 import pytest
 
-from verifygate.lab import touched
+from verifygate.lab import shelf, touched
+from verifygate.lab.session import Lab
 from verifygate.lab.snapshot import LARGE_TREE, Snapshot
+from verifygate.lab.tree import Tree
+from verifygate.model.options import Options
 
 PATHS = [f"part_{number % 3}/inner_{number % 2}/file_{number}" for number in range(LARGE_TREE + 1)]
 
@@ -79,3 +83,59 @@ def test_should_name_only_what_changed_when_the_system_reports_it_or_will_not(ma
 
     assert snapshot.restore(spare=[PATHS[0]]) == ["new/kept"]
     assert (snapshot.restore(), snapshot.restore(), (snapshot.root / "new/kept").read_text()) == ([PATHS[0]], [], "1")
+
+
+@pytest.fixture
+def copies(tmp_path, monkeypatch):
+    """Where copies are kept, of a tree of any size and age."""
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
+    for name, value in {"FEWEST_FILES": 1, "LEAST_FREE_BYTES": 0, "_YOUNG_NS": 0}.items():
+        monkeypatch.setattr(shelf, name, value)
+    return tmp_path / f"tmp/verifygate-{os.getuid()}-copies"
+
+
+def tree_of(root):
+    return Tree(root, tuple(sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())))
+
+
+def files_in(root):
+    return {path: found for path, found in contents(root).items() if found[1] is not False}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_should_give_true_copies_when_the_checkout_and_the_kept_ones_are_damaged_at_random(master, copies, seed):
+    chance = random.Random(seed)
+    for _ in range(10):
+        with Lab.open(tree := tree_of(master)) as lab:
+            roots = [lab.master, lab.snapshot().root, lab.snapshot(keep=["new"]).root]
+            assert [files_in(root) for root in roots] == [files_in(master)] * 3
+            assert all(any(path.rglob("*")) for root in roots for path in root.rglob("*") if path.is_dir())
+            assert lab.copied.digests == tree.digests
+            for root in (master, *roots[1:]):
+                with contextlib.suppress(OSError, ValueError):
+                    chance.choice(DAMAGE[:-1] if root == master else DAMAGE)(
+                        *(root / p for p in chance.sample(PATHS, 2))
+                    )
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_should_copy_no_untouched_file_again_when_the_cache_is_on(master, copies, cache):
+    def change_times():
+        with Lab.open(tree_of(master), Options(cache=cache)) as lab:
+            roots = lab.master, lab.snapshot().root
+            return [{(root / path).stat().st_ctime_ns for root in roots} for path in PATHS[:2]]
+
+    first = change_times()
+    (master / PATHS[0]).write_text("edited")
+    second = change_times()
+
+    assert (first[0] == second[0], first[1] == second[1], copies.exists()) == (False, cache, cache)
+
+
+def test_should_keep_few_copies_of_few_checkouts_when_there_are_many(master, copies):
+    for number in range(shelf.MOST_CHECKOUTS + 1):
+        with Lab.open(tree_of(shutil.copytree(master, master.with_name(str(number))))) as lab:
+            [lab.snapshot() for _ in range(shelf.MOST_COPIES)]
+
+    assert [len(os.listdir(folder)) for folder in copies.iterdir()] == [shelf.MOST_COPIES] * shelf.MOST_CHECKOUTS

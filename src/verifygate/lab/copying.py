@@ -77,7 +77,7 @@ def _link_text(root: Path, link: str) -> str:
 
 def copy_whole(source: Path, target: Path) -> None:
     """In a process of its own, since threads that make a system call for each file hold each other up."""
-    target.parent.mkdir(parents=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     done = subprocess.run(["cp", "-pRP", source, target], capture_output=True, env={**os.environ, "LC_ALL": "C"})
     if done.returncode:
         raise OSError(os.fsdecode(done.stderr).strip().partition("\n")[0])

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -32,25 +31,20 @@ def raise_if_full(folder: Path, outputs: Iterable[str] = ()) -> None:
 
 def _lock(file: IO[bytes]) -> bool:
     """The system drops this lock when its holder dies, however it dies."""
+    import fcntl
+
     try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:
         return False
     return True
 
 
-def _runs(under: str) -> Path:
-    user = os.getuid() if hasattr(os, "getuid") else None
-    folder = Path(under).resolve() / f"verifygate-{user}"
+def own_folder(under: str, suffix: str = "") -> Path:
+    user = os.getuid()
+    folder = Path(under).resolve() / f"verifygate-{user}{suffix}"
     folder.mkdir(mode=0o700, exist_ok=True)
-    if user is not None and (folder.is_symlink() or folder.stat().st_uid != user):
+    if folder.is_symlink() or folder.stat().st_uid != user:
         raise VerifygateError(f"{folder} belongs to somebody else.", "Set TMPDIR to a folder of your own.")
     return folder
 
@@ -69,7 +63,7 @@ def _sweep(runs: Path) -> None:
 
 @contextlib.contextmanager
 def run_folder(under: str | None = None) -> Iterator[Path]:
-    runs = _runs(under or tempfile.gettempdir())
+    runs = own_folder(under or tempfile.gettempdir())
     _sweep(runs)
     folder = Path(tempfile.mkdtemp(prefix="", dir=runs))
     try:

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -14,10 +13,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from verifygate.errors import VerifygateError
+from verifygate.lab import shelf
 from verifygate.lab.budget import Budget
 from verifygate.lab.copying import copy_files, remove_side_by_side
-from verifygate.lab.process import Child, Finished, Limits, available_cores, ran_out_of_cpu, read_output
+from verifygate.lab.process import (
+    Child,
+    Finished,
+    Limits,
+    available_cores,
+    raise_if_unbounded,
+    ran_out_of_cpu,
+    read_output,
+)
 from verifygate.lab.progress import Progress
 from verifygate.lab.scratch import raise_if_full, run_folder
 from verifygate.lab.snapshot import Snapshot
@@ -65,15 +72,14 @@ class Lab:
         self._children: set[Child] = set()
         self._stopped = False
         self._digests: dict[str, str] = {}
+        is_worth_keeping = options.cache and len(tree.paths) >= shelf.FEWEST_FILES and not tree.lender
+        self._shelf = shelf.Shelf(tree.root, (*tree.paths, *tree.products)) if is_worth_keeping else None
+        self._with_build_caches: list[Path] = []
 
     @classmethod
     @contextlib.contextmanager
     def open(cls, tree: Tree, options: Options | None = None, progress: Progress | None = None) -> Iterator["Lab"]:
-        if sys.platform == "win32":
-            raise VerifygateError(
-                "Tests cannot be run on Windows itself: the gate has no way to bound a mutant there.",
-                "Run verifygate in WSL, on a clone inside WSL's own file system.",
-            )
+        raise_if_unbounded()
         with contextlib.ExitStack() as folders:
             folder = folders.enter_context(run_folder())
             is_long = len(os.fsencode(folder)) > _LONGEST_RUN_FOLDER and os.access("/tmp", os.W_OK)
@@ -93,6 +99,8 @@ class Lab:
                 lab.stop()
                 for child in list(lab._children):
                     child.stop()
+                if lab._shelf and lab._shelf.is_in_use:
+                    lab._shelf.put_back(lab._with_build_caches)
                 if len(tree.paths) > _SLOW_TO_REMOVE:
                     remove_side_by_side(entry for entry in folder.iterdir() if entry.is_dir())
 
@@ -102,7 +110,11 @@ class Lab:
         master = self.folder / "master"
         with self._copying:
             if not master.exists():
-                self._digests = copy_files(self.tree.root, master, (*self.tree.paths, *self.tree.products))
+                tree = self.tree
+                if self._shelf:
+                    self._digests = self._shelf.master(master, {*tree.read, *tree.extra})
+                else:
+                    self._digests = copy_files(tree.root, master, (*tree.paths, *tree.products))
                 self.add_extra_files()
         return master
 
@@ -126,6 +138,11 @@ class Lab:
         return replace(self.tree, root=master).with_digests(digests)
 
     @property
+    def as_it_is(self) -> Tree:
+        """The checkout, or a kept copy of it where that is the quicker way to its digests."""
+        return self.copied if self._shelf and self._shelf.is_stocked else self.tree
+
+    @property
     def judged(self) -> Tree:
         return self.copied if (self.folder / "master").exists() else self.tree
 
@@ -135,7 +152,10 @@ class Lab:
         paths = (*self.tree.paths, *self.tree.products, *self.tree.extra)
         home = self.folder / str(next(self._numbers))
         tmp = self._short and self._short / home.name
-        snapshot = Snapshot(home, self.tree.root.name or "root", self.master, paths, keep, tmp)
+        master = self.master
+        copy = self._shelf.copy if self._shelf and self._shelf.is_in_use else None
+        snapshot = Snapshot(home, self.tree.root.name or "root", master, paths, keep, tmp, copy)
+        self._with_build_caches += [snapshot.root] if keep else []
         if overlay:
             snapshot.lay(overlay)
         return snapshot

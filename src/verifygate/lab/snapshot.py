@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from verifygate.lab.copying import copy_files, copy_whole, remove
@@ -18,7 +18,7 @@ class Snapshot:
     """`root` is the tree and `tmp` its own temporary folder; `home` holds both, and whatever else its user needs.
 
     Folders whose names are in `keep` (build caches) are left alone by `restore`. A `tmp` that is given is
-    linked from `home`.
+    linked from `home`. `copy` is another way to make `root` of the master's paths.
     """
 
     def __init__(
@@ -29,6 +29,7 @@ class Snapshot:
         paths: Collection[str],
         keep: Collection[str] = (),
         tmp: Path | None = None,
+        copy: Callable[[Path, Path, Collection[str]], None] | None = None,
     ) -> None:
         self.home = home
         self.root = home / "w" / name
@@ -36,7 +37,9 @@ class Snapshot:
         self._keep = frozenset(keep)
         self.tmp.mkdir(parents=True)
         is_large = len(paths) > LARGE_TREE
-        if is_large and os.name == "posix":
+        if copy:
+            copy(master, self.root, paths)
+        elif is_large:
             copy_whole(master, self.root)
         else:
             copy_files(master, self.root, paths)
@@ -111,7 +114,7 @@ class Snapshot:
             elif wanted and _is_copyable(wanted):
                 copy_files(self._master, self.root, [path.removeprefix(prefix)])
             if wanted and os.path.lexists(target):
-                self._stamps[path] = _stamp(os.lstat(target))
+                self._stamps[path] = stamp_of(os.lstat(target))
         return [path.removeprefix(prefix) for path in dirty if path.startswith(prefix)]
 
     def _changes(self) -> dict[str, _Stamp | None]:
@@ -135,7 +138,7 @@ class Snapshot:
         pending = []
         for top in tops:
             with contextlib.suppress(OSError):
-                yield top, _stamp(found := os.lstat(f"{self.home}/{top}"))
+                yield top, stamp_of(found := os.lstat(f"{self.home}/{top}"))
                 pending += [top] if stat.S_ISDIR(found.st_mode) or top == "tmp" else []
         while pending:
             self._watch(folder := pending.pop())
@@ -143,7 +146,7 @@ class Snapshot:
                 for entry in entries:
                     if entry.name not in self._keep:
                         path, found = f"{folder}/{entry.name}", entry.stat(follow_symlinks=False)
-                        yield path, _stamp(found)
+                        yield path, stamp_of(found)
                         if stat.S_ISDIR(found.st_mode):
                             pending.append(path)
 
@@ -155,10 +158,10 @@ class Snapshot:
             self._touched = None
 
 
-def _stamp(found: os.stat_result) -> _Stamp:
+def stamp_of(found: os.stat_result) -> _Stamp:
     if stat.S_ISDIR(found.st_mode):
         return (found.st_mode,)
-    return found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
 def _is_copyable(stamp: _Stamp) -> bool:

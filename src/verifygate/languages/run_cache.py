@@ -11,9 +11,9 @@ from verifygate.lab.tree import Tree, file_digest, is_record
 from verifygate.languages.base import Request
 from verifygate.model.evidence import CacheUse, Evidence, in_shard
 from verifygate.model.ids import digest
+from verifygate.reports.wording import a_few
 
 FLAKY = "a test was flaky"
-_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class RunCache(ABC):
     """The mutants that other projects have `caught` are not run in this one."""
 
     def __init__(self, request: Request, language: str, folder: str, caught: frozenset[str] = frozenset()) -> None:
-        self._request, self._use, self._caught = request, CacheUse(folder, language=language), caught
+        self._request, self.use, self._caught = request, CacheUse(folder, language=language), caught
         self._variables = stable_variables(request.lab.environment)
         self._off = self._missed = "" if request.options.cache else "the cache was switched off"
         if request.tracks_our_state:
@@ -51,7 +51,7 @@ class RunCache(ABC):
     def surroundings(self) -> dict[str, str]:
         """All that any result depends on, besides the repository's files."""
         (installed, way), options = self._tools(), self._request.options
-        how = (self._use, way, options.isolation, options.no_network)
+        how = (self.use, way, options.isolation, options.no_network)
         return {
             "the interpreter or its packages": installed,
             "the settings or the way to run the tests": digest(self._request.settings, how),
@@ -71,26 +71,28 @@ class RunCache(ABC):
         if (latest := self.cache.get(self._latest, _Latest)) is None:
             self._missed = "no earlier run is on record"
             return None
-        now = self._made_of(self._request.lab.tree, "")
+        now = self._made_of(self._request.lab.as_it_is, "")
         run = self.cache.get(_name(now), _Run)
         if run and (differing := _differing(run.outside, self.outside(run.outside))):
             self._missed = f"{differing} changed, outside the repository"
         elif run:
-            use = replace(self._use, whole=True, mutants=len(run.evidence.mutants))
+            use = replace(self.use, whole=True, mutants=len(run.evidence.mutants))
             return replace(run.evidence, cache=(use,))
         else:
             self._missed = _why_missed(latest, now)
         return None
 
-    def remember(self, evidence: Evidence, unrepeatable: str, outside: Iterable[str] = (), reused: int = 0) -> Evidence:
-        """By the snapshot that was judged, whatever has become of the checkout. Adds what the cache did."""
+    def remember(
+        self, evidence: Evidence, unrepeatable: str, outside: Iterable[str] = (), use: CacheUse | None = None
+    ) -> Evidence:
+        """By the snapshot that was judged, whatever has become of the checkout. Adds what the cache did to `use`."""
         not_kept = unrepeatable or self._why_unfinished(evidence)
         if self.cache:
             made_of = self._made_of(self._request.lab.copied, not_kept)
             self.cache.put(self._latest, made_of)
             if not not_kept:
                 self.cache.put(_name(made_of), _Run(evidence, self.outside(outside)))
-        use = replace(self._use, mutants=reused, missed=self._missed, not_kept=self._off or not_kept)
+        use = replace(use or self.use, missed=self._missed, not_kept=self._off or not_kept)
         return replace(evidence, cache=(use,))
 
     def _why_unfinished(self, evidence: Evidence) -> str:
@@ -98,11 +100,17 @@ class RunCache(ABC):
         if evidence.suite.failed:
             return "the suite failed"
         ours = (mutant for mutant in evidence.mutants if in_shard(mutant, self._request.options.shard))
-        return "some evidence is missing" if evidence.gaps or any(mutant.status.unknown for mutant in ours) else ""
+        is_unjudged = any(mutant.status.unknown and not mutant.by_chance for mutant in ours)
+        return "some evidence is missing" if evidence.gaps or is_unjudged else ""
+
+    @cached_property
+    def name(self) -> str:
+        """That of a whole run of the snapshot."""
+        return _name(self._made_of(self._request.lab.copied, ""))
 
     @property
     def _latest(self) -> str:
-        return f"latest-{digest(self._use)}"
+        return f"latest-{digest(self.use)}"
 
     def _made_of(self, tree: Tree, not_kept: str) -> _Latest:
         request, change = self._request, self._request.change
@@ -126,8 +134,7 @@ def _name(made_of: _Latest) -> str:
 
 
 def _differing(then: Mapping[str, str], now: Mapping[str, str]) -> str:
-    names = sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
+    return a_few(sorted(name for name in {*then, *now} if then.get(name) != now.get(name)))
 
 
 def _why_missed(then: _Latest, now: _Latest) -> str:
