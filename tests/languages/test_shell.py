@@ -1,6 +1,10 @@
 """Real runs of `check` on shell scripts under bats."""
 
+import subprocess
+import sys
+
 import support
+from shop import MUTATION, verdicts
 
 BASE = {"bin/ship": "#!/usr/bin/env bash\necho 4\n"}
 HEAD = {
@@ -80,3 +84,26 @@ def test_should_run_mutants_one_by_one_when_two_runs_of_the_suite_fail_each_othe
     run = repo.check("--only", "mutation", "--workers", "2")
 
     assert run.statuses() == {"survived"}
+
+
+def test_should_resume_from_its_verdicts_when_it_was_interrupted(repo, tmp_path):
+    support.require("bats")
+    tests = """
+        @test "should charge five when the order is small" {
+          fee=$(bash "$BATS_TEST_DIRNAME/../bin/ship" 1)
+          if [ "$fee" = 3 ] && [ -f "$SCRATCH/gate" ]; then kill "$(cat "$SCRATCH/gate")"; sleep 3; fi
+          [ "$fee" = 5 ]
+        }
+    """
+    script = '#!/usr/bin/env bash\nif [ "$1" -ge 100 ]; then\n  exit 0\nfi\necho $((4 + $1))\nexit 0\n'
+    repo.change(BASE, {"bin/ship": script, "test/ship.bats": tests})
+    command = [sys.executable, "-P", "-m", "verifygate", "check", "base", *MUTATION, "--workers", "1"]
+    with subprocess.Popen(command, cwd=repo.root, env=repo.env) as gate:
+        (tmp_path / "gate").write_text(str(gate.pid))
+        assert gate.wait(60) == 130
+    (tmp_path / "gate").unlink()
+
+    run = repo.check(*MUTATION)
+
+    assert 0 < run.report["cache"][0]["mutants"] < len(run.report["mutants"])
+    assert verdicts(run) == verdicts(repo.check(*MUTATION, "--no-cache"))

@@ -77,7 +77,7 @@ def _says_something_new(changed: Changed) -> bool:
 
 def _examine(tool: Tool, files: list[Changed], cache: ToolCache, start: Start) -> Evidence:
     request = tool.request
-    adapter, lab = SyntaxAdapter(request, tool, files), request.lab
+    adapter, lab = SyntaxAdapter(request, tool, files, cache.verdicts_so_far()), request.lab
     if request.options.scheduler:
         from verifygate.languages.syntax.remote import judge_on_a_cluster
 
@@ -95,13 +95,21 @@ def _examine(tool: Tool, files: list[Changed], cache: ToolCache, start: Start) -
     lock = next((file.path for file in request.change.files if file.path.endswith(_NODE_LOCKS)), "")
     evidence = doubting_old_debt(evidence, lock and f"it ran there with the packages of today's {lock}")
     evidence = stating_scope(evidence, runner.left_out, runner.doubt)
-    if pipeline.baseline is None or lab.stopped:
+    if (baseline := pipeline.baseline) is None:
         return evidence
-    return cache.remember(evidence, FLAKY if pipeline.baseline.doubts else "")
+    if (lab.stopped or lab.budget.is_spent) and not (baseline.doubts or evidence.suite.failed or pool.collided):
+        cache.keep_for_resuming(pipeline.verdicts)
+    use = replace(cache.use, mutants=adapter.reused)
+    return evidence if lab.stopped else cache.remember(evidence, FLAKY if baseline.doubts else "", use=use)
 
 
 class SyntaxAdapter(Adapter):
-    def __init__(self, request: Request, tool: Tool, files: list[Changed]) -> None:
+    """The verdicts that are `known` are from a run that was cut short. So many of them were `reused`."""
+
+    def __init__(
+        self, request: Request, tool: Tool, files: list[Changed], known: Mapping[str, MutantVerdict] | None = None
+    ) -> None:
+        self._known, self.reused = known or {}, 0
         self._request, self._tool, self._files, self._steps = request, tool, files, request.options.steps
         wanted = not self._steps.isdisjoint((Step.LEDGER, Step.MUTATION, Step.CHECKLIST))
         self.outlines = {one.new.path: Outline(one) for one in files if wanted and one.product_differs}
@@ -155,6 +163,8 @@ class SyntaxAdapter(Adapter):
             own += mutator.undone_hunks(changed, make_id) if self._request.fix else ()
             spliced += [one for one in own if mutator.still_parses(source, one.edit)]
         self._spliced = sorted(spliced, key=lambda one: (one.mutant.path, one.edit.start))
+        self._known = self._known if self._tests.baseline.green else {}
+        self.reused = sum(one.mutant.id in self._known for one in self._spliced)
         return [self._target(one, claims.get(one)) for one in self._spliced]
 
     def _target(self, one: Spliced, claimed: MutantVerdict | None) -> Target:
@@ -164,7 +174,9 @@ class SyntaxAdapter(Adapter):
         if found.units:  # the tests of one unit share a process, and whatever state the mutant leaves in it
             reach = Reach(tuple(case.id for case in self._tests.passing if case.unit in found.units), Scope.FILES)
         edit = functools.partial(_mutation, one)
-        return Target(one.mutant, edit, reach, (one.mutant.path, one.mutant.line), claimed=claimed)
+        return Target(
+            one.mutant, edit, reach, (one.mutant.path, one.mutant.line), self._known.get(one.mutant.id), claimed
+        )
 
     @property
     def mutants(self) -> Sequence[Mutant]:
