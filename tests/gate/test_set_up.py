@@ -98,3 +98,30 @@ def test_should_kill_through_a_generator_when_the_set_up_made_it(repo):
         "tests/conftest.py": conftest,
     }
     assert repo.change(START, head).check(*MUTATION).statuses("yield") == {"killed"}
+
+
+@pytest.mark.parametrize(("asks", "is_shared"), [("lazy.load()", True), ("import lazy.parts", False)])
+def test_should_fork_after_late_imports_only_when_the_library_makes_them_itself(repo, tmp_path, asks, is_shared):
+    (library := tmp_path / "libraries/lazy").mkdir(parents=True)
+    (library / "__init__.py").write_text("def load():\n    import lazy.parts\n")
+    (library / "parts.py").write_text(
+        "import os\nPID = os.getpid()\n" + "".join(f"import lazy.p{n}\n" for n in range(20))
+    )
+    for n in range(20):
+        (library / f"p{n}.py").touch()
+    conftest = f"""
+        import os, sys
+        import lazy
+
+        def pytest_runtest_setup():
+            global lazy
+            {asks}
+            with open(os.environ["SCRATCH"] + "/shared", "a") as log:
+                print(sys.modules["lazy.parts"].PID != os.getpid(), file=log)
+    """
+    repo.change({**START, "tests/conftest.py": conftest}, WEAK)
+
+    run = repo.check(*MUTATION, env={"PYTHONPATH": str(library.parent)})
+
+    assert_only_the_boundary_survives(run)
+    assert (sharing(repo).count("True") > len(run.report["mutants"])) == is_shared

@@ -60,11 +60,15 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class SetUp:
-    """The session's `fixtures` that a `test` was the first to need, and the `seconds` that they took."""
+    """The session's `fixtures` that a `test` was the first to need, and the `seconds` that they took.
 
-    test: str
-    fixtures: Sequence[str]
-    seconds: float
+    `modules` are those that libraries import for themselves when they are first used.
+    """
+
+    test: str = ""
+    fixtures: Sequence[str] = ()
+    seconds: float = 0.0
+    modules: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -195,7 +199,7 @@ class Collected:
     """`errors` and `skipped` give what pytest said of whole files. A `hazard` is why forking is unsafe.
 
     The project `closes` its session if it has hooks of its own for that. Ids start from the folder `rootdir`.
-    Of the modules that are loaded, `packages` are the project's and `libraries` the rest.
+    Of the modules that are loaded, `packages` and `files` are the project's, and `libraries` the rest.
     """
 
     errors: dict[str, str] = field(default_factory=dict)
@@ -204,6 +208,7 @@ class Collected:
     items: tuple[Item, ...] = ()
     libraries: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
     lost: tuple[Lost, ...] = ()
     hazard: str = ""
     closes: bool = False

@@ -33,7 +33,9 @@ _OPAQUE = frozenset(
 )
 _FROZEN = frozenset({tuple, frozenset, property, classmethod, staticmethod})
 _NOT_STATE = ("_pytest", "pluggy", "_abc", "typing", "_frozen_importlib", "logging", "hypothesis")
-_NOT_STATE_KEYS = ("pytestmark", "__builtins__", "__spec__", "__loader__", "__annotations__")
+# What unittest and `copy` note on a class as they use it.
+_BOOKKEEPING = ("tearDown_exceptions", "_classSetupFailed", "__slotnames__")
+_NOT_STATE_KEYS = ("pytestmark", "__builtins__", "__spec__", "__loader__", "__annotations__", *_BOOKKEEPING)
 
 
 class Objects:
@@ -176,7 +178,10 @@ def _is_skipped(key: object) -> bool:
 def _contents(objects: list[Any]) -> list[Any]:
     """One call for many objects. The collector does not visit text keys, so a lone dict adds them itself."""
     if len(objects) == 1 and type(objects[0]) is dict:
-        return [*objects[0], *objects[0].values()]
+        table = objects[0]
+        if "__module__" in table:
+            table = {key: value for key, value in list(table.items()) if key not in _BOOKKEEPING}
+        return [*table, *table.values()]
     return get_referents(*objects)
 
 

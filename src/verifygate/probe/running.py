@@ -107,7 +107,7 @@ class TestLoop:
         (job, outbox), items = self._work, list(session.items)
         checkpoints = set(job.checkpoints)
         if job.looks:
-            checkpoints = {*range(0, len(items), 1 + len(items) // job.looks), len(items) - 1}
+            checkpoints |= {*range(0, len(items), 1 + len(items) // job.looks), len(items) - 1}
         self._looking = bool(checkpoints)
         for position, item in enumerate(items):
             name = self._names.pop(item, item.nodeid)
@@ -191,7 +191,7 @@ class TestLoop:
         outside = tuple(sorted(watch.outside.union(file for file in files if not file.startswith(places.own))))
         order = imposed(session, list(session.items))
         found = Provenance(foreign, loaded, entered, outside, watch.online, _peak_memory(), imposed=order, calls=calls)
-        return replace(found, set_up=self.set_ups.costliest())
+        return replace(found, set_up=replace(self.set_ups.costliest(), modules=watch.late_imports.modules()))
 
 
 def _trim_capture(config: Any) -> None:

@@ -172,6 +172,7 @@ class Session:
             items=tuple(describe(item, self._places, definitions) for item in (session.items if describes else ())),
             libraries=tuple(name for name, file in modules if not self._places.holds(file)),
             packages=tuple({name.partition(".")[0] for name, file in modules if self._places.holds(file)}),
+            files=tuple(self._places.relative(file) for _, file in modules if self._places.holds(file)),
             lost=tuple(parent.lost if parent else ()),
             hazard=hazard,
             closes=self._closes(session.config),

@@ -17,6 +17,7 @@ import pytest
 from . import hits, loading, procs
 from .messages import SetUp
 from .outbox import clocks
+from .warmup import import_modules
 
 
 class SetUps:
@@ -38,9 +39,9 @@ class SetUps:
             self._fixtures[self._test].append(fixturedef.argname)
             self._seconds[self._test] += clocks()[0] - started
 
-    def costliest(self) -> SetUp | None:
+    def costliest(self) -> SetUp:
         test = max(self._seconds, key=self._seconds.__getitem__, default=None)
-        return None if test is None else SetUp(test, self._fixtures[test], self._seconds[test])
+        return SetUp() if test is None else SetUp(test, self._fixtures[test], self._seconds[test])
 
 
 def make(item: Any, wanted: SetUp, places: loading.Layout) -> tuple[bool, bool]:
@@ -61,15 +62,21 @@ def make(item: Any, wanted: SetUp, places: loading.Layout) -> tuple[bool, bool]:
             random.getstate(),
         )
 
-    request = item._request
-    usual = (name for name, found in request._arg2fixturedefs.items() if found[-1].scope == "session")
     hits.seen.clear()
     before, waited = outside(), waits()
     time.sleep(0.001)  # a system that does not count this may miss any wait
+    if wanted.test:
+        _make_fixtures(item, wanted)
+    waited, own = waits() - waited, len(loading.loaded)
+    import_modules(wanted.modules)
+    is_as_before = before == outside() and own == len(loading.loaded)
+    return is_as_before and not (hits.seen or procs.has_threads() or procs.has_children()), waited not in (1, 2)
+
+
+def _make_fixtures(item: Any, wanted: SetUp) -> None:
+    request = item._request
+    usual = (name for name, found in request._arg2fixturedefs.items() if found[-1].scope == "session")
     item.session._setupstate.setup(item.session)
     for name in [*usual, *wanted.fixtures]:
         request.getfixturevalue(name)
-    waited = waits() - waited
     item._initrequest()
-    is_shareable = before == outside() and not (hits.seen or procs.has_threads() or procs.has_children())
-    return is_shareable, waited not in (1, 2)

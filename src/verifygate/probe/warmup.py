@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 from . import loading, procs
@@ -37,12 +38,16 @@ def compile_patterns(wanted: WarmUp) -> bool:
     return True
 
 
-def import_libraries(wanted: WarmUp) -> bool:
-    """False if one drew in the project or left a thread or a connection: then no fork could be trusted."""
+def import_modules(names: Iterable[str]) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         # A private module, such as `_asyncio`, may work only when its public one is what imports it.
-        for name in (name for name in wanted.libraries if not name.startswith("_") or "." in name):
+        for name in (name for name in names if not name.startswith("_") or "." in name):
             with contextlib.suppress(Exception):  # one that needs the project's set-up is imported by each job
                 __import__(name)
+
+
+def import_libraries(wanted: WarmUp) -> bool:
+    """False if one drew in the project or left a thread or a connection: then no fork could be trusted."""
+    import_modules(wanted.libraries)
     return compile_patterns(wanted) and not loading.loaded and not (procs.has_threads() or procs.has_connections())

@@ -18,6 +18,7 @@ import pytest
 from . import hits, loading, peeks
 from .calls import UNFOLLOWED
 from .footprints import Footprints
+from .late_imports import LateImports
 from .messages import Reached
 from .observers import Observer
 from .openers import openers
@@ -61,6 +62,7 @@ class Coverage:
         self._started_pythons = self._booted_pythons = 0
         self.outside: set[str] = set()
         self.online = False
+        self.late_imports = LateImports(places)
         self.observer = Observer()
         self.active = True
         loading.start_instrumenting(places)
@@ -154,6 +156,7 @@ class Coverage:
             seen |= self._fixtures[name]
             self._reads |= self._fixture_reads[name]
             self._peeks |= self._fixture_peeks[name]
+        self.late_imports.end_span(is_a_test=fixtures is not None, reached_the_change=bool(seen))
         if self._unseen:  # a module stays, where a script does not
             modules = {self._places.relative(file) for _, file in loading.module_files() if self._places.holds(file)}
             self._hidden |= self._unseen & modules
@@ -255,6 +258,7 @@ class Coverage:
         """A changed file that was compiled past our loader raises no signal, so any of its lines may have run."""
         code = args[0]
         if getattr(code, "co_name", "") == "<module>":
+            self.late_imports.note(code.co_filename)
             real = absolute(code.co_filename)
             if real in loading.transforms and code is not loading.instrumented.get(real, (None,))[0]:
                 self._note("unseen", self._places.relative(real))

@@ -10,8 +10,10 @@ def from_the_cache(report: Report) -> str:
     if report.cache and all(use.whole for use in report.cache):
         languages = " and ".join(sorted({use.language.title() for use in report.cache}))
         return f"From the cache: all {languages} results, as nothing that they depend on has changed."
-    reused = sum(use.mutants for use in report.cache)
-    return f"From the cache: {reused} of {len(report.mutants)} mutants' verdicts." if reused else ""
+    mutants, tests = sum(use.mutants for use in report.cache), sum(use.tests for use in report.cache)
+    parts = [f"{mutants} of {len(report.mutants)} mutants' verdicts"] if mutants else []
+    parts += [f"the results of {tests} test{'s' * (tests > 1)} that no edit reaches"] if tests else []
+    return f"From the cache: {', and '.join(parts)}." if parts else ""
 
 
 def explain_cache(report: Report) -> Iterator[str]:
@@ -20,8 +22,11 @@ def explain_cache(report: Report) -> Iterator[str]:
         if use.whole:
             yield "  The whole run came from the cache. --no-cache runs it again."
             continue
-        yield f"  The suite was run: {use.missed}."
-        if use.language == "python":
+        spared = f", less {use.tests} test{'s' * (use.tests > 1)} that no edit reaches" if use.tests else ""
+        yield f"  The suite was run{spared}: {use.missed}."
+        if use.doubt:
+            yield f"  Every test ran, since {use.doubt}."
+        if use.language == "python" or use.mutants:
             yield f"  Mutants' verdicts from the cache: {use.mutants}. They hold while nothing that they ran changes."
         yield f"  This run was not kept: {use.not_kept}." if use.not_kept else "  This run was kept."
     if not report.cache:

@@ -24,6 +24,7 @@ from verifygate.languages.python.changed_tests import TestChanges
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.coverage_plan import CoveragePlan
 from verifygate.languages.python.kept_runs import KeptRuns
+from verifygate.languages.python.kept_suite import KeptSuite
 from verifygate.languages.python.mutators import wide
 from verifygate.languages.python.mutators.mutants import Batch, Planned, make_mutants
 from verifygate.languages.python.mutators.unmutated import unmutated_lines
@@ -124,7 +125,8 @@ class PythonAdapter(Adapter):
         setup = replace(setup, follow=follow, left_out=self.scope.affected.left_out if self.scope.affected else None)
         setup = replace(setup, named=may_name and follows_xdist(project, self._reader.new))
         self.runner = PytestRunner(request.lab, setup, self.parents, partial(with_source_readers, self._reader.new))
-        self.kept = KeptRuns(self.runner, self._code_digest)
+        self._suite = KeptSuite(self.runner, key, request, self._reader, self._plan)
+        self.kept = KeptRuns(self._suite, self._code_digest)
         self._parent_cache, self._old_failures = ParentCache(request, key), set[str]()
         if request.options.scheduler:
             from verifygate.languages.python.remote import judge_on_a_cluster
@@ -267,14 +269,16 @@ class PythonAdapter(Adapter):
         if not why_unrepeatable(coverage):
             known = OfTheParent(self._old_failures, to_keep(on_the_parent=True))
             self._parent_cache.keep(known, coverage.provenance.outside)
-        if not self.scope.affected and self._request.options.only_mutants is None:
+            self._suite.keep(coverage)
+        if not (self.scope.affected or self._suite.spared) and self._request.options.only_mutants is None:
             save_map(self._request, self._project, coverage)
             if self._request.options.affected and (why := why_no_map(coverage)):
                 evidence = combine(evidence, Evidence(notes=(f"No map was made: {why}.",)))
         if self._verdicts:
             self._verdicts.save(self._planned(), pipeline.verdicts, to_keep(on_the_parent=False), coverage)
         reused = self._verdicts.reused if self._verdicts else 0
-        return self._key.remember(evidence, why_unrepeatable(coverage), coverage.provenance.outside, reused)
+        use = replace(self._key.use, mutants=reused, tests=self._suite.spared, doubt=self._suite.doubt)
+        return self._key.remember(evidence, why_unrepeatable(coverage), coverage.provenance.outside, use)
 
     def keep_for_resuming(self, pipeline: Pipeline) -> None:
         verdicts = pipeline.verdicts

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from verifygate.languages.python.mutators.fallback import NEVER_CAUGHT
@@ -12,7 +13,7 @@ from verifygate.languages.python.source.changed_code import ChangedCode
 from verifygate.languages.python.source.ignored_code import quiet_reason
 from verifygate.languages.python.source.migrations import Migration
 from verifygate.languages.python.source.statements import Statement, is_public
-from verifygate.model.ids import digest
+from verifygate.model.ids import IdMaker, digest
 from verifygate.probe.instrument import numbered
 
 _ORDERING = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
@@ -53,6 +54,7 @@ class CoveragePlan:
     def __init__(self, codes: Sequence[ChangedCode], migrations: Sequence[Migration] = ()) -> None:
         self._signals: dict[tuple[ast.AST, str], int] = {}
         self._parents: dict[Statement, dict[ast.AST, ast.AST]] = {}
+        self._holders: dict[int, tuple[str, Statement]] = {}
         self.within: dict[Statement, list[int]] = {}
         self.functions: dict[int, tuple[ChangedCode, Statement]] = {}
         self.plan = {code.file.path: plan for code in codes if (plan := self._plan(code))["sites"]}
@@ -60,6 +62,18 @@ class CoveragePlan:
 
     def signal(self, node: ast.AST, position: str) -> int | None:
         return self._signals.get((node, position))
+
+    @cached_property
+    def names(self) -> dict[int, tuple[str, str]]:
+        """For each signal inside a function: that function, and a name that lasts until the function is edited."""
+        places = {node: at for _, one in set(self._holders.values()) for at, node in enumerate(ast.walk(one.node))}
+        twins = {path: IdMaker("s") for path in self.plan}
+        marks = {one: twins[path](one.unit, ast.dump(one.node)) for path, one in dict.fromkeys(self._holders.values())}
+        return {
+            signal: (f"{held[0]}:{held[1].unit}", f"{marks[held[1]]} {places[node]} {position}")
+            for (node, position), signal in self._signals.items()
+            if (held := self._holders.get(signal))
+        }
 
     def _of_a_migration(self, one: Migration) -> dict[str, Any]:
         signal = self._signals[one.entry.node, one.position] = len(self._signals)
@@ -77,6 +91,8 @@ class CoveragePlan:
                 names[statement.top] = {n: name for name, n in numbered(code.source.tree.body[statement.top]).items()}
             signal = self._signals[node, position] = len(self._signals)
             sites.append((statement.top, *names[statement.top][node], position, signal))
+            if statement.function and (statement is not statement.function or position != "before"):
+                self._holders[signal] = code.file.path, statement.function
             if position == "arguments":
                 self.functions[signal] = code, statement
             elif statement.function and (statement is not statement.function or position == "enter"):

@@ -5,28 +5,23 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from verifygate.change.git import Git
 from verifygate.engine.baseline import Doubts
 from verifygate.engine.mutant_verdict import MutantVerdict
 from verifygate.engine.test_selection import Reach
 from verifygate.lab.tree import is_record
 from verifygate.languages.base import Doubt, Request
 from verifygate.languages.python.affected.earlier_tree import EarlierTree
-from verifygate.languages.python.affected.outline import acts, difference, may_have_run_unseen
 from verifygate.languages.python.affected.test_map import keys_in
 from verifygate.languages.python.cache_key import CacheKey
-from verifygate.languages.python.changed_tests import TestChanges
 from verifygate.languages.python.coverage_map import CoverageMap
+from verifygate.languages.python.edits import Edits, case_digests
 from verifygate.languages.python.mutators.mutants import Planned
 from verifygate.languages.python.reading import Reader
 from verifygate.languages.python.runner.results import PytestRun
-from verifygate.languages.python.source.codebase import Codebase
-from verifygate.languages.python.source.file import Source
 from verifygate.languages.run_cache import FLAKY
 from verifygate.model.evidence import Outcome
 from verifygate.model.ids import digest
-from verifygate.probe.calls import DATA, key_of
-from verifygate.probe.messages import Item
+from verifygate.probe.calls import key_of
 
 _NO_LIBRARY = re.compile(r"shared (?:object|librar)|Library not loaded|DLL load failed|\blib[\w+-]+\.(?:so|dylib)\b")
 
@@ -40,7 +35,7 @@ class _Entry:
 
     tree: EarlierTree
     outside: dict[str, str]
-    items: tuple[Item, ...]
+    cases: dict[str, str]
     at_import: tuple[str, ...]
     verdicts: dict[str, tuple[MutantVerdict, str]]
     runs: dict[str, PytestRun]
@@ -64,7 +59,7 @@ class VerdictCache:
     """A run that is `partial` has left tests out. Verdicts hold while the same tests fail."""
 
     def __init__(self, key: CacheKey, request: Request, reader: Reader, coverage: CoverageMap, partial: bool) -> None:
-        self._key, self._request, self._now, self._coverage = key, request, reader.new, coverage
+        self._key, self._request, self._coverage = key, request, coverage
         self._earlier: dict[str, tuple[MutantVerdict, str]] = {}
         self._runs: dict[str, PytestRun] = {}
         self._different: set[str] = set()
@@ -83,43 +78,10 @@ class VerdictCache:
                 self._load(entry, reader)
 
     def _load(self, entry: _Entry, reader: Reader) -> None:
-        paths, roles = entry.tree.differing(self._request.lab.copied.digests), self._now.roles
-        if not all(path.endswith(".py") and not path.endswith("conftest.py") for path in paths):
-            return
-        then = Codebase(entry.tree.digests, entry.tree.reader(Git(self._request.change.root)), newer=reader.newer)
-        tests = [path for path in paths if roles.is_test_module(path)]
-        changes = TestChanges({path: then.module(path) for path in tests}, self._now.module, roles.is_test_module)
-        if not changes.is_inert() or self._is_imported(tests):
-            return
-        for path in (path for path in paths if path not in tests):
-            self._edited.update(self._edited_functions(path, then.module(path), entry))
-        former = {item.id: (item.parameters, item.fixtures, item.markers) for item in entry.items}
-        for name, item in self._coverage.items.items():
-            same = former.get(name) == (item.parameters, item.fixtures, item.markers)
-            if not same or changes.differs(item, rows=item.parameters is None):
-                self._different.add(name)
+        edits = Edits(self._request, reader, entry.tree, self._coverage.calls, entry.at_import)
+        self._edited = set(map(key_of, edits.functions))
+        self._different = edits.cases(self._coverage.collected.items, entry.cases)
         self._earlier, self._runs = entry.verdicts, entry.runs
-
-    def _edited_functions(self, path: str, old: Source | None, entry: _Entry) -> list[str]:
-        """Their keys. Raises `Doubt` for an edit that may show without one of them being called."""
-        new, calls = self._now.module(path), self._coverage.calls
-        if not (old and new and calls and path in calls.modules) or f"{path}:{DATA}" in calls.callers:
-            raise Doubt(path)
-        found = difference(old, new)
-        helpers = [one for one in found.added if one.function and not (one.parent or acts(new, one))]
-        names = [f"{path}:{unit}" for unit in (*found.bodies, *(one.unit for one in helpers))]
-        is_new = helpers == found.added and not any(one.unit in old.text for one in helpers)
-        is_hidden = any(may_have_run_unseen(new, unit, calls) for unit in found.bodies)
-        if found.removed or not is_new or is_hidden or not {*entry.at_import, *calls.importers}.isdisjoint(names):
-            raise Doubt(path)
-        return [key_of(name) for name in names]
-
-    def _is_imported(self, paths: list[str]) -> bool:
-        """What one test module takes from another is not followed."""
-        stems = "|".join(re.escape(path.rpartition("/")[2].removesuffix(".py")) for path in paths)
-        imports = re.compile(rf"^\s*(?:from|import)\s[^\n]*\b(?:{stems})\b".encode(errors="replace"), re.M)
-        tests = filter(self._now.roles.is_test, self._now.paths)
-        return bool(paths) and any(imports.search(self._now.read(path) or b"") for path in tests)
 
     def recall(self, planned: Planned, reach: Reach) -> MutantVerdict | None:
         name = _name(planned)
@@ -175,9 +137,8 @@ class VerdictCache:
                 kept[_name(one)] = replace(verdict, doubts=Doubts()), self._reached[_name(one)]
         outside, calls = self._key.outside(coverage.provenance.outside), coverage.calls
         at_import = tuple(calls.importers if calls else ())
-        entry = _Entry(
-            EarlierTree.of(self._request), outside, coverage.collected.items, at_import, kept, {**self.runs(), **runs}
-        )
+        cases = case_digests(coverage.collected.items)
+        entry = _Entry(EarlierTree.of(self._request), outside, cases, at_import, kept, {**self.runs(), **runs})
         self._cache.put(self._name, entry)
 
 

@@ -90,8 +90,8 @@ def exports(statement: Statement) -> bool:
     return "__all__" in bound_names(statement) or called.startswith("__all__.")
 
 
-def acts(source: Source, statement: Statement) -> bool:
-    """Whether running it may do more than bind names: it may register something, or set something up."""
+def acts(source: Source, statement: Statement, trusted: tuple[str, ...] = ()) -> bool:
+    """Whether running it may do more than bind names, such as register something. `trusted` packages do not."""
     node = statement.node
     if isinstance(node, ast.Raise | ast.Assert) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)):
         return True
@@ -100,7 +100,7 @@ def acts(source: Source, statement: Statement) -> bool:
         return True
     called = [part.func for part in statement.header_nodes() if isinstance(part, ast.Call)]
     marks = (mark for mark in getattr(node, "decorator_list", ()) if not isinstance(mark, ast.Call))
-    return not all(is_standard(source, one) for one in (*called, *marks))
+    return not all(is_standard(source, one) or meaning(source, one).startswith(trusted) for one in (*called, *marks))
 
 
 def may_have_run_unseen(source: Source, unit: str, calls: Calls) -> bool:

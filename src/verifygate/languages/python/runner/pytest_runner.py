@@ -89,23 +89,22 @@ class PytestRunner:
         if self.routes[0].preloaded:
             self._worker.serve(Mode.WARM)
 
-    def learn(self, watched: PytestRun) -> None:
-        """From the watched run: the cases, and what a server can do once for all its forks."""
+    def learn(self, watched: PytestRun) -> PytestRun:
+        """From the watched run: the cases, and what a server can do once for all its forks, such as a set-up."""
         if watched.collected and (watched.provenance or not self._jobs.items):  # even of a run that did not end
             self._jobs, self._set_up = Jobs(watched), SharedSetUp(watched)
         if watched.collected and watched.provenance:
             # Top-level packages only: importing a library's inner modules out of order may need the project's set-up.
             libraries = [name for name in watched.collected.libraries if name.isidentifier() and name != "__main__"]
             self._warm_up = WarmUp(libraries)
+        return replace(watched, sets_up=bool(self._set_up.wanted))
 
     def run(self, request: RunRequest) -> PytestRun:
         if request.watch:
             run = self._watch(request)
             if run.collected or run.halted is Cause.COMMAND or request.route == self.routes[-1]:
                 raise_if_no_tests(self.setup.project, run, self.setup.changed, self._lab.tree.paths)
-            self.learn(run)
-            run = replace(run, sets_up=self._set_up.wanted is not None)
-            return self._mark(self._with_proofs_uninstrumented(request, run))
+            return self._mark(self._with_proofs_uninstrumented(request, self.learn(run)))
         if request.edit is Parent.WITH_NEW_TESTS:
             return self._on_the_parent(request)
         run = self._with_prerequisites(request)

@@ -124,14 +124,13 @@ def as_run(said: Transcript, job: Job, folder: str) -> PytestRun:
         for name, output in collected.errors.items()
     ]
     # A plugin or a hook may fail the session as a whole. Of a part of the suite, that says nothing.
-    is_whole = (
-        job.tests is None and not (job.skip or job.until or errors) and not any(result.failed for result in results)
-    )
+    is_a_part = job.tests is not None or job.until or (job.skip and not job.watch)
+    is_whole = not (is_a_part or errors or any(result.failed for result in results))
     if is_whole and provenance and ending is Ending.FINISHED and _session_failed(said):
         output = f"{said.explanation}\nNo test failed, but pytest ended with status {said.exited or 1}."
         errors.append(Failure(SESSION, folder or ".", 1, output))
     explanation = "" if ending is Ending.FINISHED and results else said.explanation
-    unrun = {item.id for item in collected.items} - {result.id for result in results}
+    unrun = {item.id for item in collected.items} - {*job.skip, *(result.id for result in results)}
     if is_whole and ending is Ending.FINISHED and unrun:
         ending, explanation = (
             Ending.FAULT,
