@@ -184,3 +184,44 @@ def test_should_give_the_local_verdicts_when_a_cluster_runs_the_mutants(repo, tm
         remote = repo.check(*MUTATION, "--no-cache", "--scheduler", cluster.scheduler_address)
     assert (verdicts(remote), local.statuses()) == (verdicts(local), {"killed"})
     assert ("command", "mutant") in jobs(trace)
+
+
+COUNT = """
+    package till
+
+    import "sync"
+
+    func Count() int {
+        var lock sync.Mutex
+        total, done := 0, make(chan bool)
+        add := func() {
+            lock.Lock(); total++; lock.Unlock()
+        }
+        go func() { add(); done <- true }()
+        add()
+        <-done
+        return total
+    }
+"""
+COUNT_TEST = 'package till\nimport "testing"\nfunc TestShouldCount(t *testing.T) { if Count() < 1 { t.Fatal() } }\n'
+
+
+@pytest.mark.parametrize(
+    ("code", "cgo", "status"),
+    [
+        (COUNT, "1", "pass"),
+        (COUNT.replace("lock.Lock(); total++; lock.Unlock()", "total++; _ = &lock"), "1", "fail"),
+        (COUNT, "0", "inconclusive"),
+    ],
+    ids=["locked", "racy", "no compiler"],
+)
+def test_should_ask_the_race_detector_and_claim_nothing_unchecked_when_a_change_is_concurrent(repo, code, cgo, status):
+    support.require("go"), support.require("gcc")
+    repo.change({"go.mod": "module till\n\ngo 1.19\n"}, {"till.go": code, "till_test.go": COUNT_TEST})
+
+    run = repo.check("--only", "ledger,checklist", env={"CGO_ENABLED": cgo, "CC": "gcc"})
+
+    assert (run.item("concurrency"), run.item("idempotency"), run.report["done"]) == (status, "skipped", False), (
+        run.output
+    )
+    assert [one["line"] for one in run.found("concurrency-unproved")] == [9] * (status == "fail")

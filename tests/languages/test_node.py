@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 import support
 
 from verifygate.languages.node.modules import modules_digest
@@ -157,3 +158,42 @@ def test_should_notice_an_edited_package_but_no_cache_when_modules_are_digested(
         file.write_text("1")
         digests.append(modules_digest(layout))
     assert (digests[0], len(set(digests))) == (digests[1], 3)
+
+
+OWN_WAY = """
+    const assert = require("node:assert");
+    const { fee } = require("../fee");
+
+    describe("fee", () => {
+      it("should be free from one hundred (inclusive)", () => assert.deepEqual([99, 100].map(fee), [5, 0]));
+      it("should leave the arguments and colours alone", () => {
+        assert.deepEqual([process.argv.slice(2).filter((word) => word !== "test/"), process.env.NO_COLOR], [[], ""]);
+      });
+    });
+"""
+
+
+@pytest.mark.parametrize("runner", ["jest", "mocha"])
+def test_should_judge_a_fix_when_the_tests_read_their_arguments_and_environment(repo, runner):
+    fee = "exports.fee = (total) => (total > 100 ? 0 : 5);\n"
+    base = {".gitignore": "node_modules\n", "package.json": package(f"{runner} test/"), "fee.js": fee}
+    repo.change(base, {"fee.js": fee.replace(">", ">=").replace("=>=", "=>"), "test/fee.test.js": OWN_WAY})
+    lend(repo, "", runner, runner)
+
+    run = repo.check("--fix", "--only", "ledger,mutation,red-green", env={"NO_COLOR": ""})
+
+    assert (run.report["suite"]["passed"], run.statuses()) == (2, {"killed"}), run.output
+    assert (run.parent("one hundred"), run.parent("colours")) == ({"failed"}, {"passed"})
+    assert {len(row["tests"]) for row in run.report["ledger"]} == {1}
+
+
+def test_should_replay_the_other_files_when_one_keeps_mocha_from_loading_on_the_parent(repo):
+    base = {".gitignore": "node_modules\n", "package.json": package("mocha"), "fee.js": "exports.fee = () => 4;\n"}
+    test = 'const {{ {0} }} = require("../{0}");\nit("should {0} five", () => require("assert").equal({0}(), 5));\n'
+    head = {f"{name}.js": f"exports.{name} = () => 5;\n" for name in ("fee", "tax")}
+    repo.change(base, head | {f"test/{name}.js": test.format(name) for name in ("fee", "tax")})
+    lend(repo, "", "mocha", "mocha")
+
+    run = repo.check("--only", "red-green")
+
+    assert (run.parent("fee five"), run.parent("tax five")) == ({"failed"}, {"missing-symbol"})

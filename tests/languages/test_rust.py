@@ -106,3 +106,17 @@ def test_should_judge_a_crate_and_forget_its_mutants_when_the_build_cache_is_reu
 
     again = repo.check("--only", "ledger")
     assert (again.report["suite"]["passed"], again.report["suite"]["failed"]) == (5, 0)
+
+
+def test_should_fail_the_suite_when_the_change_breaks_an_example_in_an_included_readme(repo):
+    support.require("cargo")
+    code = '#![doc = include_str!("../README.md")]\npub fn fee() -> u32 { 5 }\n'
+    base = {
+        "Cargo.toml": '[package]\nname = "till"\nversion = "0.1.0"\nedition = "2021"\n',
+        "README.md": "```\nassert_eq!(till::fee(), 5);\n```\n",
+        "src/lib.rs": code,
+    }
+
+    run = repo.change(base, {"src/lib.rs": code.replace("5", "6")}).check("--only", "ledger")
+
+    assert (run.exit, run.item("suite")) == (1, "fail"), run.output

@@ -35,6 +35,10 @@ def mutants(path, old, new):
         ("a.js", "function f() {{\n{}\n}}", "logger.debug('a', 1);", []),
         ("a.js", "function f() {{\n{}\n}}", "return g(a);", ["return undefined;"]),
         ("a.js", "function f() {{\n{}\n}}", "if (ready) return;", ["if (!(ready))"]),
+        ("a.js", "{}", r"const a = /^\/{2,3}/u;", [r"/\/{2,3}/u", "{1,3}", "{2,4}"]),
+        ("a.js", "{}", r"const a = /(?:[^$+]\d+?)\*/;", ["[$+]", r"\D+?", r"\d)"]),
+        ("a.go", "package a\n{}", "var a = regexp.MustCompile(`[b]{2}`)", ["[^b]", "{3}", '"mutated"']),
+        ("a.rs", "fn f() {{\n{}\n}}", 'let a = Regex::new(r"b$");', ['r"b"']),
         ("a.jsx", "{}", "const a = <b className='c' hidden={true} />;", ["hidden={false}"]),
         ("a.go", "package a\nfunc f() (n, m int) {{\n{}\n}}", "return g()", ["return *new(int), *new(int) }"]),
         ("a.go", "package a\nfunc f() {{\n{}\n}}", "b := make([]int, 0, 8)", ["make([]int, 1, 8)"]),
@@ -128,6 +132,16 @@ def test_should_count_a_test_as_changed_when_its_table_is():
             Script({}, ("--no-warnings",), (), ("src",)),
         ),
         (
+            ["jest --verbose unit --seed 1 --coverageDirectory reports"],
+            "jest",
+            Script({}, (), ("--verbose", "--seed", "1"), ("unit",)),
+        ),
+        (
+            ["nyc _mocha -R dot -r test/env --exit ./test/"],
+            "mocha",
+            Script({}, (), ("-r", "test/env", "--exit"), ("./test/",)),
+        ),
+        (
             ["tsc", "c8 node --import tsx --test 'a/*'"],
             "node:test",
             Script({}, ("--import", "tsx"), (), ("a/*",), "tsc"),
@@ -135,4 +149,40 @@ def test_should_count_a_test_as_changed_when_its_table_is():
     ],
 )
 def test_should_keep_the_runners_own_arguments_when_it_reads_the_test_script(commands, runner, expected):
-    assert read_script(commands, runner) == expected
+    assert read_script(commands, runner, ["test/env.js", "test/unit/a1.js"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("returned", "is_an_error"),
+    [
+        ("ErrEmpty", True),
+        ("io.EOF", True),
+        ("&Fault{1}", True),
+        ('errors.Wrap(e, "a")', True),
+        ("nil", False),
+        ("g()", False),
+    ],
+)
+def test_should_ask_for_an_error_row_when_go_is_sure_to_return_one(returned, is_an_error):
+    code = f"package a\nfunc f() (int, error) {{\nreturn 0, {returned}\n}}\nfunc n() int {{\nreturn size\n}}\n"
+    assert [need.row.kind for need in Outline(changed("a.go", None, code)).needs].count("error") == is_an_error
+
+
+GO_TEST = 'package a\nfunc TestShouldRefuse(t *testing.T) {{\nif err := f(); {} {{ t.Fatal("a") }}\n}}\n'
+JS_TEST, RUST_TEST = 'it("should refuse", () => {{ {}; }});\n', "#[test]\nfn should_refuse() {{ {}; }}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "frame", "vague", "exact"),
+    [
+        ("a_test.go", GO_TEST, "err == nil", "err == nil || !errors.Is(err, ErrEmpty)"),
+        ("a.test.js", JS_TEST, "expect(f).toThrow()", "expect(f).toThrow(/empty/)"),
+        ("a.test.js", JS_TEST, "assert.throws(() => f(1, 2))", "assert.throws(() => f(), TypeError)"),
+        ("a.rs", RUST_TEST, "assert!(f().is_err())", "assert_eq!(f(), Err(Fault::Empty))"),
+    ],
+)
+def test_should_name_a_new_test_only_when_any_error_would_satisfy_it(path, frame, vague, exact):
+    found = [
+        [one.rule for one in rules.check_tests([changed(path, None, frame.format(code))])] for code in (vague, exact)
+    ]
+    assert found == [["vague-error"], []]

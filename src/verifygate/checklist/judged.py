@@ -51,7 +51,8 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
         points += [
             _Point(ItemStatus.INCONCLUSIVE, gap.message, gap.remedy) for gap in evidence.gaps if gap.item == name
         ]
-        return _sum_up(points, holds) if points or applies else Judgement(ItemStatus.NOT_APPLICABLE, none)
+        found = _sum_up(points, holds) if points or applies else Judgement(ItemStatus.NOT_APPLICABLE, none)
+        return _as_far_as_checked(found, sorted({language for item, language in quality.unchecked if item == name}))
 
     def proved(name: str) -> str:
         kinds = [proof.kind for proof in evidence.proofs if PROOF_ITEMS.get(proof.kind) == name and proof.concerned]
@@ -96,7 +97,7 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
         ),
         "error-contracts": item(
             "error-contracts",
-            "each expected error is checked by type and message",
+            "each test that expects an error checks which one",
             "the change raises and expects no error",
             fresh.intersection(quality.expecting),
             [*_rows(raises, entered, "is raised in no test", _TEST_ROWS), *_unchecked_errors(evidence, raises)],
@@ -160,6 +161,13 @@ _TEST_ROWS = "Add a test for each missing row of the ledger, or waive it."
 
 def _is_wire_claim(row: Row) -> bool:
     return row.kind is RowKind.CLAIM and row.test_type == "Integration"
+
+
+def _as_far_as_checked(found: Judgement, unchecked: Sequence[str]) -> Judgement:
+    if not unchecked or found.status in (ItemStatus.FAIL, ItemStatus.INCONCLUSIVE):
+        return found
+    rest = "" if found.status is ItemStatus.NOT_APPLICABLE else f"; otherwise, {found.evidence}"
+    return Judgement(ItemStatus.SKIPPED, f"not checked for {', '.join(unchecked)}{rest}")
 
 
 def _sum_up(points: Sequence[_Point], holds: str) -> Judgement:

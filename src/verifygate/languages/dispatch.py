@@ -18,7 +18,7 @@ from verifygate.settings import matcher
 
 _OR_EXCLUDE = "list it under `exclude` in [tool.verifygate]"
 NO_PROJECT = {
-    "node": ("no package.json above it names vitest, jest or `node --test`", "Test it with one of these"),
+    "node": ("no package.json above it names vitest, jest, mocha or `node --test`", "Test it with one of these"),
     "rust": ("there is no Cargo.toml above it", "Make it a part of a crate"),
     "go": ("there is no go.mod above it", "Run `go mod init`"),
     "shell": ("the repository has no .bats file", "Test it with bats"),

@@ -18,6 +18,7 @@ from verifygate.model.change import Change
 NODE_RUNNERS = {
     "vitest": re.compile(r"\bvitest\b"),
     "jest": re.compile(r"\bjest\b"),
+    "mocha": re.compile(r"(?<![\w-])_?mocha(?![\w-])"),
     "node:test": re.compile(r"\b(?:node|tsx)\b[^&|;]*\s--test(?![\w-])"),
 }
 _LENT_BATS = re.compile(r"(?:^|/)(?:bats(?:-[\w-]+)?/(?:test|docs|contrib)|node_modules|vendor|fixtures)/")
@@ -125,7 +126,7 @@ class Projects:
         for evidence in (" && ".join(self.test_commands(folder)), " ".join(configs)):
             if runner := next((name for name, pattern in NODE_RUNNERS.items() if pattern.search(evidence)), None):
                 return runner
-        if runner := next((name for name in ("vitest", "jest") if name in declared), None):
+        if runner := next((name for name in ("vitest", "jest", "mocha") if name in declared), None):
             return runner
         tests = [path for path in inside if path.endswith(SUFFIXES["node"]) and paths.is_test_code(path)][:20]
         return "node:test" if any(re.search("""["']node:test["']""", self.read(path)) for path in tests) else None

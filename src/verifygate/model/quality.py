@@ -85,6 +85,7 @@ class Quality:
     `apis` are the public modules and OpenAPI files that were compared with the parent's. `stateful` and
     `outside` are the changed functions, by path and name, that store state and that reach another system.
     `passing` has each passing test function, with the file and name of its definition, for claims to be found.
+    `unchecked` pairs each item with a language of the change for which no rule decides it.
     """
 
     tests: tuple[ListedTest, ...] = ()
@@ -100,3 +101,4 @@ class Quality:
     outside: tuple[tuple[str, str], ...] = ()
     passing: tuple[tuple[str, str, str], ...] = ()
     test_files: int = 0
+    unchecked: tuple[tuple[str, str], ...] = ()

@@ -25,6 +25,7 @@ from verifygate.languages.syntax.grammar import (
 
 _TEST = re.compile(r"(?:Test|Fuzz|Example)(?![a-z])\w*")
 _LOGGING = re.compile(r"(?:\w+\.)*(?:s?log|logger|klog)\.(?:Print|Debug|Info|Warn|Error)\w*\(")
+_AN_ERROR = re.compile(r"(?!nil$)[\w.]+$|&?[\w.]+\{|\w*errors\.(?:Wrap|With|Join|Errorf)\w*\(")
 _ZERO = re.compile(r'nil|false|0|""|[\w.\[\]]+\{\}')
 # The test is the function that the testing package called. Past the first calls only a sample walks the stack.
 _HELPER = """package %s
@@ -81,14 +82,19 @@ class GoGrammar(Grammar):
     conditionals = frozenset({"if_statement"})
     removable = frozenset({"source_file", "import_spec_list"})
 
+    name = "Go"
     trap = 'func() { panic("reached") }()'
     # Handing `t` to a helper counts, since the helper may be in any package.
     assertion = re.compile(
-        r"\.(?:Error|Fatal|Fail)(?:f|Now)?\((?!\))|\.Fail(?:Now)?\(|\bpanic\(|\b(?:assert|require)\.|\bExpect\("
+        r"\.(?:Error|Fatal|Fail)(?:f|Now)?\((?!\))|\.(?:Fatal|Fail|FailNow)\(|\bpanic\(|\b(?:assert|require)\.|\bExpect\("
         r"|\((?:t|tb|f)[,)]|, t[,)]|\.Run\([^,]+, (?!func)"
     )
     weak_assertion = re.compile(r"\.(?:NotNil|NotEmpty|NotZero)\(")
     expects_error = re.compile(r"\berr == nil|errors\.(?:Is|As)\(|\.(?:Equal)?Error(?:Is|As|Contains)?\(t\b|recover\(")
+    tells_errors_apart = re.compile(
+        r"errors\.(?:Is|As|Unwrap)\(|\.(?:EqualError|Error(?:Is|As|Contains))\(|\w\.Error\(\)|\berr\.\(|recover\("
+        r"|\berr [!=]= (?!nil\b)|(?<!nil) [!=]= err\b|(?:Equal|Diff)\([^\n]*\berr\b"
+    )
 
     def language(self, path: str) -> object:
         return tree_sitter_go.language()
@@ -123,13 +129,24 @@ class GoGrammar(Grammar):
 
     def is_error(self, node: Node) -> bool:
         if node.type == "return_statement":
-            return bool(re.search(r"[ ,]err$", text(node)))
+            values = parts(parts(node)[0]) if parts(node) else []
+            return bool(re.search(r"[ ,]err$", text(node)) or (values and self._is_an_error(values[-1])))
         makes = node.type == "call_expression" and text(child(node, "function")) in (
             "errors.New",
             "fmt.Errorf",
             "panic",
         )
         return makes and any(above.type in self.functions for above in ancestors(node))
+
+    def _is_an_error(self, returned: Node) -> bool:
+        """A sentinel, a wrapped error or one of the project's own type. Any other call may give nil."""
+        result = child(next((above for above in ancestors(returned) if above.type in self.functions), None), "result")
+        return bool(re.search(r"\berror\)?$", text(result)) and _AN_ERROR.match(text(returned)))
+
+    def pattern(self, node: Node) -> Node | None:
+        call = node.parent.parent if node.type == "raw_string_literal" and node.parent else None
+        is_compiled = re.fullmatch(r"regexp\.(?:Must)?Compile\w*", text(child(call, "function")))
+        return next(iter(parts(node)), None) if is_compiled else None
 
     def exports(self, node: Node) -> Iterator[tuple[str, Node]]:
         if node.type in ("const_spec", "var_spec") and not any(above.type == "block" for above in ancestors(node)):

@@ -1,15 +1,18 @@
 """`go test -json`."""
 
+import contextlib
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from verifygate.languages.base import Doubt, Request
+from verifygate.languages.go import races
 from verifygate.languages.go.affected import reached
 from verifygate.languages.projects import Project, Projects
 from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.tool import Tool, Unavailable
 from verifygate.languages.syntax.tool_run import (
     Chosen,
@@ -22,7 +25,8 @@ from verifygate.languages.syntax.tool_run import (
     json_lines,
     tail,
 )
-from verifygate.model.evidence import Outcome
+from verifygate.model.evidence import Evidence, Outcome
+from verifygate.model.items import deferred
 
 _OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "skip": Outcome.SKIPPED}
 _DIAGNOSTIC = re.compile(r"^(\S.*?\.go):(\d+):(\d+): .*", re.MULTILINE)
@@ -34,6 +38,7 @@ _NOT_FETCHED = re.compile(
 class GoRunner(Tool):
     compiles = True
     shuffles = True
+    decides = (races.ITEM,)
     manifests = ("go.mod", "go.sum", "go.work", "go.work.sum")
     remedy = "Run `go mod download`, and see that `go test ./...` works."
 
@@ -71,8 +76,19 @@ class GoRunner(Tool):
     def _is_own(self, package: str) -> bool:
         return f"{package}/".startswith(f"{self._module}/")
 
+    def own_evidence(self, tests: ProjectTests, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
+        def detect(units: Sequence[str]) -> ToolRun:
+            with contextlib.ExitStack() as cleanup:
+                return self._test(self.new_bench(cleanup), Chosen(tuple(units)), "-race")
+
+        is_later = races.ITEM in deferred(self.request.options.stage)
+        return Evidence() if is_later else races.check_races(tests, ran, detect)
+
     def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
-        command = [self._go, "test", "-json", "-count=1", "-vet=off"]
+        return self._test(bench, chosen)
+
+    def _test(self, bench: Bench, chosen: Chosen, *flags: str) -> ToolRun:
+        command = [self._go, "test", "-json", "-count=1", "-vet=off", *flags]
         if chosen.seed is not None:
             command.append(f"-shuffle={chosen.seed}")
         if chosen.cases:  # whole functions: a subtest may build on the one before it
@@ -107,7 +123,8 @@ class GoRunner(Tool):
         hung = done.timed_out and bool(states)
         answered = done.status == 0 or broken or crashes or blamed or hung
         fault = "" if answered else bench.scrubbed(tail(built or done.stdout)) or "it ended without a word"
-        return ToolRun(cases, broken, crashes, fault, done.timed_out)
+        log = bench.scrubbed("".join(line for lines in said.values() for line in lines)) if flags else ""
+        return ToolRun(cases, broken, crashes, fault, done.timed_out, log=log)
 
     def _cases(
         self, bench: Bench, states: dict[tuple[str, str], str], said: dict[tuple[str, str], list[str]], hung: bool

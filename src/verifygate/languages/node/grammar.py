@@ -51,6 +51,7 @@ class NodeGrammar(Grammar):
     conditionals = frozenset({"if_statement", "ternary_expression"})
     removable = frozenset({"program", "named_imports", "object_pattern"})
 
+    name = "JavaScript and TypeScript"
     compiled = False
     statement = f";{PROBE}; "
     nothing = "{}"
@@ -61,6 +62,10 @@ class NodeGrammar(Grammar):
     )
     weak_assertion = re.compile(r"\.(?:toBeDefined|toBeTruthy|not\.toBe(?:Null|Undefined)|toThrow(?:Error)?)\(\s*\)")
     expects_error = re.compile(r"\.toThrow|\brejects\b|\bthrows\(")
+    tells_errors_apart = re.compile(
+        r"\.not\.toThrow|\.toThrow\w*\(\s*[^\s)]|\.toThrow\w+Snapshot|\brejects\.(?!toThrow|toBeDefined|toBeTruthy)"
+        r"|\b(?:throws|rejects)\((?:.|\n)*(?:[\w)}\]]\s*,\s*(?:[/{(A-Z]|function\b|\w+\s*=>|\w+\s*,?\s*\)\s*;))"
+    )
 
     def language(self, path: str) -> object:
         if path.endswith(".tsx"):
@@ -162,6 +167,9 @@ class NodeGrammar(Grammar):
             return False
         callee = text(child(holder.parent, "function")) if holder.type == "arguments" else ""
         return callee not in ("require", "import", "Symbol") and node != child(holder, "key")
+
+    def pattern(self, node: Node) -> Node | None:
+        return child(node, "pattern") if node.type == "regex" else None
 
     def own_mutations(self, node: Node) -> Iterator[tuple[str, Splice]]:
         if node.type == "optional_chain" and node.parent and node.parent.type == "member_expression":

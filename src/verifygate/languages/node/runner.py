@@ -1,4 +1,4 @@
-"""vitest, jest and `node --test`, called as the project's `test` script calls them."""
+"""vitest, jest, mocha and `node --test`, called as the project's `test` script calls them."""
 
 import glob
 import json
@@ -14,6 +14,7 @@ from verifygate.languages.base import Request
 from verifygate.languages.node.modules import link_modules, modules_digest
 from verifygate.languages.node.script import read_script
 from verifygate.languages.node.stryker import run_stryker
+from verifygate.languages.paths import is_test_code
 from verifygate.languages.projects import Project, Projects, folders_above, within
 from verifygate.languages.syntax.bench import Bench
 from verifygate.languages.syntax.changed import Changed
@@ -38,7 +39,10 @@ class NodeRunner(Tool):
         self.name = project.runner
         self.node = self.program("node", "Install Node.js, and put it on PATH.")
         self.asks_version = (self.node, "--version")
-        self.script = read_script(layout.test_commands(self.folder), self.name)
+        tests = [
+            posixpath.relpath(p, self.folder or ".") for p in layout.paths if within(p, self.folder) and is_test_code(p)
+        ]
+        self.script = read_script(layout.test_commands(self.folder), self.name, tests)
         self.install = f"Run `npm install` in {self.folder or 'the root of the repository'}."
         self.remedy = f"{self.install} Then see that `npm test` works."
 
@@ -54,6 +58,14 @@ class NodeRunner(Tool):
         manifest = json.loads((place / "package.json").read_text("utf-8"))
         entry = manifest["bin"] if isinstance(manifest["bin"], str) else manifest["bin"][program]
         return str((place / entry).resolve()), tuple(map(int, re.findall(r"\d+", manifest["version"])[:2]))
+
+    def launched(self, entry: str) -> list[str]:
+        """The start of a command, for a runner whose tests may run in its own process."""
+        return [self.node, *self.script.flags, str(_INSIDE / "launch.cjs"), entry, json.dumps(self.script.arguments)]
+
+    def crash(self, bench: Bench, done: Finished) -> Diagnostic:
+        said = bench.scrubbed(tail(done.stderr)) or "An error was thrown outside any test."
+        return Diagnostic(said, (Position(posixpath.join(self.folder, "package.json")),))
 
     def packages(self) -> str:
         return modules_digest(self.layout)
@@ -115,8 +127,10 @@ class ReportingRunner(NodeRunner):
             names = (" (?:> )?".join(map(_escaped, case.parts)) for case in chosen.cases)
             options.append(f"--testNamePattern=^ ?(?:{'|'.join(names)})$")
         own = self.script.options if files else self.script.arguments
-        mode = ["run"] if self.name == "vitest" else []
-        done = bench.execute([self.node, *self.script.flags, self._entry, *mode, *files, *own, *options])
+        start = (
+            [self.node, *self.script.flags, self._entry, "run"] if self.name == "vitest" else self.launched(self._entry)
+        )
+        done = bench.execute([*start, *files, *own, *options])
         try:
             results = json.loads(report.read_text("utf-8", errors="replace"))["testResults"]
         except (OSError, ValueError, KeyError):
@@ -128,7 +142,7 @@ class ReportingRunner(NodeRunner):
             if file["status"] == "failed" and all(one["status"] != "failed" for one in file["assertionResults"])
         ]
         if done.status and not done.timed_out and not problems and all(c.outcome is not Outcome.FAILED for c in cases):
-            problems.append(self._crash(bench, done))  # an error that no test caught
+            problems.append(self.crash(bench, done))  # an error that no test caught
         broken = tuple(found for problem in problems for found in _not_compiled(bench, problem))
         return ToolRun(cases, broken, () if broken else tuple(problems), timed_out=done.timed_out)
 
@@ -149,12 +163,8 @@ class ReportingRunner(NodeRunner):
             return ToolRun(timed_out=True)
         # jest runs a single file in its own process, which dies with it.
         if re.search(r"process\.exit called|heap out of memory|Allocation failed|Node\.js v\d+", done.stderr):
-            return ToolRun(crashes=(self._crash(bench, done),))
+            return ToolRun(crashes=(self.crash(bench, done),))
         return ToolRun(fault=bench.scrubbed(tail(done.stderr or done.stdout, 1000)) or "it wrote no report")
-
-    def _crash(self, bench: Bench, done: Finished) -> Diagnostic:
-        said = bench.scrubbed(tail(done.stderr)) or "An error was thrown outside any test."
-        return Diagnostic(said, (Position(posixpath.join(self.folder, "package.json")),))
 
 
 class BuiltInRunner(NodeRunner):
@@ -198,6 +208,49 @@ class BuiltInRunner(NodeRunner):
         return ToolRun(tuple(cases), (), tuple(crashes), fault, done.timed_out)
 
 
+class MochaRunner(NodeRunner):
+    """All its files share one process, so no test has a unit of its own."""
+
+    def __init__(self, request: Request, layout: Projects, project: Project) -> None:
+        super().__init__(request, layout, project)
+        self._entry = self.entry_of("mocha", "mocha")[0]
+        self.command = shlex.join(["npx", "mocha", *self.script.arguments])
+
+    def own_mutants(self, tests: ProjectTests, changed: list[Changed]) -> Claims:
+        return {}, []
+
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
+        (report := bench.home / "report.jsonl").write_bytes(b"")
+        options = [f"--reporter={_INSIDE / 'mocha.cjs'}", "--no-bail", "--no-parallel", "--exit"]
+        if chosen.cases:
+            options.append(f"--grep=^(?:{'|'.join(_escaped(' '.join(case.parts)) for case in chosen.cases)})$")
+        command = [*self.launched(self._entry), *self.script.arguments, *options]
+        done = bench.execute(command, VERIFYGATE_MOCHA_REPORT=str(report))
+        events = list(json_lines(report.read_text("utf-8", errors="replace")))
+        cases, crashes = [], []
+        for event in (event for event in events if event["status"] != "ended"):
+            path, said = bench.relative(event["file"] or "package.json"), bench.scrubbed(head(event["said"]))
+            if event["isTest"]:
+                parts, outcome = tuple(event["parts"]), _OUTCOMES.get(event["status"], Outcome.SKIPPED)
+                cases.append(ToolCase(path, parts, outcome, said, alias=re.sub(r"\s", " ", " ".join(parts))))
+            else:  # a hook, or an error that no test caught
+                crashes.append(Diagnostic(said, (Position(path),)))
+        is_explained = crashes or any(case.outcome is Outcome.FAILED for case in cases)
+        if not done.timed_out and ({"status": "ended"} not in events or (done.status and not is_explained)):
+            crashes.append(self._unloaded(bench, done))
+        return ToolRun(tuple(cases), (), tuple(crashes), timed_out=done.timed_out)
+
+    def _unloaded(self, bench: Bench, done: Finished) -> Diagnostic:
+        """One file that does not load stops them all. The error names it, if only in its stack."""
+        crash = self.crash(bench, done)
+        said = bench.scrubbed(head(done.stderr))
+        named = (
+            path for path in re.findall(r"[\w@./-]+\.[cm]?[jt]sx?\b", said) if path.lstrip("/") in self.layout.paths
+        )
+        tests = tuple(Position(path.lstrip("/")) for path in named if is_test_code(path))
+        return Diagnostic(said or crash.message, tests[:1] or crash.places)
+
+
 def _escaped(name: str) -> str:
     return re.sub(r"([][\\.*+?^$(){}|/])", r"\\\1", name)
 
@@ -219,4 +272,5 @@ def _not_compiled(bench: Bench, problem: Diagnostic) -> Iterator[Diagnostic]:
 
 
 def make_runner(request: Request, layout: Projects, project: Project) -> Tool:
-    return (BuiltInRunner if project.runner == "node:test" else ReportingRunner)(request, layout, project)
+    runners: dict[str, type[NodeRunner]] = {"node:test": BuiltInRunner, "mocha": MochaRunner}
+    return runners.get(project.runner, ReportingRunner)(request, layout, project)

@@ -52,13 +52,19 @@ class RustGrammar(Grammar):
     conditionals = frozenset({"if_expression"})
     removable = frozenset({"source_file", "declaration_list", "use_list"})
 
+    name = "Rust"
     trap = 'if true { panic!("reached") }'
     assertion = re.compile(r"assert\w*!?\s*[({\[]|\b(?:panic|unreachable)!|\.(?:unwrap|expect)(?:_err)?\(|\?\s*[;.)]")
     weak_assertion = re.compile(r"assert!\([^;]*\.is_(?:ok|some|err)\(\)\s*\)")
     expects_error = re.compile(r"should_panic|\bErr\(|\.is_err\(|_err\(")
+    tells_errors_apart = re.compile(r"should_panic\s*[(=]|\bErr\((?!_\)|\.\.\))|(?<!is)_err\(|\.err\(\)")
 
     def language(self, path: str) -> object:
         return tree_sitter_rust.language()
+
+    def pattern(self, node: Node) -> Node | None:
+        call = node.parent.parent if node.type == "raw_string_literal" and node.parent else None
+        return next(iter(parts(node)), None) if text(child(call, "function")).endswith("Regex::new") else None
 
     def scope_name(self, node: Node) -> str:
         if node.type == "impl_item":

@@ -11,7 +11,7 @@ import filelock
 
 from verifygate.files import state_folder
 from verifygate.languages.base import Request
-from verifygate.languages.projects import Project, Projects, within
+from verifygate.languages.projects import Project, Projects
 from verifygate.languages.syntax.bench import Bench
 from verifygate.languages.syntax.tool import Tool
 from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Position, ToolCase, ToolRun, head, json_lines, tail
@@ -36,8 +36,8 @@ class CargoRunner(Tool):
     def __init__(self, request: Request, layout: Projects, project: Project) -> None:
         super().__init__(request, layout, project)
         self._cargo = self.program("cargo", "Install Rust (for example `apt install cargo`), and put cargo on PATH.")
-        self._sources = [path for path in layout.paths if path.endswith(".rs") and within(path, self.folder)]
-        self._has_doctests = any(re.search(r"(?m)^\s*//[/!]\s*```", layout.read(path)) for path in self._sources)
+        self._has_doctests: bool | None = None  # only rustdoc knows: they may be in an included file, or a macro
+        self._was_green = False
         self.asks_version = (self._cargo, "--version", "--verbose")
         self.command = "cargo test --offline --workspace"
 
@@ -78,9 +78,13 @@ class CargoRunner(Tool):
         if not any(event.get("reason") == "build-finished" and event["success"] for event in events):
             fault = "" if broken else bench.scrubbed(tail(done.stderr)) or "the build did not end"
             return ToolRun(broken=broken, fault=fault, timed_out=done.timed_out)
-        if done.status == 0 and self._has_doctests and not chosen.cases and chosen.seed is None:
+        if self._has_doctests is None:
+            self._was_green = done.status == 0
+        has_answer = done.timed_out or (done.status and self._was_green)
+        if self._has_doctests is not False and not has_answer and not chosen.cases and chosen.seed is None:
             done = bench.execute([*cargo, "--doc"])
-            cases += _doctests(bench, done.stdout)
+            cases += (doctests := list(_doctests(bench, done.stdout)))
+            self._has_doctests = bool(self._has_doctests or doctests)
         return ToolRun(tuple(cases), (), tuple(crashes), timed_out=done.timed_out)
 
     def _outcomes(

@@ -54,6 +54,7 @@ class ShellGrammar(Grammar):
     has_imports = False
     statement = f"{PROBE} && :; "
     nothing = ":"
+    name = "shell"
     trap = "exit 97"
     # Any command that fails, fails a bats test; `run` is there to swallow the failure.
     assertion = re.compile(

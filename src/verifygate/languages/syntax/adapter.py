@@ -221,7 +221,7 @@ class SyntaxAdapter(Adapter):
         more = (
             Evidence(findings=tuple(rules.check_tests(self._files))),
             self._tool.own_evidence(self._tests, ran),
-            read_quality(self._tests, evidence.rows),
+            read_quality(self._tests, evidence.rows, self._tool.decides),
         )
         return functools.reduce(combine, more, evidence)
 

@@ -22,8 +22,7 @@ class Bench:
         self.home = self.snapshot.home
         self.reach_log = self.home / "reach.log"
         self.cwd = self.snapshot.root / folder
-        self.env = {**lab.environment_in(self.snapshot), "NO_COLOR": "1"}
-        self.env.pop("FORCE_COLOR", None)
+        self.env = lab.environment_in(self.snapshot)
         self.limits, self.late = UNBOUNDED, False
         self.check: Callable[[], None] = lambda: None
 

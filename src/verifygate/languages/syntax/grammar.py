@@ -149,6 +149,8 @@ class Grammar(ABC):
     assertion: ClassVar[re.Pattern[str]]
     weak_assertion: ClassVar[re.Pattern[str] | None] = None
     expects_error: ClassVar[re.Pattern[str]]
+    tells_errors_apart: ClassVar[re.Pattern[str] | None] = None  # without it, every expected error is exact
+    name: ClassVar[str]  # as people call the language
 
     @abstractmethod
     def language(self, path: str) -> object: ...
@@ -213,6 +215,10 @@ class Grammar(ABC):
     def is_value(self, node: Node) -> bool:
         """Whether a literal is a value, rather than the name of a module, a key or a field."""
         return True
+
+    def pattern(self, node: Node) -> Node | None:
+        """If the node is a regular expression that is written without a string's escapes: its text."""
+        return None
 
     def can_negate(self, conditional: Node) -> bool:
         return True

@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.grammar import COMPARISONS, Grammar, Splice, ancestors, child, parts, swap, text
+from verifygate.languages.syntax.patterns import pattern_edits
 from verifygate.languages.syntax.source import SyntaxFile, apply
 from verifygate.model.evidence import Mutant, Unmutated
 from verifygate.model.ids import IdMaker, digest
@@ -130,6 +131,9 @@ def _mutations(grammar: Grammar, node: Node) -> Iterator[tuple[str, Splice]]:
     if node.type in grammar.strings and grammar.is_value(node):
         # Never the empty string: as a part of a path it would name the folder above.
         yield "string", swap(node, '"mutated"')
+    if pattern := grammar.pattern(node):
+        for start, end, other in pattern_edits(written := text(pattern)):
+            yield "regex", swap(pattern, written[:start] + other + written[end:])
     if node.type in grammar.conditionals and (condition := child(node, "condition")):
         while condition.type == "parenthesized_expression" and len(parts(condition)) == 1:
             condition = parts(condition)[0]

@@ -1,12 +1,17 @@
 """What the tests' own text tells the checklist: which expect an error, and of which category each is."""
 
 import re
+from collections.abc import Collection
 
 from verifygate.languages.syntax.project_tests import ProjectTests, declaration_of
 from verifygate.languages.syntax.tool_run import ToolCase
 from verifygate.model.evidence import Evidence, Outcome, Row
 from verifygate.model.quality import Category, ListedTest, Quality
 
+_NOT_READ = (
+    *("boundary-inputs", "idempotency", "failure-injection", "partial-completion", "internal-mocks", "performance"),
+    *("leaks", "concurrency", "refactor-proposal", "api-surface", "exemptions"),
+)
 _SIGNS = {
     Category.INVARIANT: re.compile(r"\bfc\.assert\(|\.prop\(|\b(?:quick|rapid)\.Check|proptest|quickcheck|\.Fuzz\("),
     Category.FUZZ: re.compile(r"\.Fuzz\(|testing\.fuzz\(|\bfc\.(?:string|anything|json)\w*\("),
@@ -15,7 +20,8 @@ _SIGNS = {
 }
 
 
-def read_quality(tests: ProjectTests, rows: tuple[Row, ...]) -> Evidence:
+def read_quality(tests: ProjectTests, rows: tuple[Row, ...], decided: Collection[str] = ()) -> Evidence:
+    """The language's tool has `decided` some more items."""
     running = {test for row in rows for test in row.tests}
     edited = {case.id for cases in tests.edited.values() for case in cases}
     wanted = running | edited
@@ -37,6 +43,7 @@ def read_quality(tests: ProjectTests, rows: tuple[Row, ...]) -> Evidence:
         present=tuple(sorted({category for test in running for category in categories.get(test, ())})),
         expecting=tuple(test for test, own in categories.items() if Category.FAILURE in own),
         passing=tuple((case.id, case.path, case.parts[-1]) for case in tests.passing),
+        unchecked=tuple((item, tests.files[0].new.grammar.name) for item in _NOT_READ if item not in decided),
         test_files=len({test.path for test in listed}),
     )
     return Evidence(quality=quality)

@@ -33,6 +33,9 @@ def check_tests(files: Sequence[Changed]) -> Iterator[Finding]:
         if assertions(test) == 0 and not test.declared.skipped and (not test.before or assertions(test.before) == 0):
             message = f"{test.declared.name} checks nothing, so only a crash can fail it."
             yield finding("no-assertion", test, message, "Assert on the result.")
+        if _expects_any_error(test) and not (test.before and _expects_any_error(test.before)):
+            message = f"{test.declared.name} expects any error, so an unrelated one passes as well."
+            yield finding("vague-error", test, message, "Check which error it is: its value, type or message.")
         if how := _weakening(test):
             yield finding(
                 "test-weakened", test, f"{test.declared.name} {how}.", "Undo that, or record why it is right."
@@ -47,6 +50,12 @@ def _vague_name(test: EditedTest) -> Iterator[Finding]:
     if words <= _EMPTY_WORDS and not title.startswith("Example") and ".*" not in test.declared.pattern[-2:]:
         message = f"The name `{title}` does not say what is checked."
         yield finding("vague-name", test, message, "Name the behaviour and its condition.")
+
+
+def _expects_any_error(test: Located) -> bool:
+    grammar, code = test.source.grammar, test.source.between(test.declared.start, test.declared.node.end_byte)
+    exact = grammar.tells_errors_apart
+    return bool(exact and grammar.expects_error.search(code) and not exact.search(code))
 
 
 def assertions(test: Located) -> int:

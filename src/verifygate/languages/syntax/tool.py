@@ -31,6 +31,7 @@ class Tool(ABC):
     shuffles = False
     kept: tuple[str, ...] = ()  # build caches inside the tree
     manifests: tuple[str, ...] = ()  # files that say how tests are built, which a replay takes from the change
+    decides: tuple[str, ...] = ()  # the items of the checklist that its `own_evidence` settles
     remedy = ""  # for a run that gives no answer
     asks_version: tuple[str, ...]  # the command that says which build of the tool this project gets
 

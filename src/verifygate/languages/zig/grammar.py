@@ -73,6 +73,7 @@ class ZigGrammar(Grammar):
 
     statement = f"_ = {PROBE}; "
     nothing = "{}"
+    name = "Zig"
     trap = f"verifygateTrap({NUMBER})"
     assertion = re.compile(r"\bexpect\w*\(|\bassert\(|checkAllAllocationFailures|refAllDecls|return error\.(?!Skip)")
     expects_error = re.compile(r"expectError|checkAllAllocationFailures|[fF]ailing_?[aA]llocator")

@@ -27,6 +27,7 @@ _HAS_TESTS = re.compile(r"(?m)^\s*test\b")
 
 class ZigRunner(Tool):
     compiles = True
+    decides = ("leaks",)
     kept = (".zig-cache", "zig-cache")
     manifests = ("build.zig", "build.zig.zon")
 

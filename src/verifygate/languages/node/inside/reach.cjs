@@ -19,6 +19,10 @@ function whoIs(world) {
   return jest?.testPath ? [jest.testPath, jest.currentTestName ?? ""] : running;
 }
 
+process.verifygateRunning = (file, test) => {
+  running = [file, test];
+};
+
 process.verifygateReach = (site, world) => {
   const [file, test] = whoIs(world);
   const line = `${site}\t${file ?? ""}\t${test.replace(/\s/g, " ")}\n`;
