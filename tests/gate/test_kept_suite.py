@@ -75,3 +75,24 @@ def test_should_see_the_failure_when_an_edit_breaks_a_test_from_afar(checked, ed
 
     assert run.report["cache"][0]["tests"] or run.report["cache"][0]["doubt"]
     assert [one["path"] for one in run.report["suite"]["failures"]] == ["tests/test_taxes.py"]
+
+
+def test_should_see_the_failure_when_an_edit_breaks_only_a_sessions_teardown(repo):
+    test = """
+        import pytest
+        from shop import doors
+
+        @pytest.fixture(scope="session")
+        def shop():
+            yield
+            doors.close()
+
+        def test_should_open(shop):
+            assert shop is None
+    """
+    repo.change(START, {**HEAD, "src/shop/doors.py": "def close():\n    return 1\n", "tests/test_doors.py": test})
+    repo.write({"tests/test_z.py": "def test_should_come_last():\n    assert True"}).check("--only", "ledger")
+
+    run = repo.write({"src/shop/doors.py": "def close():\n    return 1 / 0\n"}).check("--only", "ledger")
+
+    assert (run.item("suite"), "teardown" in run.report["cache"][0]["doubt"]) == ("fail", True)

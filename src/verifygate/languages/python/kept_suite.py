@@ -2,12 +2,13 @@
 
 import datetime
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from verifygate.engine.runner import RunRequest
 from verifygate.languages.base import Doubt, Request
 from verifygate.languages.python.affected.earlier_tree import EarlierTree
+from verifygate.languages.python.affected.test_map import keys_in
 from verifygate.languages.python.cache_key import CacheKey
 from verifygate.languages.python.coverage_map import CoverageMap
 from verifygate.languages.python.coverage_plan import CoveragePlan
@@ -44,6 +45,11 @@ class _Entry:
             and _modules(collected) == self.modules.union(edits.paths)
             and all(name.partition(":")[0] in self.modules for name in edits.functions)
         )
+
+    def tears_down_with(self, functions: Iterable[str]) -> bool:
+        """A teardown counts for whichever test it follows, and that one may not use its fixture."""
+        assert self.provenance.calls is not None
+        return not keys_in("".join(self.provenance.calls.teardowns.values())).isdisjoint(map(key_of, functions))
 
 
 def _modules(collected: Collected) -> frozenset[str]:
@@ -107,13 +113,14 @@ class KeptSuite:
         collected = self._runner.run(RunRequest(request.route, (), describe=True)).collected
         if collected is None or edits.acts_at_import() or not entry.loads_the_same(collected, edits):
             raise Doubt("the edit may act as the tests are loaded")
+        if entry.tears_down_with([*edits.functions, *(function for function, _ in self._plan.names.values())]):
+            raise Doubt("a shared fixture's teardown runs the change")
         tests, cases = [item.id for item in collected.items], edits.cases(collected.items, entry.cases)
         self._split = split = entry.record.split(tests, cases, edits.functions, self._plan.names)
         self._chosen.set()
         part = self._runner.run(replace(request, skip=frozenset(split.spared), checkpoints=split.checkpoints(tests)))
-        if not (
-            _is_shut_in(part) and (seen := part.provenance) and seen.calls and entry.record.agrees_with(part.results)
-        ):
+        is_as_before = len(part.results) + len(split.spared) == len(tests) and entry.record.agrees_with(part.results)
+        if not (is_as_before and _is_shut_in(part) and (seen := part.provenance) and seen.calls):
             raise Doubt("without the others, these tests do otherwise")
         keys, leavers = entry.record.newly_entered(part.results, cases), {part.results[at].id for at, _ in part.trail}
         entered = {*edits.functions, *(name for name in seen.calls.callers if key_of(name) in keys)}
@@ -181,6 +188,6 @@ def _joined(whole: Provenance, part: Provenance) -> Provenance:
         {name: union(one.get(name, ()), other.get(name, ())) for name in {*one, *other}}
         for one, other in ((old.callers, new.callers), (old.importers, new.importers))
     )
-    calls = Calls(union(old.modules, new.modules), callers, importers)
+    calls = Calls(union(old.modules, new.modules), callers, importers, None, {**new.teardowns, **old.teardowns})
     loaded, outside = tuple(union(whole.loaded, part.loaded)), tuple(union(whole.outside, part.outside))
     return replace(whole, loaded=loaded, outside=outside, memory=max(whole.memory, part.memory), calls=calls)
