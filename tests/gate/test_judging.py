@@ -296,3 +296,11 @@ def test_should_make_one_finding_of_a_files_false_tests():
     (found,) = problems(judged(replace(RULES, fix=True), findings=false_tests(replays)))
 
     assert (len(found.members), "lines 9" in found.message) == (2, True)
+
+
+def test_should_ask_for_missing_rows_once_when_several_items_want_them():
+    rules = replace(RULES, mode=Mode.HARDENING)
+    report = judged(rules, rows=(row("r-1", 2, kind=RowKind.ERROR, label="raise Refused"),))
+
+    assert [item(report, name) for name in ("ledger", "error-contracts")] == [("fail", True)] * 2
+    assert sum("each missing row" in line for line in screen(report)) == 1

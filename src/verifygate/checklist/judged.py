@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from verifygate.checklist import categories
 from verifygate.checklist.figures import figures, is_met
-from verifygate.checklist.measured import count
+from verifygate.checklist.measured import TEST_ROWS, count
 from verifygate.model.evidence import Evidence, Finding, Mutant, MutantStatus, Row, RowKind, RowStatus
 from verifygate.model.items import RULES
 from verifygate.model.proof import ITEMS as PROOF_ITEMS
@@ -67,7 +67,7 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
 
     shares = "; ".join(f"{f.name.lower()} {f.after[0]} of {f.after[1]}" for f in (branches, errors) if f.after[1])
     short = [
-        _Point(ItemStatus.FAIL, f"{f.name.lower()}: {f.after[0]} of {f.after[1]} run, under {f.target}%", _TEST_ROWS)
+        _Point(ItemStatus.FAIL, f"{f.name.lower()}: {f.after[0]} of {f.after[1]} run, under {f.target}%", TEST_ROWS)
         for f in (branches, errors)
         if not is_met(f)
     ]
@@ -100,16 +100,14 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
             "each test that expects an error checks which one",
             "the change raises and expects no error",
             fresh.intersection(quality.expecting),
-            [*_rows(raises, entered, "is raised in no test", _TEST_ROWS), *_unchecked_errors(evidence, raises)],
+            [*_rows(raises, entered, "is raised in no test", TEST_ROWS), *_unchecked_errors(evidence, raises)],
         ),
         "idempotency": item("idempotency", proved("idempotency"), "no changed code retries or takes webhooks"),
         "integration": item(
             "integration",
             "each is tested with no internal mock",
             "no claim is about transport, streaming or real time",
-            more=list(
-                _rows([row for row in evidence.rows if _is_wire_claim(row)], resolved, "has no test", _TEST_ROWS)
-            ),
+            more=list(_rows([row for row in evidence.rows if _is_wire_claim(row)], resolved, "has no test", TEST_ROWS)),
         ),
         "failure-injection": item(
             "failure-injection",
@@ -121,9 +119,7 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
             "partial-completion",
             "each failure point has a row in the matrix",
             "no changed operation touches several systems, or one twice",
-            more=list(
-                _rows(steps, resolved, "was never made to fail", "Run the operation in `proofs.failpoints(...)`.")
-            ),
+            more=list(_rows(steps, resolved, "has no passing proof", "Run the operation in `proofs.failpoints(...)`.")),
         ),
         "test-names": item("test-names", f"no empty name in {count(tests, 'test')}", no_tests, tests),
         "internal-mocks": item(
@@ -154,9 +150,6 @@ def judge(evidence: Evidence, rules: Rules) -> dict[str, Judgement]:
         ),
         "exemptions": item("exemptions", "", "the change exempts nothing from the gate"),
     }
-
-
-_TEST_ROWS = "Add a test for each missing row of the ledger, or waive it."
 
 
 def _is_wire_claim(row: Row) -> bool:

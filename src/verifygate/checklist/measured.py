@@ -7,6 +7,7 @@ from verifygate.model.report import ItemStatus, Rules
 
 # An item's status, its evidence, and what to do if it does not hold.
 Decision = tuple[ItemStatus, str, str]
+TEST_ROWS = "Write a test for each missing row, or waive it."
 _GREEN = "Make the suite green."
 
 
@@ -46,7 +47,7 @@ def ledger(evidence: Evidence, rules: Rules) -> Decision:
     waived = len(rows) - tested - len(missing)
     counts = f"{tested} of {count(len(rows), 'row')} tested" + (f", {waived} waived" if waived else "")
     if not all(is_undecided(row, statuses) for row in missing):
-        return ItemStatus.FAIL, counts, "Write a test for each missing row, or waive it."
+        return ItemStatus.FAIL, counts, TEST_ROWS
     if missing:
         return ItemStatus.INCONCLUSIVE, counts, "Some rows wait for their mutants to be run."
     return ItemStatus.WAIVED if waived else ItemStatus.PASS, counts, ""

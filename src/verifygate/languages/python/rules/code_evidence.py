@@ -123,5 +123,5 @@ def _boundary_rows(
             digest=unit.digest,
             status=RowStatus.TESTED if tests else RowStatus.MISSING,
             tests=tests,
-            note="" if tests else "no failpoint proof fails this call",
+            note="" if tests else "no passing failpoint proof covers this call",
         )
