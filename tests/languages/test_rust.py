@@ -1,5 +1,9 @@
 """Real runs of `check` on a Cargo workspace."""
 
+import re
+import subprocess
+
+import pytest
 import support
 
 PACKAGE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
@@ -120,3 +124,19 @@ def test_should_fail_the_suite_when_the_change_breaks_an_example_in_an_included_
     run = repo.change(base, {"src/lib.rs": code.replace("5", "6")}).check("--only", "ledger")
 
     assert (run.exit, run.item("suite")) == (1, "fail"), run.output
+
+
+@pytest.mark.parametrize("table", ["'cfg(unix)'", "HOST"])
+def test_should_run_the_tests_through_the_projects_runner_when_cargos_settings_name_one(repo, table):
+    host = re.search(r"host: (\S+)", subprocess.check_output([support.require("cargo"), "-vV"], text=True))[1]
+    code = """
+        pub fn fee() -> u32 { 4 }
+        #[test]
+        fn should_charge_four() { assert_eq!(fee().to_string(), std::env::var("FEE").unwrap()); }
+    """
+    settings = f'[target.{table.replace("HOST", host)}]\nrunner = ["env", "FEE=4", "NOTE=two words"]\n'
+    base = {"Cargo.toml": PACKAGE.format("till"), ".cargo/config.toml": settings, "src/lib.rs": code}
+
+    run = repo.change(base, {"src/lib.rs": code.replace("{ 4 }", "{ 3 + 1 }")}).check("--only", "ledger,mutation")
+
+    assert (run.exit, run.report["suite"]["passed"], run.statuses()) == (0, 1, {"killed"}), run.output

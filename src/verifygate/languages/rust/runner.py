@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ import filelock
 from verifygate.files import state_folder
 from verifygate.languages.base import Request
 from verifygate.languages.projects import Project, Projects
+from verifygate.languages.rust import configured
 from verifygate.languages.syntax.bench import Bench
 from verifygate.languages.syntax.tool import Tool
 from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Position, ToolCase, ToolRun, head, json_lines, tail
@@ -21,7 +23,7 @@ from verifygate.model.ids import digest
 _OUTCOMES = {"ok": Outcome.PASSED, "failed": Outcome.FAILED, "FAILED": Outcome.FAILED, "ignored": Outcome.SKIPPED}
 # libtest's JSON and its shuffle are unstable options. The switch that allows them is set for the test binaries
 # alone, so that it cannot change what compiles.
-_WRAPPER = r"""printf '\n{"began":"%s"}\n' "${0##*/}"; RUSTC_BOOTSTRAP=1 "$0" "$@"; s=$?
+_WRAPPER = r"""printf '\n{"began":"%s"}\n' "${1##*/}"; RUSTC_BOOTSTRAP=1 runner "$@"; s=$?
 printf '\n{"ended":%s}\n' $s; exit $s"""
 _DOCTEST = re.compile(r"^test (\S+) - (.*?) ?\(line \d+\).* \.\.\. (ok|FAILED|ignored)", re.MULTILINE)
 _DOC = "doctest"
@@ -38,6 +40,8 @@ class CargoRunner(Tool):
         self._cargo = self.program("cargo", "Install Rust (for example `apt install cargo`), and put cargo on PATH.")
         self._has_doctests: bool | None = None  # only rustdoc knows: they may be in an included file, or a macro
         self._was_green = False
+        self._has_runner: bool | None = None
+        self._runners: dict[Bench, tuple[str, list[str]]] = {}
         self.asks_version = (self._cargo, "--version", "--verbose")
         self.command = "cargo test --offline --workspace"
 
@@ -62,14 +66,14 @@ class CargoRunner(Tool):
 
     def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
         cargo = [self._cargo, "test", "--offline", "--workspace", "--no-fail-fast"]
-        wrapper = f'target."cfg(all())".runner={json.dumps(["sh", "-c", _WRAPPER])}'
+        wrapping, env = self._wrapping(bench, cargo)
         options = ["-Z", "unstable-options", "--format", "json"]
         if chosen.seed is not None:
             options += ["--shuffle-seed", str(chosen.seed)]
         if chosen.seed is not None or chosen.cases:
             options.append("--test-threads=1")
         options += ["--exact", *(case.alias for case in chosen.cases)] if chosen.cases else []
-        done = bench.execute([*cargo, "--tests", "--message-format=json", "--config", wrapper, "--", *options])
+        done = bench.execute([*cargo, "--tests", "--message-format=json", *wrapping, "--", *options], None, **env)
 
         events = list(json_lines(done.stdout))
         errors = [e["message"] for e in events if e.get("reason") == "compiler-message"]
@@ -86,6 +90,21 @@ class CargoRunner(Tool):
             cases += (doctests := list(_doctests(bench, done.stdout)))
             self._has_doctests = bool(self._has_doctests or doctests)
         return ToolRun(tuple(cases), (), tuple(crashes), timed_out=done.timed_out)
+
+    def _wrapping(self, bench: Bench, cargo: list[str]) -> tuple[list[str], dict[str, str]]:
+        """The options and variables that put our wrapper around each test binary, and around the project's runner."""
+        if self._has_runner is None:
+            self._has_runner = configured.may_name_a_runner(bench.cwd, bench.env)
+        if self._has_runner and bench not in self._runners:
+            said = bench.execute([*cargo, "--tests", "--verbose", "--", "--list"]).stderr
+            if found := configured.runner_in(said, bench.env["CARGO_TARGET_DIR"], self.version()):
+                self._runners[bench] = found
+        variable, runner = self._runners.get(bench, ("", []))
+        if runner:
+            return [], configured.around(_wrapper(runner), variable, bench.home, bench.env)
+        if self._has_runner and not variable:  # it does not build, or has no test binary
+            return [], {}
+        return ["--config", f'target."cfg(all())".runner={json.dumps(["sh", "-c", _wrapper([]), "sh"])}'], {}
 
     def _outcomes(
         self, bench: Bench, events: list[dict[str, Any]], stderr: str
@@ -108,6 +127,10 @@ class CargoRunner(Tool):
             elif event.get("ended") and not failed:
                 crashes.append(Diagnostic(bench.scrubbed(tail(stderr, 600)), (Position(root),)))
         return cases, crashes
+
+
+def _wrapper(runner: list[str]) -> str:
+    return _WRAPPER.replace(" runner ", f" {shlex.join(runner)} ")
 
 
 def _home(bench: Bench, root: str, names: list[str]) -> tuple[str, tuple[str, ...]]:
