@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The toolchains that tests/languages runs: Node with its test runners, cargo, Go, Zig and bats.
+# The toolchains that tests/languages runs: Node with its test runners, cargo, Go, Zig, bats and ShellCheck.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/verifygate-tools"
@@ -25,6 +25,7 @@ system_program go go-nocgo golang-go
 system_program cargo rust cargo
 system_program node nodejs nodejs npm
 system_program npm nodejs npm
+system_program shellcheck shellcheck shellcheck
 
 zig=0.17.1
 [ -f "$cache/zig-$zig/ziglang/zig" ] || .venv/bin/uv pip install -q -p .venv --target "$cache/zig-$zig" "ziglang==$zig"

@@ -197,3 +197,39 @@ def test_should_replay_the_other_files_when_one_keeps_mocha_from_loading_on_the_
     run = repo.check("--only", "red-green")
 
     assert (run.parent("fee five"), run.parent("tax five")) == ({"failed"}, {"missing-symbol"})
+
+
+def test_should_replay_a_test_when_no_command_line_can_hold_its_name(repo):
+    test = 'it("should charge {}", () => require("assert").ok(require("../fee").fee() {}));\n'
+    base = {"package.json": package("node --test"), "fee.js": "exports.fee = () => 4;\n"}
+    old = 'const { it } = require("node:test");\n' + test.format("something", "> 0")
+    new = test.format(r"five for \0", "=== 5")
+    repo.change({**base, "test/a.js": old}, {"fee.js": "exports.fee = () => 5;\n", "test/a.js": old + new})
+
+    run = repo.check("--only", "red-green")
+
+    assert run.parent("five") == {"failed"}, run.output
+
+
+def test_should_count_only_the_new_row_and_give_a_reader_no_credit_when_a_fix_dodges(repo):
+    fee = "exports.fee = (total) => (total > 100 ? 0 : 5);\n"
+    table = """
+        const { it } = require("node:test"), assert = require("node:assert"), { fee } = require("../fee");
+        const rows = [%s[1, 5], [500, 0]];
+        for (const [total, owed] of rows) it(`should charge for ${total}`, () => assert.equal(fee(total), owed));
+    """
+    dodges = """
+        const { it } = require("node:test"), assert = require("node:assert"), fs = require("node:fs");
+        it("should include the bound", () => assert.match(fs.readFileSync("fee.js", "utf8"), /total >= 100/));
+        it.skip("should be free at the bound", () => assert.equal(require("../fee").fee(100), 0));
+    """
+    base = {"package.json": package("node --test"), "fee.js": fee, "test/fee.test.js": table % ""}
+    late = "/* c8 ignore next */\nexports.late = (days) => days * 2;\n"
+    head = {"fee.js": fee.replace("l >", "l >=") + late, "test/fee.test.js": table % "[7, 5], "}
+
+    run = repo.change(base, {**head, "test/text.test.js": dodges}).check("--fix")
+
+    assert {one["test"].rpartition(" ")[2] for one in run.report["red_green"]} == {"7", "bound"}, run.output
+    assert (run.item("red-green"), run.parent("include the bound")) == ("fail", {"skipped"})
+    assert ("survived" in run.statuses(">= 100"), {one["line"] for one in run.report["mutants"]}) == (True, {1})
+    assert (len(run.found("reads-source")), len(run.found("exemption-added"))) == (1, 2)

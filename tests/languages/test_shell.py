@@ -107,3 +107,14 @@ def test_should_resume_from_its_verdicts_when_it_was_interrupted(repo, tmp_path)
 
     assert 0 < run.report["cache"][0]["mutants"] < len(run.report["mutants"])
     assert verdicts(run) == verdicts(repo.check(*MUTATION, "--no-cache"))
+
+
+def test_should_show_only_new_warnings_when_shellcheck_reads_the_changed_lines(repo):
+    support.require("bats"), support.require("shellcheck")
+    test = '@test "should charge four" {\n  [ "$(bash "$BATS_TEST_DIRNAME/../bin/ship" .)" = 4 ]\n}\n'
+    old = "#!/usr/bin/env bash\nunused=1\necho 4\n"
+    new = '#!/usr/bin/env bash\nunused=2\ncd "$1"\necho 4\n'
+
+    run = repo.change({"bin/ship": old, "test/ship.bats": test}, {"bin/ship": new}).check("--only", "ledger,checklist")
+
+    assert [(one["subject"], one["line"]) for one in run.found("shellcheck")] == [("SC2164", 3)], run.output

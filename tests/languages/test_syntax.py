@@ -1,30 +1,13 @@
 """The mutator, the rows and the rules, on text alone."""
 
-import importlib
-
 import pytest
+from parsed import changed, mutants
 
-from verifygate.change.hunks import hunks_between
-from verifygate.languages import suffixes
 from verifygate.languages.node.script import Script, read_script
 from verifygate.languages.syntax import mutator, rules
-from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.edited_tests import edited_tests
 from verifygate.languages.syntax.outline import Outline
-from verifygate.model.change import FileChange
 from verifygate.model.ids import IdMaker
-
-
-def changed(path, old, new):
-    before, after = (None if side is None else side.encode() for side in (old, new))
-    file = FileChange(path, path, before, after, hunks_between([(before or b"", after or b"")])[0])
-    return Changed.parse(
-        file, importlib.import_module(f"verifygate.languages.{suffixes.language_of(file)}.grammar").GRAMMAR
-    )
-
-
-def mutants(path, old, new):
-    return [planned.mutant for planned in mutator.mutants_of(changed(path, old, new), IdMaker("m"))]
 
 
 @pytest.mark.parametrize(
@@ -114,6 +97,12 @@ def test_should_apply_the_rules_when_a_test_file_is_edited(new, expected):
 def test_should_let_a_test_go_when_its_subject_goes_or_it_moves():
     assert not list(rules.check_tests([changed("a.test.js", OLD, None), changed("a.js", "function add() {}", "")]))
     assert not list(rules.check_tests([changed("a.test.js", OLD, None), changed("b.test.js", None, OLD)]))
+
+
+def test_should_leave_a_test_alone_when_another_groups_table_has_the_same_name():
+    group = 'describe("{}", () => {{\n  const rows = [{}];\n  rows.forEach((a) => it("takes", () => f(a)));\n}});\n'
+    old, new = (group.format("fee", rows) + group.format("tax", "1") for rows in ("1", "1, 2"))
+    assert [test.declared.name for test in edited_tests([changed("a.test.js", old, new)])] == ["fee > takes"]
 
 
 def test_should_count_a_test_as_changed_when_its_table_is():

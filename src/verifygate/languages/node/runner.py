@@ -5,12 +5,13 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from verifygate.lab.process import Finished
 from verifygate.languages.base import Request
+from verifygate.languages.node.components import check_components
 from verifygate.languages.node.modules import link_modules, modules_digest
 from verifygate.languages.node.script import read_script
 from verifygate.languages.node.stryker import run_stryker
@@ -21,7 +22,7 @@ from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.tool import Claims, Tool, Unavailable
 from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Position, ToolCase, ToolRun, head, json_lines, tail
-from verifygate.model.evidence import Outcome
+from verifygate.model.evidence import Evidence, Outcome
 
 _INSIDE = Path(__file__).with_name("inside")
 _OUTCOMES = {"passed": Outcome.PASSED, "failed": Outcome.FAILED}
@@ -107,6 +108,9 @@ class NodeRunner(Tool):
         return run_stryker(
             self, self.name, [self.node, self.entry_of("@stryker-mutator/core", "stryker")[0]], tests, changed
         )
+
+    def own_evidence(self, tests: ProjectTests, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
+        return Evidence(findings=tuple(check_components(tests.files)))
 
 
 class ReportingRunner(NodeRunner):

@@ -95,7 +95,7 @@ def _claims(
     make_id = IdMaker("m")
     edits = [(_edit(source, found), found) for found in mutants if found["status"] != "Ignored"]
     for edit, found in sorted(edits, key=lambda pair: (pair[0].start, pair[0].end, pair[0].text)):
-        if source.is_test_code(edit.start):
+        if source.is_test_code(edit.start) or source.excuse_at(edit.start):
             continue
         spliced = mutator.plan(source, f"stryker:{found['mutatorName']}", edit, make_id)
         failed = {tests[test] for test in found.get("killedBy", ()) if test in tests}

@@ -2,15 +2,21 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from verifygate.languages.base import Request
 from verifygate.languages.node.modules import link_modules, modules_digest
 from verifygate.languages.projects import Project, Projects, folders_above
-from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.shell import lint
+from verifygate.languages.syntax.bench import UNBOUNDED, Bench
+from verifygate.languages.syntax.project_tests import ProjectTests
+from verifygate.languages.syntax.source import SyntaxFile
 from verifygate.languages.syntax.tool import Tool
 from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Position, ToolCase, ToolRun, head, tail
-from verifygate.model.evidence import Outcome
+from verifygate.model.evidence import Evidence, Outcome
 
 _VERDICT = re.compile(r"^(ok|not ok) (\d+) (.*?)( # skip.*| # timeout after.*)?$\n?((?:#.*\n?)*)", re.MULTILINE)
 _HOOKS = ("setup_file failed", "teardown_file failed", "setup_suite", "teardown_suite", "bats-gather-tests")
@@ -28,10 +34,35 @@ class BatsRunner(Tool):
             "bats", "Run `npm install --save-dev bats` or `apt install bats`."
         )
         self.asks_version = (self._bats, "--version")
+        self._shellcheck = shutil.which("shellcheck", path=request.lab.environment.get("PATH"))
         self.command = " ".join(["bats", *sorted({posixpath.dirname(path) or "." for path in self._files})])
 
     def packages(self) -> str:
-        return modules_digest(self.layout)
+        lab = self.request.lab
+        linter = (
+            lab.run([self._shellcheck, "--version"], lab.master, limits=UNBOUNDED).stdout if self._shellcheck else ""
+        )
+        return modules_digest(self.layout) + linter
+
+    def own_evidence(self, tests: ProjectTests, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
+        if not any(changed.lines for changed in tests.files):
+            return Evidence()
+        if not self._shellcheck:
+            return Evidence(notes=("The changed scripts were not linted, since `shellcheck` is not on PATH.",))
+        try:
+            return Evidence(findings=tuple(lint.new_warnings(tests.files, self._lint)))
+        except ValueError:
+            return Evidence(notes=("The changed scripts were not linted, since `shellcheck` gave no answer.",))
+
+    def _lint(self, source: SyntaxFile) -> str:
+        """Alone in a folder, with the `.shellcheckrc` that is nearest to it in the repository."""
+        lab = self.request.lab
+        with tempfile.TemporaryDirectory(dir=lab.master.parent) as folder:
+            (script := Path(folder, posixpath.basename(source.path))).write_bytes(source.content)
+            settings = (lab.master / above / ".shellcheckrc" for above in folders_above(source.path))
+            if nearest := next(filter(Path.is_file, settings), None):
+                shutil.copy(nearest, folder)
+            return lab.run([str(self._shellcheck), *lint.OPTIONS, str(script)], Path(folder), limits=UNBOUNDED).stdout
 
     def prepare(self, bench: Bench) -> None:
         link_modules(self.layout, bench.snapshot.root)  # bats-assert and its kin often come from npm

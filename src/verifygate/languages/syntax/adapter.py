@@ -11,12 +11,12 @@ from verifygate.engine.mutation_run import Target
 from verifygate.engine.order import Dependence
 from verifygate.engine.pipeline import Adapter, Pipeline, Plan
 from verifygate.engine.pool import Pool
-from verifygate.engine.red_green import ChangedTest
-from verifygate.engine.runner import Mutation
+from verifygate.engine.red_green import ChangedTest, parent_request
+from verifygate.engine.runner import Mutation, Parent
 from verifygate.engine.test_selection import Reach, Scope
 from verifygate.languages.base import Request, stating_scope
 from verifygate.languages.run_cache import FLAKY
-from verifygate.languages.syntax import mutator, rules
+from verifygate.languages.syntax import exempting, mutator, rules, table_rows
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.command_runner import CommandRunner, WatchedRun
 from verifygate.languages.syntax.grammar import Grammar
@@ -31,7 +31,7 @@ from verifygate.languages.syntax.tool import Start, Tool, Unavailable
 from verifygate.languages.syntax.tool_cache import ToolCache
 from verifygate.languages.unjudged import cannot_judge, doubting_old_debt
 from verifygate.model.change import FileChange
-from verifygate.model.evidence import Evidence, Gap, Mutant, Row, RowKind, Unmutated, combine
+from verifygate.model.evidence import Evidence, Gap, Mutant, Outcome, Row, RowKind, Unmutated, combine
 from verifygate.model.ids import IdMaker, digest
 from verifygate.model.options import Step
 
@@ -41,7 +41,11 @@ _NODE_LOCKS = ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
 def judge(request: Request, files: Sequence[FileChange], grammar: Grammar, start: Start, stack: str) -> Evidence:
     read = [_read(file, grammar) for file in files]
     found = [Evidence(), *(refusal for _, refusal in read)]
-    changed = [one for one, _ in read if one and _says_something_new(one)]
+    parsed = [one for one, _ in read if one]
+    if Step.CHECKLIST in request.options.steps:  # a pragma is a comment, for which nothing else would be run
+        elsewhere = (finding for one in parsed for finding in exempting.of_platforms(one))
+        found.append(Evidence(findings=(*exempting.of_pragmas(parsed), *elsewhere)))
+    changed = [one for one in parsed if _says_something_new(one)]
     if changed:
         try:
             cache = ToolCache(tool := start(request), stack)
@@ -117,6 +121,7 @@ class SyntaxAdapter(Adapter):
         self._mutated: list[Changed] = []
         self._spliced: list[Spliced] = []
         self._set_aside = Evidence()
+        self._old_rows: set[str] = set()
 
     @property
     def _tests(self) -> ProjectTests:
@@ -130,8 +135,30 @@ class SyntaxAdapter(Adapter):
         assert isinstance(baseline.run, WatchedRun)
         self._run = baseline.run
         self._set_aside = functools.reduce(combine, self._drop_unproved_files(), Evidence())
-        edited = self._tests.edited.items()
-        return {case.id: ChangedTest(not test.before, test.id, test.line) for test, cases in edited for case in cases}
+        added = self._added_rows(baseline) if Step.RED_GREEN in self._steps else set()
+        return {
+            case.id: ChangedTest(not test.before or case.id in added, test.id, test.line)
+            for test, cases in self._tests.edited.items()
+            for case in cases
+        }
+
+    def _added_rows(self, baseline: Baseline) -> set[str]:
+        """The cases that the parent's own version of a table-driven test does not have."""
+        several = (test for test, cases in self._tests.edited.items() if len(cases) > 1)
+        grown = {test: rows for test in several if (rows := table_rows.gained_rows(test))}
+        names = [case.id for test in grown for case in self._tests.edited[test] if case.id in baseline.results]
+        if not names:
+            return set()
+        run = self._pool.run(replace(parent_request(baseline, names), edit=Parent.AS_IT_WAS))
+        had, added = {result.id for result in run.results}, set[str]()
+        is_whole = run.finished and all(error.test in baseline.broken for error in run.errors)
+        for test, rows in grown.items() if is_whole else ():
+            cases = self._tests.edited[test]
+            new = [case for case in cases if case.id not in had]
+            if 0 < len(new) < len(cases) and table_rows.are_named_after(rows, [case.parts[-1] for case in new]):
+                added.update(case.id for case in new)
+                self._old_rows.update(case.id for case in cases if case.id in had)
+        return added
 
     def _drop_unproved_files(self) -> Iterator[Evidence]:
         if self._tests.baseline.broken:
@@ -215,11 +242,16 @@ class SyntaxAdapter(Adapter):
         return rows, gaps
 
     def inspect(self, pool: Pool, baseline: Baseline, evidence: Evidence) -> Evidence:
+        # An old row is replayed all the same, and is shown if it is red.
+        shown = (one for one in evidence.replays if one.test not in self._old_rows or one.parent is not Outcome.PASSED)
+        evidence = replace(evidence, replays=tuple(shown))
         if Step.CHECKLIST not in self._steps or self._tests.baseline.broken:
             return evidence
+        readers = [name for name, result in baseline.results.items() if result.reads_source]
         ran = {f"{row.path}::{row.unit}": row.tests for row in evidence.rows if row.kind is RowKind.FUNCTION}
         more = (
-            Evidence(findings=tuple(rules.check_tests(self._files))),
+            Evidence(findings=(*rules.check_tests(self._files), *rules.reading_source(self._tests, readers))),
+            Evidence(findings=tuple(exempting.of_skips(self._tests))),
             self._tool.own_evidence(self._tests, ran),
             read_quality(self._tests, evidence.rows, self._tool.decides),
         )

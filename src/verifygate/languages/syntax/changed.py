@@ -52,7 +52,7 @@ class Changed:
         return {line for hunk in self.file.hunks if self.says_the_same(hunk.old, hunk.new) for line in hunk.new}
 
     def says_the_same(self, old_lines: range, new_lines: range) -> bool:
-        return _tokens_on(self.old, old_lines) == _tokens_on(self.new, new_lines)
+        return self.old.tokens(self.old.nodes_on(old_lines)) == self.new.tokens(self.new.nodes_on(new_lines))
 
     @cached_property
     def lines(self) -> frozenset[int]:
@@ -98,17 +98,3 @@ def _declared(source: SyntaxFile) -> set[str]:
         names.add(grammar.function_name(node) if node.type in grammar.functions else grammar.scope_name(node))
         names.update(name for name, _ in grammar.exports(node))
     return {name.rpartition(".")[2] for name in names} - {"", "default", "constructor"}
-
-
-def _tokens_on(source: SyntaxFile, lines: range) -> tuple[str, ...]:
-    start, end = source.start_of(lines.start), source.start_of(lines.stop)
-    if start >= end:
-        return ()
-    found, pending = [], [source.root]
-    while pending:
-        node = pending.pop()
-        if node.start_byte < end and node.end_byte > start and not source.grammar.is_inert(node):
-            if node != source.root and not source.is_test_code(node.start_byte):
-                found.append(node)
-            pending.extend(reversed(node.children))
-    return source.tokens(found)

@@ -37,6 +37,7 @@ from verifygate.languages.syntax.tool_run import Chosen, ToolCase, ToolRun
 from verifygate.model.evidence import Failure, Outcome
 
 _PORT_TAKEN = re.compile(r"EADDRINUSE|[Aa]ddress already in use")
+_NO_ARGUMENT = re.compile("[\0\ud800-\udfff]")  # what no command line can hold
 _LONGEST_FILTER = 50_000  # characters of tests' names that a command line surely holds
 
 
@@ -132,7 +133,8 @@ class CommandRunner:
         is_all = cases is None or "" in units or units >= {case.unit for case in self._known.passing}
         by_unit = Chosen(() if is_all else tuple(sorted(units)), seed=seed)
         narrows = any(case.unit in units and case.id not in names for case in self._known.passing)
-        if cases and narrows and self._tool.selects and sum(map(len, names)) < _LONGEST_FILTER:
+        fits = sum(map(len, names)) < _LONGEST_FILTER and not any(map(_NO_ARGUMENT.search, names))
+        if cases and narrows and self._tool.selects and fits:
             ran = self._run_tool(bench, overlay, Chosen(cases=tuple(cases), seed=seed))
             if not ran.green or all(_ran(ran, name) for name in names):  # a doctest, say, has no name to go by
                 return ran
@@ -158,8 +160,9 @@ class CommandRunner:
         result = self._result(request, plain, late=False)
         cases = tuple(Case(case.id, case.unit, case.path, case.line or 1) for case in plain.by_id.values())
         loading = Seconds(self._pace, self._pace)
+        readers = self._known.reading_source(self._tool.folder)
         return WatchedRun(
-            result.results,
+            tuple(replace(one, reads_source=one.id in readers) for one in result.results),
             result.errors,
             cases=cases,
             loading=loading,

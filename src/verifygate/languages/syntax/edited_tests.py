@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from tree_sitter import Node
+
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.grammar import Declared, ancestors, child, text
 from verifygate.languages.syntax.source import SyntaxFile
 from verifygate.model.ids import digest
 
-_TABLES = ("variable_declarator", "var_spec", "const_item", "static_item")
+TABLES = ("variable_declarator", "var_spec", "const_item", "static_item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +84,13 @@ def removed_tests(files: Sequence[Changed]) -> list[Located]:
     return _pairs(files)[1]
 
 
-def _changed_tables(changed: Changed) -> set[str]:
-    """The names of the values, declared in test code but outside any test, that have changed."""
+def _changed_tables(changed: Changed) -> set[Node]:
+    """The values, declared in test code but outside any test, that have changed."""
     source, lines = changed.new, changed.file.changed_lines
     return {
-        text(child(node, "name"))
+        node
         for node in source.live()
-        if node.type in _TABLES
+        if node.type in TABLES
         and not lines.isdisjoint(source.lines_of(node))
         and source.is_test_code(node.start_byte)
         and not any(test.holds(node.start_byte) for test in source.tests)
@@ -96,7 +98,11 @@ def _changed_tables(changed: Changed) -> set[str]:
     }
 
 
-def _draws_on(test: Located, tables: set[str]) -> bool:
-    """In its own code, or in the head of a loop around it."""
-    loops = [child(above, "right") for above in ancestors(test.declared.node) if above.type == "for_in_statement"]
-    return any(tables & test.source.words(node) for node in (test.declared.node, *loops) if node)
+def _draws_on(test: Located, tables: set[Node]) -> bool:
+    """In its own code, or in the head of a loop around it. A table in another group's block is out of its sight."""
+    around, blocks = list(ancestors(test.declared.node)), test.source.grammar.blocks
+    homes = ((table, next((above for above in ancestors(table) if above.type in blocks), None)) for table in tables)
+    names = {text(child(table, "name")) for table, home in homes if home is None or home in around}
+    heads = [child(above, "right") for above in around if above.type == "for_in_statement"]
+    heads += [child(above, "function") for above in around if above.type == "call_expression"]  # rows.forEach(...)
+    return any(names & test.source.words(node) for node in (test.declared.node, *heads) if node)

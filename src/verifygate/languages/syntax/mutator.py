@@ -15,6 +15,8 @@ from verifygate.model.evidence import Mutant, Unmutated
 from verifygate.model.ids import IdMaker, digest
 
 UNDO = "undo-hunk"
+_ALIKE = {"const": "let", "mut": ""}
+_DECLARES = {"variable_declarator": "name", "let_declaration": "pattern", "short_var_declaration": "left"}
 _DECIMAL = re.compile(r"(0|[1-9][\d_]{0,30})(\.\d+)?(n|_?[iuf](?:\d+|size))?")
 
 
@@ -43,13 +45,14 @@ def _shown(code: str) -> str:
 
 def mutants_of(changed: Changed, make_id: IdMaker) -> list[Spliced]:
     source, grammar = changed.new, changed.new.grammar
-    nodes = [node for node in source.product if changed.touches(node) and not _spared(grammar, node)]
+    nodes = [node for node in source.product if changed.touches(node) and not _spared(source, node)]
     found = [(operator, edit) for node in nodes for operator, edit in _mutations(grammar, node)]
     found = [(operator, edit) for operator, edit in found if not changed.lines.isdisjoint(_lines(source, edit))]
     mutated = {line for _, edit in found for line in _lines(source, edit)}
     for node in nodes:
         if (edit := grammar.last_resort(node)) and mutated.isdisjoint(_lines(source, edit)):
             found.append(("return-value", edit))
+    found = [(operator, edit) for operator, edit in found if not source.excuse_at(edit.start)]
     distinct: dict[str, tuple[str, Splice]] = {}
     for operator, edit in sorted(found, key=lambda pair: pair[1].start):
         distinct.setdefault(digest(apply(source.content, [edit])), (operator, edit))
@@ -58,14 +61,16 @@ def mutants_of(changed: Changed, make_id: IdMaker) -> list[Spliced]:
 
 
 def undone_hunks(changed: Changed, make_id: IdMaker) -> Iterator[Spliced]:
-    """Each hunk of the product's code, put back as the parent has it."""
+    """Each hunk of the product's code that may change what it does, put back as the parent has it."""
     old, new = changed.old, changed.new
     if changed.file.old is None or changed.file.new is None or not changed.product_differs:
         return
     for hunk in changed.file.hunks:
         start, end = new.start_of(hunk.new.start), new.start_of(hunk.new.stop)
         was = old.start_of(hunk.old.start), old.start_of(hunk.old.stop)
-        if changed.says_the_same(hunk.old, hunk.new) or _has_tests(new, start, end) or _has_tests(old, *was):
+        if _has_tests(new, start, end) or _has_tests(old, *was):
+            continue
+        if _behaviour(old, hunk.old, new) == _behaviour(new, hunk.new, old):
             continue
         before = old.between(*was).removesuffix("\n")
         if hunk.new:
@@ -75,6 +80,24 @@ def undone_hunks(changed: Changed, make_id: IdMaker) -> Iterator[Spliced]:
         else:
             edit = Splice(0, 0, f"{before}\n")
         yield plan(new, UNDO, edit, make_id)
+
+
+def _behaviour(source: SyntaxFile, lines: range, other: SyntaxFile) -> list[str]:
+    """The tokens on these lines, less what is never mutated, `let` for `const`, and a variable's new name."""
+    nodes = [node for node in source.nodes_on(lines) if not _spared(source, node)]
+    declared = (node for node in nodes if node.type == "identifier" and _is_declared(node))
+    own = list(dict.fromkeys(name for node in declared if (name := text(node)) not in other.vocabulary))
+    tokens = (_ALIKE.get(token, token) for token in source.tokens(nodes))
+    return [f"\0{own.index(token)}" if token in own else token for token in tokens if token]
+
+
+def _is_declared(name: Node) -> bool:
+    """Inside a function: a name at the top may be one that others import."""
+    holder = name.parent
+    part = holder if holder and holder.type == "expression_list" else name
+    declaration = part.parent
+    is_local = any("block" in above.type for above in ancestors(name))
+    return bool(is_local and declaration and child(declaration, _DECLARES.get(declaration.type, "none")) == part)
 
 
 def _has_tests(source: SyntaxFile, start: int, end: int) -> bool:
@@ -92,9 +115,7 @@ def unmutated(changed: Changed, kept: list[Mutant], dropped: list[Mutant], reaso
     mutated = {line for m in kept if m.operator != UNDO for line in range(m.line, m.end_line + 1)}
     refused = {line for m in dropped if m.operator != UNDO for line in range(m.line, m.end_line + 1)}
     worded = {line for leaf in changed.leaves if leaf.is_named for line in source.lines_of(leaf)}  # not `else` alone
-    spared = {
-        line: why for leaf in changed.leaves if (why := _spared(source.grammar, leaf)) for line in source.lines_of(leaf)
-    }
+    spared = {line: why for leaf in changed.leaves if (why := _spared(source, leaf)) for line in source.lines_of(leaf)}
 
     def explain(line: int) -> str:
         if line in refused:
@@ -110,8 +131,9 @@ def _lines(source: SyntaxFile, edit: Splice) -> range:
     return range(source.line_at(edit.start), source.line_at(max(edit.start, edit.end - 1)) + 1)
 
 
-def _spared(grammar: Grammar, node: Node) -> str | None:
-    return next(filter(None, map(grammar.spared, (node, *ancestors(node)))), None)
+def _spared(source: SyntaxFile, node: Node) -> str | None:
+    reasons = map(source.grammar.spared, (node, *ancestors(node)))
+    return source.excuse_at(node.start_byte) or next(filter(None, reasons), None)
 
 
 def _mutations(grammar: Grammar, node: Node) -> Iterator[tuple[str, Splice]]:

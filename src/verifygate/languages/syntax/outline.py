@@ -79,6 +79,8 @@ class Outline:
     def _add_arms(self, node: Node) -> None:
         grammar = self.source.grammar
         for arm in grammar.arms(node):
+            if not arm.body and any(one.start == one.end == node.end_byte for one in self.source.excuses):
+                continue
             if self.changed.touches(arm.head) or (arm.body and self.changed.touches(arm.body)):
                 site = self._site(node, arm.body, arm.edits)
                 kind = RowKind.ERROR if "catch" in node.type else RowKind.BRANCH
@@ -99,6 +101,8 @@ class Outline:
         self, kind: RowKind, node: Node, label: str, site: Site | None, own: Iterable[Node], symbol: str = ""
     ) -> None:
         source, nodes = self.source, list(own)
+        if source.excuse_at(nodes[-1].start_byte):
+            return
         unit = source.unit_of(node)
         row = Row(
             id=self._make_id(source.path, unit, kind, label),

@@ -1,5 +1,6 @@
 """A project's tests: the cases that its tool reported, and where each is written."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.edited_tests import EditedTest, edited_tests
 from verifygate.languages.syntax.grammar import Declared
 from verifygate.languages.syntax.source import SyntaxFile
+from verifygate.languages.syntax.source_readers import readers_in
 from verifygate.languages.syntax.tool_run import ToolCase, ToolRun
 from verifygate.model.evidence import Outcome
 
@@ -51,6 +53,19 @@ class ProjectTests:
             if case.path in sources and (declared := declaration_of(sources[case.path], case)):
                 by_place.get((case.path, declared.start), []).append(case)
         return found
+
+    def reading_source(self, folder: str) -> set[str]:
+        """The cases that read the text of changed code. `folder` is the project's."""
+        changed = {one.new.path for one in self.files if one.product_differs}
+        names, read = [posixpath.basename(path).encode() for path in changed], reader(self.root)
+        contents = ((path, read(path) or b"") for path in {case.path for case in self.by_id.values()})
+        suspects = (path for path, content in contents if any(name in content for name in names))
+        readers = {path: list(readers_in(self.source(path), folder, changed)) for path in suspects}
+        return {
+            case.id
+            for case in self.by_id.values()
+            if readers.get(case.path) and declaration_of(self.source(case.path), case) in readers[case.path]
+        }
 
 
 def declaration_of(source: SyntaxFile, case: ToolCase) -> Declared | None:

@@ -10,7 +10,7 @@ from verifygate.model.quality import Category, ListedTest, Quality
 
 _NOT_READ = (
     *("boundary-inputs", "idempotency", "failure-injection", "partial-completion", "internal-mocks", "performance"),
-    *("leaks", "concurrency", "refactor-proposal", "api-surface", "exemptions"),
+    *("leaks", "concurrency", "refactor-proposal", "api-surface"),
 )
 _SIGNS = {
     Category.INVARIANT: re.compile(r"\bfc\.assert\(|\.prop\(|\b(?:quick|rapid)\.Check|proptest|quickcheck|\.Fuzz\("),

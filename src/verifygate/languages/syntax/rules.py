@@ -1,13 +1,14 @@
 """The rules on names, assertions and tampering, read from the tests' own text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from tree_sitter import Node
 
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.edited_tests import EditedTest, Located, edited_tests, removed_tests
 from verifygate.languages.syntax.grammar import child, text
+from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.source import SyntaxFile
 from verifygate.model.evidence import Finding
 from verifygate.model.ids import digest, make_id
@@ -41,6 +42,13 @@ def check_tests(files: Sequence[Changed]) -> Iterator[Finding]:
                 "test-weakened", test, f"{test.declared.name} {how}.", "Undo that, or record why it is right."
             )
     yield from _removals(files, [test for test in edited if not test.before])
+
+
+def reading_source(project: ProjectTests, readers: Collection[str]) -> Iterator[Finding]:
+    for test, cases in project.edited.items():
+        if any(case.id in readers for case in cases):
+            message = f"{test.declared.name} reads the changed code as text, so it kills no mutant and is never red."
+            yield finding("reads-source", test, message, "Call the code, and assert on what it does.")
 
 
 def _vague_name(test: EditedTest) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from tree_sitter import Language, Node, Parser
 
 from verifygate.languages.paths import is_test_code
 from verifygate.languages.syntax.grammar import Declared, Grammar, Splice, ancestors, text, walk
+from verifygate.languages.syntax.pragmas import Excuse, excuses
 from verifygate.model.ids import digest
 
 MAX_BYTES = 1 << 20
@@ -75,6 +76,14 @@ class SyntaxFile:
     def is_test_code(self, offset: int) -> bool:
         return self.is_test_file or any(start <= offset < node.end_byte for start, node in self.test_regions)
 
+    @cached_property
+    def excuses(self) -> tuple[Excuse, ...]:
+        return tuple(excuses(self))
+
+    def excuse_at(self, offset: int) -> str:
+        """Why the code there needs no test here, if it needs none."""
+        return next((one.words for one in self.excuses if one.start <= offset < one.end), "")
+
     def live(self, top: Node | None = None) -> Iterator[Node]:
         """The nodes that run, in the order of the source."""
         pending = [top or self.root]
@@ -88,6 +97,18 @@ class SyntaxFile:
     def product(self) -> tuple[Node, ...]:
         """The nodes that run and are no part of a test."""
         return tuple(node for node in self.live() if node != self.root and not self.is_test_code(node.start_byte))
+
+    def nodes_on(self, lines: range) -> list[Node]:
+        """Those of the product that lie on these lines, if only in part."""
+        start, end = self.start_of(lines.start), self.start_of(lines.stop)
+        found, pending = [], [self.root] * (start < end)
+        while pending:
+            node = pending.pop()
+            if node.start_byte < end and node.end_byte > start and not self.grammar.is_inert(node):
+                if node != self.root and not self.is_test_code(node.start_byte):
+                    found.append(node)
+                pending.extend(reversed(node.children))
+        return found
 
     def tokens(self, nodes: Iterable[Node]) -> tuple[str, ...]:
         """What the code says, whatever a formatter did to it."""
@@ -109,6 +130,10 @@ class SyntaxFile:
 
     def words(self, node: Node | None = None) -> set[str]:
         return {text(leaf) for leaf in walk(node or self.root) if not leaf.child_count}
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.words())
 
     def function_of(self, node: Node) -> Node | None:
         """The innermost function with a name that is, or holds, the node."""
