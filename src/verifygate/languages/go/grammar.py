@@ -70,6 +70,22 @@ func verifygateReach(site int) {
 	}
 }
 """
+_SWITCH = """package %s
+
+import (
+	verifygateOs "os"
+	verifygateStrconv "strconv"
+)
+
+var verifygateOn = func() int {
+	said, _ := verifygateOs.ReadFile(%s)
+	number, err := verifygateStrconv.Atoi(string(said))
+	if err != nil {
+		panic(err)
+	}
+	return number
+}()
+"""
 
 
 class GoGrammar(Grammar):
@@ -185,10 +201,27 @@ class GoGrammar(Grammar):
         return f"verifygateReach({number})"
 
     def with_probes(self, source: Parsed, content: bytes, log: Path) -> dict[str, bytes]:
-        clause = next((node for node in source.root.children if node.type == "package_clause"), None)
-        helper = _HELPER % (text(clause).split()[-1] if clause else "main", json.dumps(str(log), ensure_ascii=False))
-        beside = posixpath.join(posixpath.dirname(source.path), "verifygate_reach.go")
-        return {source.path: content, beside: helper.encode()}
+        return {source.path: content, **_beside(source, "verifygate_reach.go", _HELPER, log)}
+
+    def around_a_copy(self, function: Node, number: int) -> tuple[str, str] | None:
+        """A literal of the same signature, in which `:=`, `defer`, labels and named results mean what they meant."""
+        parameters, result = child(function, "parameters"), text(child(function, "result"))
+        names = [[text(name) for name in one.children_by_field_name("name")] for one in parts(parameters)]
+        if function.type == "func_literal" or not all(own and "_" not in own for own in names):
+            return None
+        spread = "..." * any(one.type.startswith("variadic") for one in parts(parameters))
+        call = f"({', '.join(name for own in names for name in own)}{spread})"
+        before = f"if verifygateOn == {number} {{ {'return ' * bool(result)}func{text(parameters)} {result} "
+        return before, f"{call}{'' if result else '; return'} }}"
+
+    def with_switch(self, source: Parsed, content: bytes, file: Path) -> dict[str, bytes]:
+        return {source.path: content, **_beside(source, "verifygate_switch.go", _SWITCH, file)}
+
+
+def _beside(source: Parsed, name: str, template: str, path: Path) -> dict[str, bytes]:
+    clause = next((node for node in source.root.children if node.type == "package_clause"), None)
+    code = template % (text(clause).split()[-1] if clause else "main", json.dumps(str(path), ensure_ascii=False))
+    return {posixpath.join(posixpath.dirname(source.path), name): code.encode()}
 
 
 GRAMMAR = GoGrammar()

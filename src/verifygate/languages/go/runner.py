@@ -26,6 +26,7 @@ from verifygate.languages.syntax.tool_run import (
     tail,
 )
 from verifygate.model.evidence import Evidence, Outcome
+from verifygate.model.ids import digest
 from verifygate.model.items import deferred
 
 _OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "skip": Outcome.SKIPPED}
@@ -38,6 +39,7 @@ _NOT_FETCHED = re.compile(
 class GoRunner(Tool):
     compiles = True
     shuffles = True
+    switches = True
     decides = (races.ITEM,)
     manifests = ("go.mod", "go.sum", "go.work", "go.work.sum")
     remedy = "Run `go mod download`, and see that `go test ./...` works."
@@ -95,6 +97,8 @@ class GoRunner(Tool):
             command.append(f"-run=^({'|'.join(sorted({re.escape(case.parts[0]) for case in chosen.cases}))})$")
         units = chosen.all_units or [unit for unit in self._reached if any((bench.snapshot.root / unit).glob("*.go"))]
         packages = [f"./{bench.from_project(unit)}" for unit in units] or ["./..."]
+        if chosen.recurs and len(units) == 1:  # Go links anew for each run, unless its output is there already
+            command.append(f"-o={bench.home / digest(units[0])}.test")
         done = bench.execute([*command, *packages])
 
         built = done.stderr

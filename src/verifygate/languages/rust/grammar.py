@@ -36,6 +36,10 @@ let line = verifygate_std::format!("%d\\t\\t{}\\n", verifygate_std::thread::curr
 let _ = verifygate_std::fs::OpenOptions::new().create(true).append(true).open(%s)
 .and_then(|mut log| verifygate_std::io::Write::write_all(&mut log, line.as_bytes()));
 } }"""
+_SWITCH = """#[allow(warnings, unused, unused_extern_crates, unused_qualifications)] let verifygate_on: u32 = {
+extern crate std as verifygate_std;
+static ON: verifygate_std::sync::OnceLock<u32> = verifygate_std::sync::OnceLock::new();
+*ON.get_or_init(|| verifygate_std::fs::read_to_string(%s).unwrap().parse().unwrap()) };"""
 
 
 class RustGrammar(Grammar):
@@ -170,6 +174,16 @@ class RustGrammar(Grammar):
 
     def probe(self, source: Parsed, number: int, log: Path) -> str:
         return _PROBE % (number, json.dumps(str(log), ensure_ascii=False))
+
+    def around_a_copy(self, function: Node, number: int) -> tuple[str, str] | None:
+        """Two copies may give different types for one `impl Trait`."""
+        is_opaque = re.search(r"\bimpl\b", text(child(function, "return_type")))
+        if function.type != "function_item" or is_opaque or not self.can_probe(function.children[-1]):
+            return None
+        return f"#[allow(unreachable_code, unused_braces)] {{ if verifygate_on == {number} {{ return ", "; } }"
+
+    def switch(self, file: Path) -> str:
+        return _SWITCH % json.dumps(str(file), ensure_ascii=False)
 
 
 def _attributes(node: Node) -> tuple[int, str]:

@@ -40,6 +40,9 @@ class CargoRunner(Tool):
         self._cargo = self.program("cargo", "Install Rust (for example `apt install cargo`), and put cargo on PATH.")
         self._has_doctests: bool | None = None  # only rustdoc knows: they may be in an included file, or a macro
         self._was_green = False
+        # Code that runs inside the compiler would build the mutant of the moment into its output.
+        manifests = (layout.read(path) for path in layout.paths if posixpath.basename(path) == "Cargo.toml")
+        self.switches = not any(re.search(r"proc.macro|build.dependencies", text) for text in manifests)
         self._has_runner: bool | None = None
         self._runners: dict[Bench, tuple[str, list[str]]] = {}
         self.asks_version = (self._cargo, "--version", "--verbose")

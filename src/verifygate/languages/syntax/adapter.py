@@ -192,7 +192,10 @@ class SyntaxAdapter(Adapter):
         self._spliced = sorted(spliced, key=lambda one: (one.mutant.path, one.edit.start))
         self._known = self._known if self._tests.baseline.green else {}
         self.reused = sum(one.mutant.id in self._known for one in self._spliced)
-        return [self._target(one, claims.get(one)) for one in self._spliced]
+        targets = {one: self._target(one, claims.get(one)) for one in self._spliced}
+        if isinstance(runner := self._pool.runner, CommandRunner) and self._request.options.only_mutants is None:
+            runner.expect([one for one, target in targets.items() if not target.known and target.reach != Reach()])
+        return list(targets.values())
 
     def _target(self, one: Spliced, claimed: MutantVerdict | None) -> Target:
         site = self.outlines[one.source.path].site_at(one.edit.start, one.edit.end)

@@ -28,10 +28,12 @@ from verifygate.lab.session import Stopped
 from verifygate.languages.base import Doubt
 from verifygate.languages.syntax.bench import UNBOUNDED, Bench, Overlay
 from verifygate.languages.syntax.changed import Changed
+from verifygate.languages.syntax.mutator import Spliced
 from verifygate.languages.syntax.outline import Site
 from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.reach import ReachFinder, SiteReach
 from verifygate.languages.syntax.replay import on_the_parent
+from verifygate.languages.syntax.switch import UNEDITED, Switch
 from verifygate.languages.syntax.tool import Tool, Unavailable
 from verifygate.languages.syntax.tool_run import Chosen, ToolCase, ToolRun
 from verifygate.model.evidence import Failure, Outcome
@@ -65,6 +67,13 @@ class CommandRunner:
         self._known = ProjectTests(self._lab.master, files, ToolRun())
         self._pace = 0.0
         self.left_out, self.doubt = 0, ""
+        self._offered: Sequence[Spliced] = ()
+        self._switches: dict[Bench, Switch] = {}
+        self._laid: dict[Bench, Overlay] = {}
+
+    def expect(self, mutants: Sequence[Spliced]) -> None:
+        """These will be run, so they are worth building together."""
+        self._offered = mutants if self._tool.switches else ()
 
     def learn(self, plain: ToolRun, pace: float) -> None:
         """What the suite's plain run reported, and the seconds that one takes."""
@@ -81,13 +90,41 @@ class CommandRunner:
             if request.watch:
                 return self._watch(bench, request)
             cases = None if request.tests is None else [self._known.by_id[name] for name in request.tests]
-            run = partial(self._run_cases, bench, request.shuffle)
             if request.edit is Parent.WITH_NEW_TESTS:
+                run = partial(self._run_cases, bench, request.shuffle)
                 replayed = list(on_the_parent(self._tool, self._known, cases or [], run))
                 return RunResult(tuple(replace(one, late=one.hung and bench.late) for one in replayed))
-            overlay = self._overlay(request.edit)
-            result = self._result(request, run(overlay, cases), bench.late)
-            return replace(result, left_files=bool(bench.lay(overlay)))
+            return self._switched(bench, request, cases) or self._on(self._overlay(request.edit), bench, request, cases)
+
+    def _on(self, overlay: Overlay, bench: Bench, request: RunRequest, cases: Sequence[ToolCase] | None) -> RunResult:
+        result = self._result(request, self._run_cases(bench, request.shuffle, overlay, cases), bench.late)
+        return replace(result, left_files=bool(bench.lay(overlay)))
+
+    def _switched(self, bench: Bench, request: RunRequest, cases: Sequence[ToolCase] | None) -> RunResult | None:
+        """A mutant's failure, or a control. A mutant that passes or hangs here is then tried as an edit to its file."""
+        mutation, limits = request.edit if isinstance(request.edit, Mutation) else None, bench.limits
+        if mutation and self._offered and bench not in self._switches:
+            bench.limits = self._generous
+            made = Switch(self._offered, bench.home / "switch")
+            made.build(lambda overlay: self._run_tool(bench, overlay, Chosen()), self._known.baseline)
+            self._switches[bench], bench.limits, bench.late = made, limits, False
+        switch = self._switches.get(bench)
+        if not (switch and switch.overlay and (mutation or (request.edit is None and request.stop_at_failure))):
+            return None
+        if (number := switch.number_of(mutation) if mutation else UNEDITED) is None:
+            return None
+        if error := switch.error_of(number):
+            return RunResult(ending=Ending.NOT_BUILT, explanation=error.message)
+        switch.choose(number)
+        if self._laid.get(bench) is not switch.overlay and limits.cpu_seconds:  # it must be built again
+            seconds = limits.cpu_seconds + 2 * switch.seconds
+            bench.limits = replace(limits, cpu_seconds=seconds, wall_seconds=1.5 * seconds)
+        result = self._on(switch.overlay, bench, request, cases)
+        counts = result.finished and bool(not mutation or result.failure or result.errors)
+        if mutation:
+            switch.record(number, counts)
+        bench.limits, bench.late = limits, False
+        return result if counts else None
 
     @contextlib.contextmanager
     def _bench(self, request: RunRequest) -> Iterator[Bench]:
@@ -114,6 +151,10 @@ class CommandRunner:
     def _most_seconds(self) -> float:
         return 15 + 12 * self._pace
 
+    @property
+    def _generous(self) -> Limits:
+        return replace(UNBOUNDED, cpu_seconds=self._most_seconds, wall_seconds=1.5 * self._most_seconds)
+
     def _overlay(self, edit: Mutation | Parent | None) -> Overlay:
         if isinstance(edit, Mutation):
             return {edit.path: edit.content}
@@ -122,6 +163,7 @@ class CommandRunner:
 
     def _run_tool(self, bench: Bench, overlay: Overlay, chosen: Chosen) -> ToolRun:
         bench.lay(overlay)
+        self._laid[bench] = overlay
         started = time.monotonic()
         ran = self._tool.run(bench, chosen)
         self._lab.raise_if_full([] if overlay else [ran.fault, *ran.outputs])
@@ -130,12 +172,14 @@ class CommandRunner:
     def _run_cases(self, bench: Bench, seed: int | None, overlay: Overlay, cases: Sequence[ToolCase] | None) -> ToolRun:
         """By name where that narrows the run, and otherwise by file or package."""
         units, names = {case.unit for case in cases or ()}, {case.id for case in cases or ()}
-        is_all = cases is None or "" in units or units >= {case.unit for case in self._known.passing}
-        by_unit = Chosen(() if is_all else tuple(sorted(units)), seed=seed)
+        every = {case.unit for case in self._known.passing}
+        recurs = bench in self._switches and overlay is self._switches[bench].overlay
+        is_all, only = cases is None or "" in units or units >= every, every if recurs and len(every) == 1 else set()
+        by_unit = Chosen(tuple(sorted(only if is_all else units)), seed=seed, recurs=recurs)
         narrows = any(case.unit in units and case.id not in names for case in self._known.passing)
         fits = sum(map(len, names)) < _LONGEST_FILTER and not any(map(_NO_ARGUMENT.search, names))
         if cases and narrows and self._tool.selects and fits:
-            ran = self._run_tool(bench, overlay, Chosen(cases=tuple(cases), seed=seed))
+            ran = self._run_tool(bench, overlay, Chosen(cases=tuple(cases), seed=seed, recurs=recurs))
             if not ran.green or all(_ran(ran, name) for name in names):  # a doctest, say, has no name to go by
                 return ran
         return self._run_tool(bench, overlay, by_unit)
@@ -153,7 +197,7 @@ class CommandRunner:
             cause = plain.fault or "it did not end within an hour"
             raise Unavailable(f"`{self.command}` gave no answer\n{cause}", self._tool.remedy)
         self.learn(plain, plain.seconds)
-        bench.limits = replace(UNBOUNDED, cpu_seconds=self._most_seconds, wall_seconds=1.5 * self._most_seconds)
+        bench.limits = self._generous
         finder = ReachFinder(self._tool, bench, self._known, lambda overlay: self._run_tool(bench, overlay, Chosen()))
         reach = {} if plain.broken else finder.find(self._sites)
         self._pace = min(plain.seconds, finder.pace)  # the first run may include a cold build

@@ -257,3 +257,15 @@ class Grammar(ABC):
     def with_probes(self, source: Parsed, content: bytes, log: Path) -> dict[str, bytes]:
         """The file with its probes, and whatever they need."""
         return {source.path: content}
+
+    def around_a_copy(self, function: Node, number: int) -> tuple[str, str] | None:
+        """What makes a copy of its body, in braces, run in its place when the switch says `number`; if anything can."""
+        return None
+
+    def switch(self, file: Path) -> str:
+        """What a function needs before its copies, to read the number in that file."""
+        return ""
+
+    def with_switch(self, source: Parsed, content: bytes, file: Path) -> dict[str, bytes]:
+        """The file with its copies, and whatever they need."""
+        return {source.path: content}

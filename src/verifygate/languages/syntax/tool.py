@@ -29,6 +29,7 @@ class Tool(ABC):
     compiles = False  # a compiler keeps every core busy, so mutants go one by one, in one warm snapshot
     selects = True  # can run chosen cases alone
     shuffles = False
+    switches = False  # can build many mutants at once, behind a switch
     kept: tuple[str, ...] = ()  # build caches inside the tree
     manifests: tuple[str, ...] = ()  # files that say how tests are built, which a replay takes from the change
     decides: tuple[str, ...] = ()  # the items of the checklist that its `own_evidence` settles

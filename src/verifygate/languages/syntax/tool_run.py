@@ -88,11 +88,15 @@ class ToolRun:
 
 @dataclass(frozen=True)
 class Chosen:
-    """No units and no cases is the whole suite. A seed asks for a shuffled order."""
+    """No units and no cases is the whole suite. A seed asks for a shuffled order.
+
+    A build that `recurs` will be run many times.
+    """
 
     units: tuple[str, ...] = ()
     cases: tuple[ToolCase, ...] = ()
     seed: int | None = None
+    recurs: bool = False
 
     @property
     def all_units(self) -> list[str]:
