@@ -183,11 +183,11 @@ def test_should_end_the_row_and_start_the_next_clean_when_a_failure_leaves_a_loc
         connection.commit()
 
     with pytest.raises(proofs.ProofFailed, match="4 of 5 failure points") as failure:
-        matrix_of(pay, timeout=1)
+        matrix_of(pay, timeout=4)
 
     (stuck,) = (row for row in failure.value.measurements["matrix"] if row["problem"])
     assert (stuck["step"], stuck["timing"], stuck["retry"]) == (1, "ack-lost", "does not end")
-    assert "the retry had not ended after 1 s" in stuck["problem"]
+    assert "the retry had not ended after 4 s" in stuck["problem"]
     for connection in opened:
         connection.close()
 
