@@ -161,7 +161,9 @@ def test_should_credit_no_kill_when_it_is_an_earlier_mutants_data_that_fails_the
 ):
     files = {"scripts/flush.py": "import os, redis\nredis.from_url(os.environ['URL']).flushdb()"}
     files |= settings(reset_command="python scripts/flush.py") if resets else {}
-    run = repo.change({**START, **files}, LEAVES).check(*MUTATION, env={"URL": f"{redis_url}/{database}"})
+    repo.change({**START, **files}, LEAVES)
+    # With a second worker, a mutant of the sum may rightly survive before any data has been left.
+    run = repo.check(*MUTATION, "--workers", "1", env={"URL": f"{redis_url}/{database}"})
 
     assert run.statuses("1 + 1") == {"survived" if resets else "error"}
     assert ("reset-command" in run.output, "killed" in run.statuses("delete")) == (not resets, resets)
