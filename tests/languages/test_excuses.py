@@ -131,7 +131,7 @@ TABLE = "const rows = [{}];\nfor (const a of rows) it(a.name, () => f(a{}));\n"
 )
 def test_should_find_gained_rows_only_when_nothing_else_of_the_test_changed(rows, more, gained):
     (test,) = edited_tests([changed("a.test.js", TABLE.format('{name: "old"}', ""), TABLE.format(rows, more))])
-    found = table_rows.gained_rows(test)
+    found = table_rows.gained_rows([test]).get(test, [])
 
     assert len(found) == gained
     assert [table_rows.are_named_after(found, [name]) for name in ("a new one", "case 2")] == [bool(gained), False]

@@ -52,15 +52,6 @@ def test_should_use_no_switch_when_the_suite_fails_on_the_unedited_copies(tmp_pa
     assert set(built(tmp_path, suite=RED).values()) == {"edited"}
 
 
-@pytest.mark.parametrize(("failures", "is_kept"), [(0, False), (1, True)])
-def test_should_give_the_switch_up_when_most_mutants_pass_on_it(tmp_path, failures, is_kept):
-    switch = Switch(mutator.mutants_of(changed("a.rs", None, CODE), IdMaker("m")), tmp_path / "switch")
-    switch.build(lambda overlay: GREEN, GREEN)
-    for number, failed in enumerate([True] * failures + [False] * 3, 2):
-        switch.record(number, failed)
-    assert bool(switch.overlay) == is_kept
-
-
 FEES = """
     package till
 

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import subprocess
 import tempfile
 import threading
 import time
@@ -229,9 +228,11 @@ class Lab:
 
 
 def _wait(child: Child, started: float, seconds: float | None, check: Callable[[], None]) -> bool:
+    """On a thread: with a timeout, `wait` polls, and learns of the end up to 50 ms late."""
+    (waiter := threading.Thread(target=child.process.wait, daemon=True)).start()
     while seconds is None or time.monotonic() < started + seconds * crowding():
         check()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            child.process.wait(0.2)
+        waiter.join(0.2)
+        if child.process.returncode is not None:
             return True
     return False

@@ -23,7 +23,8 @@ class Shop:
         self.charges.clear()
         self.database.execute("delete from orders; delete from items; alter sequence orders_id_seq restart")
         self.database.execute("insert into items select n, 10 * n, %s from generate_series(1, %s) n", (stock, items))
-        self.database.execute("insert into orders (item_id, paid) select id, false from items where %s", (ordered,))
+        rows = "select id, false from items where %s order by id"
+        self.database.execute(f"insert into orders (item_id, paid) {rows}", (ordered,))
         return self
 
     def count(self, rows):

@@ -10,6 +10,7 @@ import tree_sitter_go
 from tree_sitter import Node
 
 from verifygate.languages.syntax.grammar import (
+    LOGGING,
     Arm,
     Declared,
     Grammar,
@@ -97,6 +98,8 @@ class GoGrammar(Grammar):
     strings = frozenset({"interpreted_string_literal", "raw_string_literal"})
     conditionals = frozenset({"if_statement"})
     removable = frozenset({"source_file", "import_spec_list"})
+    lists = frozenset({"literal_value"})
+    declares = {"short_var_declaration": "left"}  # noqa: RUF012
 
     name = "Go"
     trap = 'func() { panic("reached") }()'
@@ -121,7 +124,7 @@ class GoGrammar(Grammar):
 
     def spared(self, node: Node) -> str | None:
         if node.type == "expression_statement" and _LOGGING.match(text(node)):
-            return "logging"
+            return LOGGING
         call = node.parent.parent if node.parent and node.parent.type == "argument_list" else None
         if call and text(child(call, "function")) == "make":
             arguments = parts(node.parent)
@@ -213,6 +216,13 @@ class GoGrammar(Grammar):
         call = f"({', '.join(name for own in names for name in own)}{spread})"
         before = f"if verifygateOn == {number} {{ {'return ' * bool(result)}func{text(parameters)} {result} "
         return before, f"{call}{'' if result else '; return'} }}"
+
+    def orphans(self, source: Parsed, edit: Splice) -> bool:
+        before, after = source.content[: edit.start], source.content[edit.end :]
+        rest = re.sub(rb"//.*", b"", b"".join((before, edit.text.encode(errors="replace"), after)))
+        imports = b" ".join(node.text or b"" for node in source.root.children if self.is_import(node))
+        lost = re.findall(rb"(\w+)\.", source.content[edit.start : edit.end])
+        return any(re.search(rb"\b%s\b" % name, imports) and not re.search(rb"\b%s\." % name, rest) for name in lost)
 
     def with_switch(self, source: Parsed, content: bytes, file: Path) -> dict[str, bytes]:
         return {source.path: content, **_beside(source, "verifygate_switch.go", _SWITCH, file)}

@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from verifygate.lab.process import Finished
 from verifygate.languages.base import Doubt, Request
 from verifygate.languages.go import races
 from verifygate.languages.go.affected import reached
 from verifygate.languages.projects import Project, Projects
-from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.bench import UNBOUNDED, Bench
+from verifygate.languages.syntax.programs import Build
 from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.tool import Tool, Unavailable
 from verifygate.languages.syntax.tool_run import (
@@ -24,9 +26,9 @@ from verifygate.languages.syntax.tool_run import (
     head,
     json_lines,
     tail,
+    together,
 )
 from verifygate.model.evidence import Evidence, Outcome
-from verifygate.model.ids import digest
 from verifygate.model.items import deferred
 
 _OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "skip": Outcome.SKIPPED}
@@ -52,6 +54,8 @@ class GoRunner(Tool):
         self.command = "go test ./..."
         self.asks_version = (self._go, "env", "GOVERSION", "GOFLAGS", "GOOS", "GOARCH", "GOEXPERIMENT", "CGO_ENABLED")
         self._reached: list[str] = []
+        self._converter: str | None = None
+        self._ours: set[str] = set()  # arguments of a kept program that were for one run only
 
     def narrow(self, bench: Bench) -> int:
         form = '{{.ImportPath}},{{.ForTest}},{{join .Deps ","}}'
@@ -90,17 +94,43 @@ class GoRunner(Tool):
         return self._test(bench, chosen)
 
     def _test(self, bench: Bench, chosen: Chosen, *flags: str) -> ToolRun:
-        command = [self._go, "test", "-json", "-count=1", "-vet=off", *flags]
-        if chosen.seed is not None:
-            command.append(f"-shuffle={chosen.seed}")
-        if chosen.cases:  # whole functions: a subtest may build on the one before it
-            command.append(f"-run=^({'|'.join(sorted({re.escape(case.parts[0]) for case in chosen.cases}))})$")
+        wrapper = " ".join(f'"{word}"' for word in bench.programs.wrapper(bench.around))
+        command = [
+            self._go,
+            "test",
+            "-json",
+            "-count=1",
+            "-vet=off",
+            f"-exec={wrapper}",
+            *flags,
+            *_options(chosen, "-"),
+        ]
         units = chosen.all_units or [unit for unit in self._reached if any((bench.snapshot.root / unit).glob("*.go"))]
         packages = [f"./{bench.from_project(unit)}" for unit in units] or ["./..."]
-        if chosen.recurs and len(units) == 1:  # Go links anew for each run, unless its output is there already
-            command.append(f"-o={bench.home / digest(units[0])}.test")
-        done = bench.execute([*command, *packages])
+        ran = self._read(bench, bench.execute([*command, *packages]))
+        bench.programs.collect(bench.edits, ran.complete and not chosen.all_units)
+        self._ours.update(_options(chosen, "-test."))
+        return ran
 
+    def rerun(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
+        build = bench.programs.builds.get(bench.edits, Build())
+        programs = {bench.relative(str(program.cwd)): program for program in build.programs.values()}
+        units = chosen.all_units or (sorted(programs) if build.whole else [])
+        if not (units and programs.keys() >= set(units)):
+            return None
+        if self._converter is None:
+            found = bench.lab.run([self._go, "tool", "-n", "test2json"], bench.cwd, bench.env, UNBOUNDED)
+            self._converter = found.stdout.strip() if found.status == 0 else ""
+        runs = []
+        for unit in units if self._converter else ():
+            arguments = [word for word in programs[unit].arguments if word not in self._ours]
+            before = [self._converter, "-p", posixpath.join(self._module, bench.from_project(unit))]
+            runs.append(self._read(bench, bench.rerun(programs[unit], arguments + _options(chosen, "-test."), before)))
+            if not runs[-1].complete:
+                break
+        return together(runs)
+
+    def _read(self, bench: Bench, done: Finished) -> ToolRun:
         built = done.stderr
         said: dict[tuple[str, str], list[str]] = defaultdict(list)
         states: dict[tuple[str, str], str] = {}
@@ -127,7 +157,7 @@ class GoRunner(Tool):
         hung = done.timed_out and bool(states)
         answered = done.status == 0 or broken or crashes or blamed or hung
         fault = "" if answered else bench.scrubbed(tail(built or done.stdout)) or "it ended without a word"
-        log = bench.scrubbed("".join(line for lines in said.values() for line in lines)) if flags else ""
+        log = bench.scrubbed("".join(line for lines in said.values() for line in lines))
         return ToolRun(cases, broken, crashes, fault, done.timed_out, log=log)
 
     def _cases(
@@ -157,6 +187,12 @@ class GoRunner(Tool):
         for problem in baseline.broken:
             if _NOT_FETCHED.search(problem.message):
                 raise Unavailable(f"Go lacks a dependency\n{problem.message}", self.remedy)
+
+
+def _options(chosen: Chosen, prefix: str) -> list[str]:
+    """Whole functions are chosen: a subtest may build on the one before it."""
+    names = "|".join(sorted({re.escape(case.parts[0]) for case in chosen.cases}))
+    return [f"{prefix}shuffle={chosen.seed}"] * (chosen.seed is not None) + [f"{prefix}run=^({names})$"] * bool(names)
 
 
 def _declarations(bench: Bench, unit: str) -> Iterator[tuple[str, Position]]:

@@ -9,6 +9,7 @@ import tree_sitter_typescript
 from tree_sitter import Node
 
 from verifygate.languages.syntax.grammar import (
+    LOGGING,
     PROBE,
     Arm,
     Declared,
@@ -50,6 +51,9 @@ class NodeGrammar(Grammar):
     strings = frozenset({"string", "template_string"})
     conditionals = frozenset({"if_statement", "ternary_expression"})
     removable = frozenset({"program", "named_imports", "object_pattern"})
+    lists = frozenset({"array"})
+    declares = {"variable_declarator": "name"}  # noqa: RUF012
+    alike = {"const": "let"}  # noqa: RUF012
 
     name = "JavaScript and TypeScript"
     compiled = False
@@ -101,7 +105,7 @@ class NodeGrammar(Grammar):
 
     def spared(self, node: Node) -> str | None:
         if node.type == "call_expression" and _LOGGING.fullmatch(text(child(node, "function"))):
-            return "logging"
+            return LOGGING
         if node.type == "expression_statement" and (inner := parts(node)):
             return self.spared(inner[0])
         if node.type == "jsx_attribute" and re.match(r"(?:className|style|key)=", text(node)):

@@ -13,10 +13,12 @@ from verifygate.lab.process import Finished
 from verifygate.languages.base import Request
 from verifygate.languages.node.components import check_components
 from verifygate.languages.node.modules import link_modules, modules_digest
+from verifygate.languages.node.resident import Resident
 from verifygate.languages.node.script import read_script
 from verifygate.languages.node.stryker import run_stryker
 from verifygate.languages.paths import is_test_code
 from verifygate.languages.projects import Project, Projects, folders_above, within
+from verifygate.languages.suffixes import SUFFIXES
 from verifygate.languages.syntax.bench import Bench
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.project_tests import ProjectTests
@@ -95,6 +97,10 @@ class NodeRunner(Tool):
             cause = f"its tests need `{self.script.build}` first, and verifygate runs no build step"
             raise Unavailable(cause, "Have the tests import the source, which vitest, ts-jest and tsx can do.")
 
+    def sees_everything(self, unit: str) -> bool:
+        """vitest's tests of types."""
+        return bool(re.search(r"\.(?:test|spec)-d\.", unit))
+
     def built_copy(self, path: str) -> str | None:
         stem = posixpath.basename(path).rpartition(".")[0]
         built = re.compile(rf"(?:^|/)(?:dist|build|lib|out)/(?:.*/)?{re.escape(stem)}\.[cm]?js$")
@@ -121,20 +127,38 @@ class ReportingRunner(NodeRunner):
         self._entry, self._version = self.entry_of(self.name, self.name)
         self.shuffles = self.name == "vitest" or self._version >= (29, 5)
         self.command = shlex.join(["npx", self.name, *["run"] * (self.name == "vitest"), *self.script.arguments])
+        self._residents: dict[Bench, Resident] = {}
+
+    def warm_up(self, bench: Bench) -> None:
+        """jest runs tests in its own process, where one mutant could leave state for the next."""
+        if self.name == "vitest" and self._version >= (3,) and bench not in self._residents:
+            node, memory = [self.node, *self.script.flags], self.request.settings.memory_mb
+            self._residents[bench] = Resident(bench, node, Path(self._entry).parent, self.script.arguments, memory)
+
+    def rerun(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
+        """Only for edits to modules: vitest remembers its settings, and where each import leads."""
+        is_module = (path.endswith(SUFFIXES["node"]) and new is not None for path, new in bench.overlay.items())
+        if chosen.seed is not None or not all(is_module) or not self.layout.paths.issuperset(bench.overlay):
+            return None
+        self.warm_up(bench)
+        files, resident = [str(bench.snapshot.root / unit) for unit in chosen.all_units], self._residents.get(bench)
+        if resident is None or (status := resident.run(files, _pattern(chosen))) is None:
+            return None
+        return self._read(bench, resident.report, Finished(status, "", "", False, 0))
 
     def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
         report = bench.home / "report.json"
         report.unlink(missing_ok=True)
         files = [str(bench.snapshot.root / unit) for unit in chosen.all_units]
         options = [*self._options(bench, chosen, bool(files)), f"--outputFile={report}", "--passWithNoTests"]
-        if chosen.cases:
-            names = (" (?:> )?".join(map(_escaped, case.parts)) for case in chosen.cases)
-            options.append(f"--testNamePattern=^ ?(?:{'|'.join(names)})$")
+        options += [f"--testNamePattern={_pattern(chosen)}"] * bool(chosen.cases)
         own = self.script.options if files else self.script.arguments
         start = (
             [self.node, *self.script.flags, self._entry, "run"] if self.name == "vitest" else self.launched(self._entry)
         )
-        done = bench.execute([*start, *files, *own, *options])
+        return self._read(bench, report, bench.execute([*start, *files, *own, *options]))
+
+    def _read(self, bench: Bench, report: Path, done: Finished) -> ToolRun:
         try:
             results = json.loads(report.read_text("utf-8", errors="replace"))["testResults"]
         except (OSError, ValueError, KeyError):
@@ -257,6 +281,11 @@ class MochaRunner(NodeRunner):
 
 def _escaped(name: str) -> str:
     return re.sub(r"([][\\.*+?^$(){}|/])", r"\\\1", name)
+
+
+def _pattern(chosen: Chosen) -> str | None:
+    names = (" (?:> )?".join(map(_escaped, case.parts)) for case in chosen.cases)
+    return f"^ ?(?:{'|'.join(names)})$" if chosen.cases else None
 
 
 def _cases(bench: Bench, file: dict[str, Any]) -> Iterator[ToolCase]:

@@ -9,6 +9,7 @@ import tree_sitter_rust
 from tree_sitter import Node
 
 from verifygate.languages.syntax.grammar import (
+    LOGGING,
     Arm,
     Declared,
     Grammar,
@@ -55,6 +56,9 @@ class RustGrammar(Grammar):
     strings = frozenset({"string_literal"})
     conditionals = frozenset({"if_expression"})
     removable = frozenset({"source_file", "declaration_list", "use_list"})
+    lists = frozenset({"array_expression"})
+    declares = {"let_declaration": "pattern"}  # noqa: RUF012
+    alike = {"mut": ""}  # noqa: RUF012
 
     name = "Rust"
     trap = 'if true { panic!("reached") }'
@@ -78,7 +82,7 @@ class RustGrammar(Grammar):
     def spared(self, node: Node) -> str | None:
         code = text(node) if node.type in ("macro_invocation", "expression_statement") else ""
         if _LOGGING.match(code):
-            return "logging"
+            return LOGGING
         if node.type == "macro_definition":
             return "a macro's definition"
         callee = text(child(node.parent, "function")) if node.type == "arguments" else ""

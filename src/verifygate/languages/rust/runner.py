@@ -6,6 +6,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import filelock
@@ -15,8 +16,19 @@ from verifygate.languages.base import Request
 from verifygate.languages.projects import Project, Projects
 from verifygate.languages.rust import configured
 from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.programs import Build
 from verifygate.languages.syntax.tool import Tool
-from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Position, ToolCase, ToolRun, head, json_lines, tail
+from verifygate.languages.syntax.tool_run import (
+    Chosen,
+    Diagnostic,
+    Position,
+    ToolCase,
+    ToolRun,
+    head,
+    json_lines,
+    tail,
+    together,
+)
 from verifygate.model.evidence import Outcome
 from verifygate.model.ids import digest
 
@@ -43,8 +55,9 @@ class CargoRunner(Tool):
         # Code that runs inside the compiler would build the mutant of the moment into its output.
         manifests = (layout.read(path) for path in layout.paths if posixpath.basename(path) == "Cargo.toml")
         self.switches = not any(re.search(r"proc.macro|build.dependencies", text) for text in manifests)
-        self._has_runner: bool | None = None
-        self._runners: dict[Bench, tuple[str, list[str]]] = {}
+        self._own_runner: tuple[str, list[str]] | None = None
+        self._roots: dict[str, str] = {}  # the first file of each test binary
+        self._cargo_test = [self._cargo, "test", "--offline", "--workspace", "--no-fail-fast"]
         self.asks_version = (self._cargo, "--version", "--verbose")
         self.command = "cargo test --offline --workspace"
 
@@ -68,23 +81,20 @@ class CargoRunner(Tool):
                 os.utime(bench.snapshot.root / path)
 
     def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
-        cargo = [self._cargo, "test", "--offline", "--workspace", "--no-fail-fast"]
-        wrapping, env = self._wrapping(bench, cargo)
-        options = ["-Z", "unstable-options", "--format", "json"]
-        if chosen.seed is not None:
-            options += ["--shuffle-seed", str(chosen.seed)]
-        if chosen.seed is not None or chosen.cases:
-            options.append("--test-threads=1")
-        options += ["--exact", *(case.alias for case in chosen.cases)] if chosen.cases else []
+        cargo, options, (wrapping, env) = self._cargo_test, _options(chosen), self._wrapping(bench)
         done = bench.execute([*cargo, "--tests", "--message-format=json", *wrapping, "--", *options], None, **env)
 
         events = list(json_lines(done.stdout))
         errors = [e["message"] for e in events if e.get("reason") == "compiler-message"]
         broken = tuple(_problem(bench, error) for error in errors if error["level"] == "error" and error["spans"])
+        artifacts = [event for event in events if event.get("reason") == "compiler-artifact"]
+        built = (one for one in artifacts if one.get("executable"))
+        self._roots |= {Path(one["executable"]).name: bench.relative(one["target"]["src_path"]) for one in built}
         cases, crashes = self._outcomes(bench, events, done.stderr)
         if not any(event.get("reason") == "build-finished" and event["success"] for event in events):
             fault = "" if broken else bench.scrubbed(tail(done.stderr)) or "the build did not end"
             return ToolRun(broken=broken, fault=fault, timed_out=done.timed_out)
+        self._keep(bench, artifacts, not done.timed_out)
         if self._has_doctests is None:
             self._was_green = done.status == 0
         has_answer = done.timed_out or (done.status and self._was_green)
@@ -94,34 +104,52 @@ class CargoRunner(Tool):
             self._has_doctests = bool(self._has_doctests or doctests)
         return ToolRun(tuple(cases), (), tuple(crashes), timed_out=done.timed_out)
 
-    def _wrapping(self, bench: Bench, cargo: list[str]) -> tuple[list[str], dict[str, str]]:
+    def rerun(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
+        build, runs = bench.programs.builds.get(bench.edits, Build()), []
+        if not build.whole:
+            return None
+        build.put_outputs_back()
+        for program in build.programs.values():
+            done = bench.rerun(program, _options(chosen))
+            events = [{"began": program.file.name}, *json_lines(done.stdout), {"ended": done.status}]
+            cases, crashes = self._outcomes(bench, events, done.stderr)
+            runs.append(ToolRun(tuple(cases), (), tuple(crashes), timed_out=done.timed_out))
+            if done.timed_out:
+                break
+        return together(runs)
+
+    def _keep(self, bench: Bench, artifacts: list[dict[str, Any]], is_whole: bool) -> None:
+        """The next build overwrites the crate's other programs, which tests may run, and its dynamic libraries."""
+        own = [one for one in artifacts if not bench.relative(one["target"]["src_path"]).startswith("..")]
+        others = [Path(one["executable"]) for one in own if one.get("executable") and not one["profile"]["test"]]
+        is_static = not any("dylib" in kind for one in own for kind in one["target"]["crate_types"])
+        bench.programs.collect(bench.edits, is_whole and is_static and not self._runner(bench)[1], others)
+
+    def _runner(self, bench: Bench) -> tuple[str, list[str]]:
+        """The project's own, if it has one, after the variable that overrides it. Asked until the tests build."""
+        if self._own_runner is None and not configured.may_name_a_runner(bench.cwd, bench.env):
+            self._own_runner = "", []
+        if self._own_runner is None:
+            said = bench.execute([*self._cargo_test, "--tests", "--verbose", "--", "--list"]).stderr
+            self._own_runner = configured.runner_in(said, bench.env["CARGO_TARGET_DIR"], self.version())
+        return self._own_runner or ("", [])
+
+    def _wrapping(self, bench: Bench) -> tuple[list[str], dict[str, str]]:
         """The options and variables that put our wrapper around each test binary, and around the project's runner."""
-        if self._has_runner is None:
-            self._has_runner = configured.may_name_a_runner(bench.cwd, bench.env)
-        if self._has_runner and bench not in self._runners:
-            said = bench.execute([*cargo, "--tests", "--verbose", "--", "--list"]).stderr
-            if found := configured.runner_in(said, bench.env["CARGO_TARGET_DIR"], self.version()):
-                self._runners[bench] = found
-        variable, runner = self._runners.get(bench, ("", []))
+        variable, runner = self._runner(bench)
         if runner:
-            return [], configured.around(_wrapper(runner), variable, bench.home, bench.env)
-        if self._has_runner and not variable:  # it does not build, or has no test binary
-            return [], {}
-        return ["--config", f'target."cfg(all())".runner={json.dumps(["sh", "-c", _wrapper([]), "sh"])}'], {}
+            return [], configured.around(_wrapper([*runner, *bench.around]), variable, bench.home, bench.env)
+        words = ["sh", "-c", _wrapper(bench.programs.wrapper(bench.around)), "sh"]
+        return ["--config", f'target."cfg(all())".runner={json.dumps(words)}'] * bool(self._own_runner), {}
 
     def _outcomes(
         self, bench: Bench, events: list[dict[str, Any]], stderr: str
     ) -> tuple[list[ToolCase], list[Diagnostic]]:
-        roots = {
-            os.path.basename(event["executable"]): bench.relative(event["target"]["src_path"])
-            for event in events
-            if event.get("reason") == "compiler-artifact" and event.get("executable")
-        }
         cases, crashes = [], []
         root, failed = self.folder, False
         for event in events:
             if "began" in event:
-                root, failed = roots.get(event["began"], self.folder), False
+                root, failed = self._roots.get(event["began"], self.folder), False
             elif event.get("type") == "test" and event.get("event") in _OUTCOMES:
                 output = bench.scrubbed(head(re.sub(r"' \(\d+\) panicked", "' panicked", event.get("stdout", ""))))
                 path, names = _home(bench, root, event["name"].split("::"))
@@ -130,6 +158,15 @@ class CargoRunner(Tool):
             elif event.get("ended") and not failed:
                 crashes.append(Diagnostic(bench.scrubbed(tail(stderr, 600)), (Position(root),)))
         return cases, crashes
+
+
+def _options(chosen: Chosen) -> list[str]:
+    options = ["-Z", "unstable-options", "--format", "json"]
+    if chosen.seed is not None:
+        options += ["--shuffle-seed", str(chosen.seed)]
+    if chosen.seed is not None or chosen.cases:
+        options.append("--test-threads=1")
+    return options + (["--exact", *(case.alias for case in chosen.cases)] if chosen.cases else [])
 
 
 def _wrapper(runner: list[str]) -> str:

@@ -133,7 +133,9 @@ class SyntaxAdapter(Adapter):
 
     def changed_tests(self, baseline: Baseline) -> Mapping[str, ChangedTest]:
         assert isinstance(baseline.run, WatchedRun)
-        self._run = baseline.run
+        self._run, pool = baseline.run, self._pool
+        if isinstance(pool.runner, CommandRunner) and pool.runner.bears_company and not pool.collided:
+            pool.serial = False
         self._set_aside = functools.reduce(combine, self._drop_unproved_files(), Evidence())
         added = self._added_rows(baseline) if Step.RED_GREEN in self._steps else set()
         return {
@@ -144,15 +146,13 @@ class SyntaxAdapter(Adapter):
 
     def _added_rows(self, baseline: Baseline) -> set[str]:
         """The cases that the parent's own version of a table-driven test does not have."""
-        several = (test for test, cases in self._tests.edited.items() if len(cases) > 1)
-        grown = {test: rows for test in several if (rows := table_rows.gained_rows(test))}
+        grown = table_rows.gained_rows(test for test, cases in self._tests.edited.items() if len(cases) > 1)
         names = [case.id for test in grown for case in self._tests.edited[test] if case.id in baseline.results]
         if not names:
             return set()
         run = self._pool.run(replace(parent_request(baseline, names), edit=Parent.AS_IT_WAS))
         had, added = {result.id for result in run.results}, set[str]()
-        is_whole = run.finished and all(error.test in baseline.broken for error in run.errors)
-        for test, rows in grown.items() if is_whole else ():
+        for test, rows in grown.items() if baseline.is_green(replace(run, results=())) else ():
             cases = self._tests.edited[test]
             new = [case for case in cases if case.id not in had]
             if 0 < len(new) < len(cases) and table_rows.are_named_after(rows, [case.parts[-1] for case in new]):
@@ -194,15 +194,17 @@ class SyntaxAdapter(Adapter):
         self.reused = sum(one.mutant.id in self._known for one in self._spliced)
         targets = {one: self._target(one, claims.get(one)) for one in self._spliced}
         if isinstance(runner := self._pool.runner, CommandRunner) and self._request.options.only_mutants is None:
-            runner.expect([one for one, target in targets.items() if not target.known and target.reach != Reach()])
+            runner.expect({one: t.reach.anywhere for one, t in targets.items() if not t.known and t.reach != Reach()})
         return list(targets.values())
 
     def _target(self, one: Spliced, claimed: MutantVerdict | None) -> Target:
-        site = self.outlines[one.source.path].site_at(one.edit.start, one.edit.end)
-        found = self._run.reach.get(site, SiteReach()) if site and one.mutant.operator != mutator.UNDO else SiteReach()
+        outline, is_undone = self.outlines[one.source.path], one.mutant.operator == mutator.UNDO
+        site = outline.function_around(one.edit) if is_undone else outline.site_at(one.edit.start, one.edit.end)
+        found = self._run.reach.get(site, SiteReach()) if site else SiteReach()
         reach = Reach() if found.unreached else Reach(found.tests, Scope.UNKNOWN)
         if found.units:  # the tests of one unit share a process, and whatever state the mutant leaves in it
-            reach = Reach(tuple(case.id for case in self._tests.passing if case.unit in found.units), Scope.FILES)
+            seeing = (c for c in self._tests.passing if c.unit in found.units or self._tool.sees_everything(c.unit))
+            reach = Reach(tuple(case.id for case in seeing), Scope.FILES)
         edit = functools.partial(_mutation, one)
         return Target(
             one.mutant, edit, reach, (one.mutant.path, one.mutant.line), self._known.get(one.mutant.id), claimed

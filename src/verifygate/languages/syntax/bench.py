@@ -8,13 +8,18 @@ from pathlib import Path
 
 from verifygate.lab.process import Finished, Limits, most_memory_mb
 from verifygate.lab.session import Lab
+from verifygate.languages.syntax.programs import Program, Programs
+from verifygate.model.ids import digest
 
 Overlay = Mapping[str, bytes | None]
 UNBOUNDED = Limits(most_memory_mb(), wall_seconds=3600)
 
 
 class Bench:
-    """Commands run under `limits`, and `check` may raise to end one. `late` says that the wall clock ended one."""
+    """Commands run under `limits`, and `check` may raise to end one. `late` says that the wall clock ended one.
+
+    `overlay` was laid last, and `edits` is its digest. Test programs that a tool builds run after the words `around`.
+    """
 
     def __init__(self, lab: Lab, folder: str, kept: Collection[str], cleanup: contextlib.ExitStack) -> None:
         self.lab, self._folder, self.cleanup = lab, folder, cleanup
@@ -25,9 +30,14 @@ class Bench:
         self.env = lab.environment_in(self.snapshot)
         self.limits, self.late = UNBOUNDED, False
         self.check: Callable[[], None] = lambda: None
+        self.overlay: Overlay = {}
+        self.edits = _digest({})
+        self.around: Sequence[str] = ()
+        self.programs = Programs(self.home / "programs", [self.edits])
 
     def lay(self, overlay: Overlay) -> list[str]:
         """A file that is right already is left alone, so is not compiled again. Returns those that were put back."""
+        self.overlay, self.edits = dict(overlay), _digest(overlay)
         restored = self.snapshot.restore(spare=[path for path, content in overlay.items() if content is not None])
         for path in restored:
             # A build tool that goes by dates would take the old date for "unchanged", and keep the mutant.
@@ -41,6 +51,12 @@ class Bench:
     def execute(self, command: Sequence[str], cwd: Path | None = None, **env: str) -> Finished:
         folder = cwd or self.cwd
         done = self.lab.run(command, folder, {**self.env, "PWD": str(folder), **env}, self.limits, self.check)
+        self.late |= done.late
+        return done
+
+    def rerun(self, program: Program, arguments: Sequence[str], before: Sequence[str] = ()) -> Finished:
+        command = [*before, *self.around, str(program.file), *arguments]
+        done = self.lab.run(command, program.cwd, program.env, self.limits, self.check)
         self.late |= done.late
         return done
 
@@ -60,3 +76,7 @@ class Bench:
     def scrubbed(self, output: str) -> str:
         """Without the snapshot's own path, which differs from run to run."""
         return output.replace(f"{self.snapshot.root}/", "").replace(str(self.home), "")
+
+
+def _digest(overlay: Overlay) -> str:
+    return digest(*sorted(overlay.items()))

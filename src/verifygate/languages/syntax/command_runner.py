@@ -1,12 +1,14 @@
-"""The engine's `Runner` for a project whose tests are run by its own command, in a fresh process each time."""
+"""The engine's `Runner` for a project whose tests are run by its own command."""
 
 import contextlib
+import math
 import queue
 import re
 import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -31,16 +33,16 @@ from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.mutator import Spliced
 from verifygate.languages.syntax.outline import Site
 from verifygate.languages.syntax.project_tests import ProjectTests
-from verifygate.languages.syntax.reach import ReachFinder, SiteReach
+from verifygate.languages.syntax.reach import Probed, ReachFinder, SiteReach
 from verifygate.languages.syntax.replay import on_the_parent
+from verifygate.languages.syntax.runs import Runs
 from verifygate.languages.syntax.switch import UNEDITED, Switch
 from verifygate.languages.syntax.tool import Tool, Unavailable
 from verifygate.languages.syntax.tool_run import Chosen, ToolCase, ToolRun
 from verifygate.model.evidence import Failure, Outcome
+from verifygate.model.options import Step
 
 _PORT_TAKEN = re.compile(r"EADDRINUSE|[Aa]ddress already in use")
-_NO_ARGUMENT = re.compile("[\0\ud800-\udfff]")  # what no command line can hold
-_LONGEST_FILTER = 50_000  # characters of tests' names that a command line surely holds
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class CommandRunner:
     """A tool cannot leave out one test or stop at a failure, so results that were not asked for are dropped here.
 
     With `--affected`, so many tests are `left_out`, or else none because of the `doubt`.
+    A suite `bears_company` once it has passed beside itself.
     """
 
     routes: Sequence[Route] = (Route("command"),)
@@ -66,14 +69,14 @@ class CommandRunner:
         self._abandoned = threading.Event()
         self._known = ProjectTests(self._lab.master, files, ToolRun())
         self._pace = 0.0
-        self.left_out, self.doubt = 0, ""
-        self._offered: Sequence[Spliced] = ()
+        self.left_out, self.doubt, self.bears_company = 0, "", False
+        self._offered: Mapping[Spliced, bool] = {}
         self._switches: dict[Bench, Switch] = {}
-        self._laid: dict[Bench, Overlay] = {}
+        self._steady: set[str] = set()
 
-    def expect(self, mutants: Sequence[Spliced]) -> None:
-        """These will be run, so they are worth building together."""
-        self._offered = mutants if self._tool.switches else ()
+    def expect(self, mutants: Mapping[Spliced, bool]) -> None:
+        """These will be run, so they are worth building together. Each says if only the whole suite can acquit it."""
+        self._offered = mutants if self._tool.switches else {}
 
     def learn(self, plain: ToolRun, pace: float) -> None:
         """What the suite's plain run reported, and the seconds that one takes."""
@@ -90,24 +93,27 @@ class CommandRunner:
             if request.watch:
                 return self._watch(bench, request)
             cases = None if request.tests is None else [self._known.by_id[name] for name in request.tests]
+            runs = Runs(self._tool, bench, self._known, self._steady, self._pace)
             if request.edit is Parent.WITH_NEW_TESTS:
-                run = partial(self._run_cases, bench, request.shuffle)
+                run = partial(runs.of_cases, request.shuffle)
                 replayed = list(on_the_parent(self._tool, self._known, cases or [], run))
                 return RunResult(tuple(replace(one, late=one.hung and bench.late) for one in replayed))
-            return self._switched(bench, request, cases) or self._on(self._overlay(request.edit), bench, request, cases)
+            if switched := self._switched(runs, request, cases):
+                return switched
+            overlay = self._overlay(request.edit)
+            if isinstance(request.edit, Mutation) and request.stop_at_failure:
+                return self._ended(runs, request, runs.to_a_failure(overlay, cases))
+            return self._ended(runs, request, runs.of_cases(request.shuffle, overlay, cases))
 
-    def _on(self, overlay: Overlay, bench: Bench, request: RunRequest, cases: Sequence[ToolCase] | None) -> RunResult:
-        result = self._result(request, self._run_cases(bench, request.shuffle, overlay, cases), bench.late)
-        return replace(result, left_files=bool(bench.lay(overlay)))
+    def _ended(self, runs: Runs, request: RunRequest, ran: ToolRun) -> RunResult:
+        bench = runs.bench
+        return replace(self._result(request, ran, bench.late), left_files=bool(bench.lay(bench.overlay)))
 
-    def _switched(self, bench: Bench, request: RunRequest, cases: Sequence[ToolCase] | None) -> RunResult | None:
-        """A mutant's failure, or a control. A mutant that passes or hangs here is then tried as an edit to its file."""
-        mutation, limits = request.edit if isinstance(request.edit, Mutation) else None, bench.limits
+    def _switched(self, runs: Runs, request: RunRequest, cases: Sequence[ToolCase] | None) -> RunResult | None:
+        """A mutant's failure, or a control. One that would survive or hang here is tried as an edit to its file."""
+        bench, mutation = runs.bench, request.edit if isinstance(request.edit, Mutation) else None
         if mutation and self._offered and bench not in self._switches:
-            bench.limits = self._generous
-            made = Switch(self._offered, bench.home / "switch")
-            made.build(lambda overlay: self._run_tool(bench, overlay, Chosen()), self._known.baseline)
-            self._switches[bench], bench.limits, bench.late = made, limits, False
+            self._switches[bench] = self._new_switch(runs)
         switch = self._switches.get(bench)
         if not (switch and switch.overlay and (mutation or (request.edit is None and request.stop_at_failure))):
             return None
@@ -116,15 +122,25 @@ class CommandRunner:
         if error := switch.error_of(number):
             return RunResult(ending=Ending.NOT_BUILT, explanation=error.message)
         switch.choose(number)
-        if self._laid.get(bench) is not switch.overlay and limits.cpu_seconds:  # it must be built again
-            seconds = limits.cpu_seconds + 2 * switch.seconds
-            bench.limits = replace(limits, cpu_seconds=seconds, wall_seconds=1.5 * seconds)
-        result = self._on(switch.overlay, bench, request, cases)
-        counts = result.finished and bool(not mutation or result.failure or result.errors)
-        if mutation:
-            switch.record(number, counts)
+        ran = runs.again(switch.overlay, runs.choose(cases, None))
+        if ran and (result := self._ended(runs, request, ran)).finished:
+            has_all = ran.by_id.keys() >= {case.id for case in cases or self._known.passing}
+            is_last_word = mutation and (cases is None or not self._offered[switch.mutants[number]])
+            if result.failure or (has_all and not is_last_word):
+                return result
+        switch.withdraw([number])
+        return None
+
+    def _new_switch(self, runs: Runs) -> Switch:
+        bench, switch = runs.bench, Switch(list(self._offered), runs.bench.home / "switch")
+        limits, bench.limits = bench.limits, self._generous
+        switch.build(lambda overlay: runs.by_the_tool(overlay, Chosen()), self._known.baseline)
+        if switch.overlay:
+            bench.programs.lasting.add(bench.edits)
+            if not self._steady.issuperset(case.id for case in self._known.passing):
+                runs.again(switch.overlay, Chosen())
         bench.limits, bench.late = limits, False
-        return result if counts else None
+        return switch
 
     @contextlib.contextmanager
     def _bench(self, request: RunRequest) -> Iterator[Bench]:
@@ -161,28 +177,38 @@ class CommandRunner:
         files = [file for file in self._tool.request.change.with_submodules if file.regular and edit]
         return {**{file.path: None for file in files}, **{f.old_path: f.old for f in files if f.old is not None}}
 
-    def _run_tool(self, bench: Bench, overlay: Overlay, chosen: Chosen) -> ToolRun:
-        bench.lay(overlay)
-        self._laid[bench] = overlay
-        started = time.monotonic()
-        ran = self._tool.run(bench, chosen)
-        self._lab.raise_if_full([] if overlay else [ran.fault, *ran.outputs])
-        return replace(ran, seconds=time.monotonic() - started)
+    def _plainly(self, bench: Bench) -> ToolRun:
+        if Step.MUTATION in self._tool.request.options.steps and self._sites:
+            self._tool.warm_up(bench)
+        return Runs(self._tool, bench, self._known, self._steady).by_the_tool({}, Chosen())
 
-    def _run_cases(self, bench: Bench, seed: int | None, overlay: Overlay, cases: Sequence[ToolCase] | None) -> ToolRun:
-        """By name where that narrows the run, and otherwise by file or package."""
-        units, names = {case.unit for case in cases or ()}, {case.id for case in cases or ()}
-        every = {case.unit for case in self._known.passing}
-        recurs = bench in self._switches and overlay is self._switches[bench].overlay
-        is_all, only = cases is None or "" in units or units >= every, every if recurs and len(every) == 1 else set()
-        by_unit = Chosen(tuple(sorted(only if is_all else units)), seed=seed, recurs=recurs)
-        narrows = any(case.unit in units and case.id not in names for case in self._known.passing)
-        fits = sum(map(len, names)) < _LONGEST_FILTER and not any(map(_NO_ARGUMENT.search, names))
-        if cases and narrows and self._tool.selects and fits:
-            ran = self._run_tool(bench, overlay, Chosen(cases=tuple(cases), seed=seed, recurs=recurs))
-            if not ran.green or all(_ran(ran, name) for name in names):  # a doctest, say, has no name to go by
-                return ran
-        return self._run_tool(bench, overlay, by_unit)
+    def _finder(self, bench: Bench, pace: float) -> ReachFinder:
+        runs = Runs(self._tool, bench, self._known, self._steady, pace)
+        return ReachFinder(self._tool, bench, self._known, lambda overlay: runs.of_cases(None, overlay, None))
+
+    def _beside_the_probes(self, bench: Bench, request: RunRequest) -> tuple[ToolRun, Probed] | None:
+        """Both runs at once, which also shows that the tests bear company. None unless both pass."""
+        if self._tool.compiles or self._lab.workers < 2 or not self._sites or self._known.baseline.cases:
+            return None
+        deadline = math.inf
+        with self._bench(request) as other, ThreadPoolExecutor(1) as thread:
+            abandoned = other.check
+
+            def check() -> None:
+                abandoned()
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+
+            other.check = check
+            probing = thread.submit(self._finder(other, math.inf).probe, self._sites)
+            plain = ToolRun()
+            try:
+                plain = self._plainly(bench)
+            finally:
+                deadline = time.monotonic() + (15 + 3 * plain.seconds if plain.green and plain.cases else 0)
+            with contextlib.suppress(TimeoutError):
+                self.bears_company = (probed := probing.result())[0].green and plain.green
+        return (plain, probed) if self.bears_company else None
 
     def _watch(self, bench: Bench, request: RunRequest) -> WatchedRun:
         """The outcomes are those of a plain run. Probes go into a second one."""
@@ -190,7 +216,7 @@ class CommandRunner:
             self.left_out = self._tool.narrow(bench) if self._tool.request.options.affected else 0
         except Doubt as doubt:
             self.doubt = str(doubt)
-        plain = self._run_tool(bench, {}, Chosen())
+        plain, probed = self._beside_the_probes(bench, request) or (self._plainly(bench), None)
         left = bool(bench.lay({}))
         self._tool.vet(plain)
         if plain.fault or plain.timed_out:
@@ -198,8 +224,8 @@ class CommandRunner:
             raise Unavailable(f"`{self.command}` gave no answer\n{cause}", self._tool.remedy)
         self.learn(plain, plain.seconds)
         bench.limits = self._generous
-        finder = ReachFinder(self._tool, bench, self._known, lambda overlay: self._run_tool(bench, overlay, Chosen()))
-        reach = {} if plain.broken else finder.find(self._sites)
+        finder = self._finder(bench, self._pace)
+        reach = {} if plain.broken else finder.find(self._sites, probed)
         self._pace = min(plain.seconds, finder.pace)  # the first run may include a cold build
         result = self._result(request, plain, late=False)
         cases = tuple(Case(case.id, case.unit, case.path, case.line or 1) for case in plain.by_id.values())
@@ -240,10 +266,6 @@ class CommandRunner:
             ending = Ending.OUT_OF_TIME if late else Ending.OUT_OF_CPU
             return replace(result, ending=ending, explanation="it did not end")
         return replace(result, contended=any(map(_PORT_TAKEN.search, ran.outputs)))
-
-
-def _ran(ran: ToolRun, name: str) -> bool:
-    return name in ran.by_id and ran.by_id[name].outcome is not Outcome.SKIPPED
 
 
 def _holders(failed: Collection[str]) -> set[str]:

@@ -7,7 +7,7 @@ from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.pragmas import ELSEWHERE, Excuse
 from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.source import SyntaxFile
-from verifygate.ledger.exemptions import exemption
+from verifygate.ledger.exemptions import exemption, of_another_platform
 from verifygate.model.evidence import Finding, Outcome
 from verifygate.model.ids import digest
 
@@ -50,13 +50,8 @@ def _excused(source: SyntaxFile, excuse: Excuse) -> str:
 def of_platforms(changed: Changed) -> Iterator[Finding]:
     source = changed.new
     if unrun := [leaf for leaf in changed.leaves if source.excuse_at(leaf.start_byte) == ELSEWHERE]:
-        units = ", ".join(dict.fromkeys(f"`{source.unit_of(leaf)}`" for leaf in unrun))
-        message, undo = (
-            f"Changed code in {units[:200]} {ELSEWHERE}, so nothing here tests it.",
-            "Run the gate there too",
-        )
-        line = source.line_at(unrun[0].start_byte)
-        yield exemption("another platform", source.path, line, message, undo, digest(*source.tokens(unrun)))
+        line, units = source.line_at(unrun[0].start_byte), map(source.unit_of, unrun)
+        yield of_another_platform(source.path, line, units, ELSEWHERE, digest(*source.tokens(unrun)))
 
 
 def of_skips(project: ProjectTests) -> Iterator[Finding]:

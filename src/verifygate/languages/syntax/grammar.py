@@ -13,6 +13,7 @@ from tree_sitter import Node
 PROBE = "\0"
 # Stands for the site's number in a trap.
 NUMBER = "\1"
+LOGGING = "logging"
 
 COMPARISONS = {"<": ("<=", ">="), "<=": ("<", ">"), ">": (">=", "<="), ">=": (">", "<"), "==": ("!=",), "!=": ("==",)}
 ARITHMETIC: dict[str, tuple[str, ...]] = {"+": ("-",), "-": ("+",), "*": ("/",), "/": ("*",), "%": ("*",)}
@@ -142,6 +143,10 @@ class Grammar(ABC):
     conditionals: ClassVar[frozenset[str]]  # their `condition` is negated
     removable: ClassVar[frozenset[str]] = frozenset()  # lists, whose items can be taken out of a test file
 
+    lists: ClassVar[frozenset[str]] = frozenset()  # literals, whose items can be a test's rows
+    declares: ClassVar[Mapping[str, str]] = {}  # the field that holds a new variable's name
+    alike: ClassVar[Mapping[str, str]] = {}  # keywords that change no behaviour, and what each is as good as
+
     compiled = True  # whether a name that does not exist stops the build
     has_imports = True
     statement = f"{PROBE}; "
@@ -261,6 +266,10 @@ class Grammar(ABC):
     def around_a_copy(self, function: Node, number: int) -> tuple[str, str] | None:
         """What makes a copy of its body, in braces, run in its place when the switch says `number`; if anything can."""
         return None
+
+    def orphans(self, source: Parsed, edit: Splice) -> bool:
+        """Whether the edit takes away the last use of something that must be used, which a copy would hide."""
+        return False
 
     def switch(self, file: Path) -> str:
         """What a function needs before its copies, to read the number in that file."""

@@ -8,15 +8,24 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from verifygate.languages.syntax.changed import Changed
-from verifygate.languages.syntax.grammar import COMPARISONS, Grammar, Splice, ancestors, child, parts, swap, text
+from verifygate.languages.syntax.grammar import (
+    COMPARISONS,
+    LOGGING,
+    Grammar,
+    Splice,
+    ancestors,
+    child,
+    parts,
+    swap,
+    text,
+)
+from verifygate.languages.syntax.log_calls import has_a_part_in_an_effect
 from verifygate.languages.syntax.patterns import pattern_edits
 from verifygate.languages.syntax.source import SyntaxFile, apply
 from verifygate.model.evidence import Mutant, Unmutated
 from verifygate.model.ids import IdMaker, digest
 
 UNDO = "undo-hunk"
-_ALIKE = {"const": "let", "mut": ""}
-_DECLARES = {"variable_declarator": "name", "let_declaration": "pattern", "short_var_declaration": "left"}
 _DECIMAL = re.compile(r"(0|[1-9][\d_]{0,30})(\.\d+)?(n|_?[iuf](?:\d+|size))?")
 
 
@@ -85,19 +94,19 @@ def undone_hunks(changed: Changed, make_id: IdMaker) -> Iterator[Spliced]:
 def _behaviour(source: SyntaxFile, lines: range, other: SyntaxFile) -> list[str]:
     """The tokens on these lines, less what is never mutated, `let` for `const`, and a variable's new name."""
     nodes = [node for node in source.nodes_on(lines) if not _spared(source, node)]
-    declared = (node for node in nodes if node.type == "identifier" and _is_declared(node))
+    declared = (node for node in nodes if node.type == "identifier" and _is_declared(source.grammar, node))
     own = list(dict.fromkeys(name for node in declared if (name := text(node)) not in other.vocabulary))
-    tokens = (_ALIKE.get(token, token) for token in source.tokens(nodes))
+    tokens = (source.grammar.alike.get(token, token) for token in source.tokens(nodes))
     return [f"\0{own.index(token)}" if token in own else token for token in tokens if token]
 
 
-def _is_declared(name: Node) -> bool:
+def _is_declared(grammar: Grammar, name: Node) -> bool:
     """Inside a function: a name at the top may be one that others import."""
     holder = name.parent
     part = holder if holder and holder.type == "expression_list" else name
     declaration = part.parent
     is_local = any("block" in above.type for above in ancestors(name))
-    return bool(is_local and declaration and child(declaration, _DECLARES.get(declaration.type, "none")) == part)
+    return bool(is_local and declaration and child(declaration, grammar.declares.get(declaration.type, "none")) == part)
 
 
 def _has_tests(source: SyntaxFile, start: int, end: int) -> bool:
@@ -132,8 +141,9 @@ def _lines(source: SyntaxFile, edit: Splice) -> range:
 
 
 def _spared(source: SyntaxFile, node: Node) -> str | None:
-    reasons = map(source.grammar.spared, (node, *ancestors(node)))
-    return source.excuse_at(node.start_byte) or next(filter(None, reasons), None)
+    holders = ((holder, source.grammar.spared(holder)) for holder in (node, *ancestors(node)))
+    reasons = (why for holder, why in holders if why and not (why == LOGGING and has_a_part_in_an_effect(node, holder)))
+    return source.excuse_at(node.start_byte) or next(reasons, None)
 
 
 def _mutations(grammar: Grammar, node: Node) -> Iterator[tuple[str, Splice]]:

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.grammar import PROBE, Splice, around, brief, child
-from verifygate.languages.syntax.source import SyntaxFile
+from verifygate.languages.syntax.source import SyntaxFile, apply
 from verifygate.model.evidence import Row, RowKind
 from verifygate.model.ids import IdMaker, digest
 
@@ -75,6 +75,18 @@ class Outline:
         """The innermost site that holds these bytes."""
         holders = [site for site in reversed(self.sites) if site.start <= start and end <= site.end]
         return min(holders, key=lambda site: site.end - site.start, default=None)
+
+    def function_around(self, edit: Splice) -> Site | None:
+        """The site of the function that must be entered for any edit to matter, if that stays inside its braces."""
+        function = self.source.function_of(self.source.node_at(edit.start))
+        body = child(function, "body")
+        if not body or not body.start_byte < edit.start <= edit.end < body.end_byte:
+            return None
+        edited = SyntaxFile(self.source.path, apply(self.source.content, [edit]), self.source.grammar)
+        end = body.end_byte + len(edited.content) - len(self.source.content)
+        now = edited.root.descendant_for_byte_range(body.start_byte, end)
+        is_whole = now is not None and now.byte_range == (body.start_byte, end) and now.type == body.type
+        return next((site for site in self.sites if is_whole and (site.start, site.end) == body.byte_range), None)
 
     def _add_arms(self, node: Node) -> None:
         grammar = self.source.grammar

@@ -17,6 +17,7 @@ from verifygate.model.evidence import Outcome
 
 MAX_TRAP_RUNS = 40
 _IN_A_CONSTANT = re.compile(r"panicked.*reached")
+Probed = tuple[ToolRun, dict[Site, set[Hit]]]
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,17 @@ class ReachFinder:
         self._tool, self._bench, self._tests, self._run_suite = tool, bench, tests, run
         self.pace = math.inf
 
-    def find(self, sites: Sequence[Site]) -> dict[Site, SiteReach]:
-        """A site about which nothing could be learnt is left out."""
+    def probe(self, sites: Sequence[Site]) -> Probed:
+        """It needs no knowledge of the tests."""
+        return self._run([site for site in sites if site.probed], trap=False)
+
+    def find(self, sites: Sequence[Site], first: Probed | None = None) -> dict[Site, SiteReach]:
+        """A site about which nothing could be learnt is left out. `first` is what `probe` gave for these."""
         if not sites:
             return {}
         passing, probed = self._tests.passing, [site for site in sites if site.probed]
         while True:
-            result, hits = self._run(probed, trap=False)
+            (result, hits), first = first or self.probe(probed), None
             refusing = {place.path for problem in result.broken for place in problem.places[:1]}
             if not any(site.source.path in refusing for site in probed):
                 break
@@ -57,7 +62,7 @@ class ReachFinder:
             found |= self._trapped([site for site in sites if site not in found], set(probed if whole else ()))
         return found
 
-    def _run(self, sites: Sequence[Site], *, trap: bool) -> tuple[ToolRun, dict[Site, set[Hit]]]:
+    def _run(self, sites: Sequence[Site], *, trap: bool) -> Probed:
         hits: dict[Site, set[Hit]] = defaultdict(set)
         self._bench.reach_log.unlink(missing_ok=True)
         result = self._run_suite(_overlay(self._bench, sites, trap=trap))

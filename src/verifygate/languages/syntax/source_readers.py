@@ -1,8 +1,11 @@
 """Tests that read the text of changed code, as far as their own file shows it. Any edit may fail them."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Collection, Iterator
+
+from tree_sitter import Node
 
 from verifygate.languages.syntax.edited_tests import TABLES
 from verifygate.languages.syntax.grammar import Declared, ancestors, child, text
@@ -18,13 +21,13 @@ _READS = re.compile(
     re.MULTILINE,
 )
 _OWN_FOLDER = re.compile(r"^(?:\$\{?(?:BATS_TEST_DIRNAME|__dirname)\}?)?/")
-_RUNS_IT = re.compile(r"\beval\b|\bvm\.|new Function\(|\bsource +<\(")
+_RUNS_IT = re.compile(r"\beval\b|\bvm \.|new Function \(|\bsource <\(")
 
 
 def readers_in(source: SyntaxFile, project: str, changed: Collection[str]) -> Iterator[Declared]:
     """A test that reads such a file itself, or names the value or helper that does."""
     code = source.content.decode("latin-1")  # so that offsets count bytes
-    for found in () if _RUNS_IT.search(code) else _READS.finditer(code):
+    for found in _READS.finditer(code):
         node = source.node_at(found.start())
         if "comment" in node.type or not source.is_test_code(found.start()):
             continue
@@ -36,4 +39,21 @@ def readers_in(source: SyntaxFile, project: str, changed: Collection[str]) -> It
             holders = (one for one in ancestors(node) if one.type in TABLES or one.type in source.grammar.functions)
             shared = {text(child(one, "name")) for one in holders} - {""}
             own = [test for test in source.tests if test.holds(found.start())]
-            yield from own or (test for test in source.tests if shared & source.words(test.body))
+            readers = own or (test for test in source.tests if shared & source.words(test.body))
+            yield from (test for test in readers if not _runs_it(source, test, shared, node))
+
+
+def _runs_it(source: SyntaxFile, test: Declared, shared: set[str], reading: Node) -> bool:
+    """In its own code, or where the text is read or used outside any test. A comment or a string runs nothing."""
+    tops = (
+        top
+        for top in source.root.named_children
+        if not any(top.start_byte <= t.start < top.end_byte for t in source.tests)
+    )
+    outside = (top for top in tops if top in ancestors(reading) or shared & source.words(top))
+    around = (one for one in ancestors(reading) if one.type in source.grammar.functions)
+    places = (test.body, *outside, *itertools.islice(around, 1))
+    strings = source.grammar.strings
+    leaves = (leaf for place in places for leaf in source.live(place) if not leaf.child_count)
+    code = (text(leaf) for leaf in leaves if strings.isdisjoint(one.type for one in (leaf, *ancestors(leaf))))
+    return bool(_RUNS_IT.search(" ".join(code)))

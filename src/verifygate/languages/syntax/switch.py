@@ -4,7 +4,6 @@ Every such function also gets a copy with no edit. The suite must pass on those 
 run on them, so whatever copying does to a function is never taken for a kill.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -22,25 +21,25 @@ from verifygate.model.evidence import Outcome
 from verifygate.model.ids import digest
 
 UNEDITED = 1
-FEWEST_MUTANTS = 8  # fewer do not repay a build and a run of the suite
+FEWEST_MUTANTS = 5  # fewer do not repay a build and a run of the suite
 MOST_BYTES = 400_000
 _MOST_BUILDS = 6
-_MOST_ARREARS = 2
 _Function = tuple[SyntaxFile, Node]
 
 
 class Switch:
-    """After `build`, `overlay` is empty if it cannot be used. One build of it takes at most `seconds`."""
+    """After `build`, `overlay` is empty if it cannot be used."""
 
     def __init__(self, mutants: Sequence[Spliced], file: Path) -> None:
-        self._file, self.seconds = file, 0.0
+        self._file = file
         self.overlay: Overlay = {}
         self._copies: dict[_Function, dict[int, Spliced]] = defaultdict(dict)
         self._numbers: dict[str, int] = {}
         self._unbuilt: dict[int, Diagnostic] = {}
         self._lines: dict[tuple[str, int], tuple[_Function, int]] = {}
-        self._failed, self._passed, size = set[int](), set[int](), 0
-        for number, one in enumerate(mutants, UNEDITED + 1):
+        size = 0
+        self.mutants = dict(enumerate(mutants, UNEDITED + 1))
+        for number, one in self.mutants.items():
             if (function := _function_of(one)) and (size := size + len(text(function))) <= MOST_BYTES:
                 self._copies[one.source, function][number] = one
                 self._numbers[digest(one.source.path, one.source.edited([one.edit]))] = number
@@ -53,7 +52,7 @@ class Switch:
                 return
             ran = run(overlay)
             if ran.complete and set(ran.having(Outcome.PASSED)) >= set(plain.having(Outcome.PASSED)):
-                self.overlay, self.seconds = overlay, math.ceil(ran.seconds)
+                self.overlay = overlay
             if not self._take_out(ran.broken):
                 return
 
@@ -67,14 +66,7 @@ class Switch:
     def choose(self, number: int) -> None:
         self._file.write_text(str(number))
 
-    def record(self, number: int, failed: bool) -> None:
-        """A mutant that passes costs two builds, its own and this one again. Where most do, the switch is given up."""
-        (self._failed if failed else self._passed).add(number)
-        self._withdraw([number] * (not failed))
-        if len(self._passed) > len(self._failed) + _MOST_ARREARS:
-            self.overlay = {}
-
-    def _withdraw(self, numbers: Iterable[int]) -> None:
+    def withdraw(self, numbers: Iterable[int]) -> None:
         """From now on these are run as edits to the file."""
         gone = set(numbers)
         self._numbers = {name: number for name, number in self._numbers.items() if number not in gone}
@@ -85,7 +77,7 @@ class Switch:
         found = [(error, *self._lines[place]) for error, place in places if place in self._lines]
         for error, function, number in found:
             if number == UNEDITED:
-                self._withdraw(self._copies.pop(function, ()))
+                self.withdraw(self._copies.pop(function, ()))
             else:
                 self._unbuilt[number] = error
         return bool(found)
@@ -127,7 +119,7 @@ def _function_of(one: Spliced) -> Node | None:
     """The outermost, if the edit lies inside its braces and the language can copy it."""
     grammar = one.source.grammar
     around = [node for node in ancestors(one.source.node_at(one.edit.start)) if node.type in grammar.functions]
-    if not around or not grammar.around_a_copy(around[-1], UNEDITED):
+    if not around or not grammar.around_a_copy(around[-1], UNEDITED) or grammar.orphans(one.source, one.edit):
         return None
     start, end = _body(around[-1]).byte_range
     return around[-1] if start < one.edit.start and one.edit.end < end else None

@@ -1,8 +1,9 @@
 """A table-driven test that only gained rows. Those are its new cases, and the others have not changed."""
 
+import functools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from tree_sitter import Node
 
@@ -10,14 +11,15 @@ from verifygate.languages.syntax.edited_tests import EditedTest, Located
 from verifygate.languages.syntax.grammar import parts, text, walk
 from verifygate.languages.syntax.source import SyntaxFile
 
-_LISTS = ("array", "literal_value", "array_expression")
+
+def gained_rows(tests: Iterable[EditedTest]) -> dict[EditedTest, list[Node]]:
+    """Without a test whose own code was edited, or any row of its file."""
+    in_file = functools.cache(_gained)
+    same = ((test, test.before) for test in tests if test.before and _frame(test.before) == _frame(test))
+    return {test: rows for test, before in same if (rows := in_file(before.source, test.source))}
 
 
-def gained_rows(test: EditedTest) -> list[Node]:
-    """None if the test's own code was edited, or any row of its file."""
-    if test.before is None or _frame(test.before) != _frame(test):
-        return []
-    old, new = test.before.source, test.source
+def _gained(old: SyntaxFile, new: SyntaxFile) -> list[Node]:
     left, gained = Counter(old.digest_of(row) for row in _rows(old)), []
     for row in _rows(new):
         left[name := new.digest_of(row)] -= 1
@@ -38,18 +40,18 @@ def _letters(words: str) -> str:
     return re.sub(r"[\W_]+", "", words)
 
 
-def _outside_lists(top: Node) -> Iterator[Node]:
+def _outside_lists(source: SyntaxFile, top: Node) -> Iterator[Node]:
     pending = [top]
     while pending:
         if "comment" not in (node := pending.pop()).type:
             yield node
-            pending.extend(reversed(node.children) if node.type not in _LISTS else ())
+            pending.extend(reversed(node.children) if node.type not in source.grammar.lists else ())
 
 
 def _frame(test: Located) -> tuple[str, ...]:
-    return test.source.tokens(_outside_lists(test.declared.node))
+    return test.source.tokens(_outside_lists(test.source, test.declared.node))
 
 
 def _rows(source: SyntaxFile) -> list[Node]:
-    lists = (node for node in _outside_lists(source.root) if node.type in _LISTS)
+    lists = (node for node in _outside_lists(source, source.root) if node.type in source.grammar.lists)
     return [row for node in lists if source.is_test_code(node.start_byte) for row in parts(node)]

@@ -75,6 +75,16 @@ class Tool(ABC):
     @abstractmethod
     def run(self, bench: Bench, chosen: Chosen) -> ToolRun: ...
 
+    def warm_up(self, bench: Bench) -> None:  # noqa: B027
+        """Start what `rerun` will need."""
+
+    def rerun(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
+        """The same run from what is built or loaded already. None if there is no such way, or it gave no answer.
+
+        It may lack tests that only the tool itself can run.
+        """
+        return None
+
     def hits(self, bench: Bench, result: ToolRun) -> Iterator[Hit]:
         for line in bench.reach_log.read_text(errors="replace").split("\n") if bench.reach_log.exists() else ():
             if len(fields := line.split("\t", 2)) == 3 and fields[0].isdigit():
@@ -82,6 +92,10 @@ class Tool(ABC):
 
     def vet(self, baseline: ToolRun) -> None:  # noqa: B027
         """Raise `Unavailable` if the baseline failed for want of something that is not the change's."""
+
+    def sees_everything(self, unit: str) -> bool:
+        """Whether an edit can fail these tests though they run none of it."""
+        return False
 
     def built_copy(self, path: str) -> str | None:
         """A build product that tests may be running in place of this file."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -86,17 +86,24 @@ class ToolRun:
         return self.complete and not self.having(Outcome.FAILED)
 
 
+def together(runs: Sequence[ToolRun]) -> ToolRun:
+    return ToolRun(
+        tuple(case for run in runs for case in run.cases),
+        tuple(error for run in runs for error in run.broken),
+        tuple(error for run in runs for error in run.crashes),
+        next((run.fault for run in runs if run.fault), ""),
+        any(run.timed_out for run in runs),
+        sum(run.seconds for run in runs),
+    )
+
+
 @dataclass(frozen=True)
 class Chosen:
-    """No units and no cases is the whole suite. A seed asks for a shuffled order.
-
-    A build that `recurs` will be run many times.
-    """
+    """No units and no cases is the whole suite. A seed asks for a shuffled order."""
 
     units: tuple[str, ...] = ()
     cases: tuple[ToolCase, ...] = ()
     seed: int | None = None
-    recurs: bool = False
 
     @property
     def all_units(self) -> list[str]:

@@ -10,7 +10,7 @@ from verifygate.languages.python.source.exclusions import Exclusions, exclusions
 from verifygate.languages.python.source.file import Source
 from verifygate.languages.python.source.ignored_code import ELSEWHERE, pragma, quiet_reason
 from verifygate.languages.python.source.statements import MODULE, Statement
-from verifygate.ledger.exemptions import exemption
+from verifygate.ledger.exemptions import exemption, of_another_platform
 from verifygate.model.change import FileChange
 from verifygate.model.evidence import Finding, Outcome
 from verifygate.model.ids import digest
@@ -75,12 +75,8 @@ def _owner(source: Source, line: int) -> Statement | None:
 
 def of_platforms(code: ChangedCode) -> Iterator[Finding]:
     if unrun := [one for one in code.statements if quiet_reason(code.source, one) == ELSEWHERE]:
-        units = ", ".join(dict.fromkeys(f"`{one.unit}`" for one in unrun))
-        message = f"Changed code in {units[:200]} {ELSEWHERE}, so nothing here tests it."
         excused = digest(*(code.source.lines[one.first_line - 1].strip() for one in unrun))
-        yield exemption(
-            "another platform", code.file.path, unrun[0].first_line, message, "Run the gate there too", excused
-        )
+        yield of_another_platform(code.file.path, unrun[0].first_line, (one.unit for one in unrun), ELSEWHERE, excused)
 
 
 def of_skip(test: WrittenTest, cases: Sequence[Ran]) -> Iterator[Finding]:

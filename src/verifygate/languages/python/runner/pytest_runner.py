@@ -3,6 +3,7 @@
 import itertools
 import posixpath
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -60,6 +61,7 @@ class PytestRunner:
         self._workers: dict[int, Worker] = {}
         self._numbers = itertools.count()
         self._asked: set[Worker] = set()
+        self._passed: dict[Worker, set[str]] = defaultdict(set)
         # One worker's reset would spoil another's run, unless each has a service of its own.
         self.services = Services(in_turn=bool(project.reset) and not (setup.named or project.prepare))
         self._abandoned = threading.Event()
@@ -113,9 +115,15 @@ class PytestRunner:
         return _of_a_mutant(request, request.edit, run) if isinstance(request.edit, Mutation) else run
 
     def _raise_if_only_a_worker_fails(self, run: PytestRun) -> None:
-        """Asked once of each worker: a project may have databases for only some names."""
-        is_guessed = self.setup.named and not self.setup.project.prepare and self._worker not in self._asked
-        if is_guessed and (run.failure or run.errors or run.ending is Ending.DIED):
+        """Asked once of each worker: a project may have databases for only some names.
+
+        The name is not to blame for a test that has passed under it.
+        """
+        if not self.setup.named or self.setup.project.prepare or self._worker in self._asked:
+            return
+        passed = self._passed[self._worker]
+        passed.update(result.id for result in run.results if result.outcome is Outcome.PASSED)
+        if run.failure.id not in passed if run.failure else run.errors or run.ending is Ending.DIED:
             self._asked.add(self._worker)
             rootdir = (run.collected or self._jobs.watched.collected or Collected()).rootdir
             test = run.failure and posixpath.relpath(
