@@ -56,6 +56,7 @@ def test_should_say_how_to_deepen_when_a_shallow_clone_lacks_the_parent(repo):
         ("Round down", "bugfix/rounding", True),
         ("Add a fixture for prefixes", "work", False),
         ("Fix typo in the README", "work", False),
+        ("fix or ignore all clippy warnings", "work", False),
         ("fix coverage (#7)", "work", False),
         ("Fix coverage of rural zones", "work", True),
         ("feat: gift wrap\n\nFixes #12", "work", False),

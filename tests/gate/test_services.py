@@ -212,3 +212,21 @@ def test_should_fail_only_its_three_proofs_until_they_are_mended_when_the_exampl
 
     assert (status, count, failing("mended")) == (1, 3, (0, [], 0))
     assert ("round trips" in trips, "failure points" in failpoints, "orders, not one" in race) == (True, True, True)
+
+
+def test_should_not_start_over_without_names_when_a_test_that_passed_under_one_fails_once(repo, tmp_path):
+    once = """
+        import os, pathlib, pytest
+
+        @pytest.fixture(autouse=True)
+        def stumble(request):
+            name = os.environ.get("PYTEST_XDIST_WORKER", "none")
+            with open(os.environ["SCRATCH"] + "/names", "a+") as log:
+                log.seek(0)
+                earlier = log.read().split().count(name + request.node.name)
+                print(name + request.node.name, file=log)
+            assert earlier != 1
+    """
+    repo.change({**START, "tests/conftest.py": once}, WEAK).check("--only", "order", *TWO)
+    names = (tmp_path / "names").read_text().split()
+    assert max(map(names.count, names)) > 1 and all(name.startswith("gw") for name in names)

@@ -95,6 +95,8 @@ def test_should_name_the_function_when_code_for_another_platform_changes():
         ("test/a.test.js", 'const s = readFileSync("src/fee.js");\nit("a", () => fee(1));', False),
         ("test/a.test.js", 'it("a", () => readFileSync(join(output, "src/fee.js")));', False),
         ("test/a.test.js", 'it("a", () => eval(readFileSync("src/fee.js", "utf8")));', False),
+        ("test/a.test.js", 'it("a", () => check(readFileSync("src/fee.js"), "eval")); // eval', True),
+        ("test/a.test.js", 'it("a", () => check(readFileSync("src/fee.js"))); it("b", () => eval("1"));', True),
         ("src/fee_test.go", 'package a\nfunc TestA(t *testing.T) { os.ReadFile("fee.go") }', True),
         ("src/fee.rs", '#[test]\nfn a() { assert!(include_str!("fee.rs").contains(">=")); }', True),
         ("test/a.bats", '@test "a" {\n  grep -q -- "-ge" "$BATS_TEST_DIRNAME/../bin/fee"\n}\n', True),

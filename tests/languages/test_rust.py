@@ -140,3 +140,29 @@ def test_should_run_the_tests_through_the_projects_runner_when_cargos_settings_n
     run = repo.change(base, {"src/lib.rs": code.replace("{ 4 }", "{ 3 + 1 }")}).check("--only", "ledger,mutation")
 
     assert (run.exit, run.report["suite"]["passed"], run.statuses()) == (0, 1, {"killed"}), run.output
+
+
+def test_should_run_each_mutants_own_program_when_a_test_starts_the_crates_binary(repo):
+    support.require("cargo")
+    main = """
+        fn main() {
+            let total: u32 = std::env::args().last().unwrap().parse().unwrap();
+            let fee = if total >= 100 { 0 } else { 2 + 3 };
+            print!("{fee}");
+        }
+    """
+    test = """
+        fn fee(total: &str) -> Vec<u8> {
+            std::process::Command::new(env!("CARGO_BIN_EXE_till")).arg(total).output().unwrap().stdout
+        }
+
+        #[test]
+        fn is_free_when_the_order_is_large() { assert_eq!([fee("500"), fee("1")].concat(), b"05"); }
+    """
+    manifest = '[package]\nname = "till"\nversion = "0.1.0"\nedition = "2021"\n'
+    run = repo.change({"Cargo.toml": manifest}, {"src/main.rs": main, "tests/till.rs": test}).check(
+        "--only", "mutation"
+    )
+
+    survivors = {one["mutated"].split()[5:7][-1] for one in run.report["mutants"] if one["status"] != "killed"}
+    assert (survivors, len(run.report["mutants"])) == ({"100", "101"}, 8), run.output

@@ -122,3 +122,48 @@ def test_should_probe_every_kind_of_arm_when_zig_test_runs_a_lone_file(repo):
         "case 0": ["rate"],
         "case else": [],
     }
+
+
+NAMES = """
+    const std = @import("std");
+    const gpa = std.testing.allocator;
+
+    pub const Names = struct {
+        allocator: std.mem.Allocator,
+        seen: std.ArrayList(u8) = .empty,
+
+        pub fn lookUp(self: *Names, name: []const u8) !usize {
+            try self.seen.appendSlice(self.allocator, name);
+            return name.len;
+        }
+
+        pub fn append(self: *Names, name: []const u8) !void {
+            try self.seen.appendSlice(self.allocator, name);
+        }
+    };
+
+    pub fn copy(allocator: std.mem.Allocator, name: []const u8) ![]u8 {
+        const count: usize = @as(u64, name.len);
+        return allocator.dupe(u8, name[0..count]);
+    }
+
+    test "should copy and look up a name" {
+        var names = Names{ .allocator = gpa };
+        defer names.seen.deinit(gpa);
+        const own = try copy(gpa, "ann");
+        defer gpa.free(own);
+        try names.append(own);
+        try std.testing.expectEqual(3, try names.lookUp(own));
+    }
+"""
+
+
+def test_should_find_growth_and_a_broken_target_when_the_tests_pass_here(repo):
+    support.require("zig")
+    job = "run: zig test -target ${{ matrix.target }} names.zig\ntarget: [x86-linux, aarch64-linux-musl]\n"
+    run = repo.change({".github/workflows/ci.yml": job}, {"names.zig": NAMES}).check("--only", "checklist")
+
+    assert [f["subject"] for f in run.found("leak-unchecked") if "holds more" in f["message"]] == ["Names.lookUp"]
+    assert "was not measured" not in run.output
+    (failure,) = run.report["suite"]["failures"]
+    assert (run.exit, failure["test"], failure["line"]) == (1, "compiling for x86-linux", 19)

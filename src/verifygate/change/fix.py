@@ -18,6 +18,9 @@ _HOUSEKEEPING = re.compile(
     r"(?:\W*$|\s+(?:in|for|on|of|after|errors?|findings?|warnings?|issues?|failures?)\b)",
     re.I,
 )
+_OF_A_LINTER = re.compile(
+    r"\b(?:clippy|eslint|golangci-lint|staticcheck|vet|lint(?:er)?) (?:warning|error|finding)s?\b", re.I
+)
 # These are also things that a program does: "fix formatting of amounts".
 _OF_THE_PRODUCT = re.compile(
     r"\b(?:formatting|style|whitespace|comments?|annotations?|docstrings?|coverage|packaging)\s+(?:of|in|for|on|after)\s+"
@@ -61,7 +64,7 @@ def _title(text: str) -> str:
 
 def _is_housekeeping(title: str) -> bool:
     title = re.sub(r"\(?#\d+\)?", "", title)
-    return bool(_HOUSEKEEPING.search(title)) and not _OF_THE_PRODUCT.search(title)
+    return bool(_OF_A_LINTER.search(title) or (_HOUSEKEEPING.search(title) and not _OF_THE_PRODUCT.search(title)))
 
 
 def _announces_fix(title: str) -> bool:

@@ -17,6 +17,7 @@ from verifygate.model.evidence import Evidence, combine
 from verifygate.settings import matcher
 
 _OR_EXCLUDE = "list it under `exclude` in [tool.verifygate]"
+STACKS_EXTRA = "Install verifygate with its `stacks` extra: pip install '.[stacks]' in its checkout."
 NO_PROJECT = {
     "node": ("no package.json above it names vitest, jest, mocha or `node --test`", "Test it with one of these"),
     "rust": ("there is no Cargo.toml above it", "Make it a part of a crate"),
@@ -62,8 +63,7 @@ def load(stack: str) -> tuple[ModuleType, Any, Any]:
     except ModuleNotFoundError as error:
         if not (error.name or "").startswith("tree_sitter"):
             raise
-        remedy = "Install verifygate with its `stacks` extra: pip install '.[stacks]' in its checkout."
-        raise VerifygateError(f"its grammar is not installed ({error.name})", remedy) from error
+        raise VerifygateError(f"its grammar is not installed ({error.name})", STACKS_EXTRA) from error
     return adapter, grammar, importlib.import_module(f"verifygate.languages.{stack}.runner").make_runner
 
 

@@ -103,6 +103,7 @@ class GoGrammar(Grammar):
 
     name = "Go"
     trap = 'func() { panic("reached") }()'
+    makes_an_error = re.compile(r"(?:\w*errors\.(?:New|Errorf|Wrap\w*|WithMessage\w*)|fmt\.Errorf|panic)\(")
     # Handing `t` to a helper counts, since the helper may be in any package.
     assertion = re.compile(
         r"\.(?:Error|Fatal|Fail)(?:f|Now)?\((?!\))|\.(?:Fatal|Fail|FailNow)\(|\bpanic\(|\b(?:assert|require)\.|\bExpect\("

@@ -59,7 +59,8 @@ class NodeGrammar(Grammar):
     compiled = False
     statement = f";{PROBE}; "
     nothing = "{}"
-    trap = '(() => { if (Date.now()) throw new Error("reached"); })()'
+    trap = '(() => { if (Number("1")) throw new Error("reached"); })()'
+    makes_an_error = re.compile(r"(?:throw )?(?:new )?[\w$.]*(?:Error|Exception|console\.(?:error|warn))\(|throw new ")
     assertion = re.compile(
         r"\b(?:expect|assert)\w*\s*[.(<]|\.should\b|\bthrow\b|\b(?:get|find)(?:All)?By\w+\(|\.expect\("
         r"|\b(?:ok|fail|throws|rejects|doesNotThrow|match|(?:not)?(?:[dD]eep)?(?:[sS]trict)?[eE]qual)\(|\bdone\(\w"
@@ -143,6 +144,9 @@ class NodeGrammar(Grammar):
     def is_error(self, node: Node) -> bool:
         rejects = node.type == "call_expression" and text(child(node, "function")) in ("Promise.reject", "reject")
         return rejects or node.type == "throw_statement"
+
+    def is_public(self, declaration: Node) -> bool:
+        return declaration.type == "export_statement"
 
     def exports(self, node: Node) -> Iterator[tuple[str, Node]]:
         if node.type == "export_specifier":

@@ -30,6 +30,8 @@ _INSIDE = Path(__file__).with_name("inside")
 _OUTCOMES = {"passed": Outcome.PASSED, "failed": Outcome.FAILED}
 _TYPE_ERROR = re.compile(r"^\s*(\S+):(\d+):(\d+) - error TS\d+.*", re.MULTILINE)
 _NOT_PARSED = re.compile(r"Transform failed|Failed to parse source|SyntaxError: [^\n]*\(\d+:\d+\)|\[PARSE_ERROR\]")
+# jest runs a single file in its own process, which dies with it; vitest may die with its worker.
+_DIED = re.compile(r"process\.exit called|heap out of memory|Allocation failed|Node\.js v\d+|ERR_IPC_CHANNEL_CLOSED")
 _NOT_FOUND = re.compile(r"(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)) ['\"]?([@\w./-]+)")
 
 
@@ -189,8 +191,7 @@ class ReportingRunner(NodeRunner):
     def _without_report(self, bench: Bench, done: Finished) -> ToolRun:
         if done.timed_out:
             return ToolRun(timed_out=True)
-        # jest runs a single file in its own process, which dies with it.
-        if re.search(r"process\.exit called|heap out of memory|Allocation failed|Node\.js v\d+", done.stderr):
+        if _DIED.search(done.stderr):
             return ToolRun(crashes=(self.crash(bench, done),))
         return ToolRun(fault=bench.scrubbed(tail(done.stderr or done.stdout, 1000)) or "it wrote no report")
 
@@ -252,7 +253,8 @@ class MochaRunner(NodeRunner):
         options = [f"--reporter={_INSIDE / 'mocha.cjs'}", "--no-bail", "--no-parallel", "--exit"]
         if chosen.cases:
             options.append(f"--grep=^(?:{'|'.join(_escaped(' '.join(case.parts)) for case in chosen.cases)})$")
-        command = [*self.launched(self._entry), *self.script.arguments, *options]
+        files = [bench.from_project(unit) for unit in chosen.all_units] or self.script.paths
+        command = [*self.launched(self._entry), *files, *self.script.options, *options]
         done = bench.execute(command, VERIFYGATE_MOCHA_REPORT=str(report))
         events = list(json_lines(report.read_text("utf-8", errors="replace")))
         cases, crashes = [], []

@@ -58,10 +58,11 @@ class RustGrammar(Grammar):
     removable = frozenset({"source_file", "declaration_list", "use_list"})
     lists = frozenset({"array_expression"})
     declares = {"let_declaration": "pattern"}  # noqa: RUF012
-    alike = {"mut": ""}  # noqa: RUF012
+    alike = {"mut": "", "pub": ""}  # noqa: RUF012
 
     name = "Rust"
     trap = 'if true { panic!("reached") }'
+    makes_an_error = re.compile(r"(?:\w+::)*(?:(?:panic|bail|anyhow|eyre|todo|unimplemented)!|Err\()")
     assertion = re.compile(r"assert\w*!?\s*[({\[]|\b(?:panic|unreachable)!|\.(?:unwrap|expect)(?:_err)?\(|\?\s*[;.)]")
     weak_assertion = re.compile(r"assert!\([^;]*\.is_(?:ok|some|err)\(\)\s*\)")
     expects_error = re.compile(r"should_panic|\bErr\(|\.is_err\(|_err\(")
@@ -118,6 +119,9 @@ class RustGrammar(Grammar):
         if node.type == "macro_invocation":
             return text(child(node, "macro")).rpartition(":")[2] in ("panic", "bail")
         return node.type == "call_expression" and text(child(node, "function")) == "Err"
+
+    def is_public(self, declaration: Node) -> bool:
+        return text(declaration).startswith(("pub", "impl"))
 
     def exports(self, node: Node) -> Iterator[tuple[str, Node]]:
         if node.type in ("const_item", "static_item") and text(node).startswith("pub "):

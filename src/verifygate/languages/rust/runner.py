@@ -15,6 +15,7 @@ from verifygate.files import state_folder
 from verifygate.languages.base import Request
 from verifygate.languages.projects import Project, Projects
 from verifygate.languages.rust import configured
+from verifygate.languages.rust.targets import crate_of, options_for
 from verifygate.languages.syntax.bench import Bench
 from verifygate.languages.syntax.programs import Build
 from verifygate.languages.syntax.tool import Tool
@@ -82,7 +83,12 @@ class CargoRunner(Tool):
 
     def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
         cargo, options, (wrapping, env) = self._cargo_test, _options(chosen), self._wrapping(bench)
-        done = bench.execute([*cargo, "--tests", "--message-format=json", *wrapping, "--", *options], None, **env)
+        targets = [*cargo, "--tests"]
+        if files := chosen.all_units:
+            manifest = bench.snapshot.root / crate_of(files[0], self.layout.paths) / "Cargo.toml"
+            targets = [word for word in cargo if word != "--workspace"]
+            targets += [f"--manifest-path={manifest}", *options_for(files, self.layout.paths)]
+        done = bench.execute([*targets, "--message-format=json", *wrapping, "--", *options], None, **env)
 
         events = list(json_lines(done.stdout))
         errors = [e["message"] for e in events if e.get("reason") == "compiler-message"]
@@ -94,7 +100,7 @@ class CargoRunner(Tool):
         if not any(event.get("reason") == "build-finished" and event["success"] for event in events):
             fault = "" if broken else bench.scrubbed(tail(done.stderr)) or "the build did not end"
             return ToolRun(broken=broken, fault=fault, timed_out=done.timed_out)
-        self._keep(bench, artifacts, not done.timed_out)
+        self._keep(bench, chosen, artifacts, not done.timed_out)
         if self._has_doctests is None:
             self._was_green = done.status == 0
         has_answer = done.timed_out or (done.status and self._was_green)
@@ -105,7 +111,7 @@ class CargoRunner(Tool):
         return ToolRun(tuple(cases), (), tuple(crashes), timed_out=done.timed_out)
 
     def rerun(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
-        build, runs = bench.programs.builds.get(bench.edits, Build()), []
+        build, runs = bench.programs.builds.get(_built(bench, chosen), Build()), []
         if not build.whole:
             return None
         build.put_outputs_back()
@@ -118,12 +124,12 @@ class CargoRunner(Tool):
                 break
         return together(runs)
 
-    def _keep(self, bench: Bench, artifacts: list[dict[str, Any]], is_whole: bool) -> None:
+    def _keep(self, bench: Bench, chosen: Chosen, artifacts: list[dict[str, Any]], is_whole: bool) -> None:
         """The next build overwrites the crate's other programs, which tests may run, and its dynamic libraries."""
         own = [one for one in artifacts if not bench.relative(one["target"]["src_path"]).startswith("..")]
         others = [Path(one["executable"]) for one in own if one.get("executable") and not one["profile"]["test"]]
         is_static = not any("dylib" in kind for one in own for kind in one["target"]["crate_types"])
-        bench.programs.collect(bench.edits, is_whole and is_static and not self._runner(bench)[1], others)
+        bench.programs.collect(_built(bench, chosen), is_whole and is_static and not self._runner(bench)[1], others)
 
     def _runner(self, bench: Bench) -> tuple[str, list[str]]:
         """The project's own, if it has one, after the variable that overrides it. Asked until the tests build."""
@@ -158,6 +164,10 @@ class CargoRunner(Tool):
             elif event.get("ended") and not failed:
                 crashes.append(Diagnostic(bench.scrubbed(tail(stderr, 600)), (Position(root),)))
         return cases, crashes
+
+
+def _built(bench: Bench, chosen: Chosen) -> str:
+    return digest(bench.edits, *chosen.all_units) if chosen.all_units else bench.edits
 
 
 def _options(chosen: Chosen) -> list[str]:

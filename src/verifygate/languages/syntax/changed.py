@@ -26,7 +26,8 @@ class Changed:
 
     @cached_property
     def product_differs(self) -> bool:
-        return self.old.tokens(self.old.product) != self.new.tokens(self.new.product)
+        old, new = self.old, self.new
+        return old.tokens(old.product) != new.tokens(new.product) and old.shape(old.product) != new.shape(new.product)
 
     @cached_property
     def _same_functions(self) -> set[Node]:
@@ -49,10 +50,20 @@ class Changed:
         )
 
     def _laid_out_anew(self) -> set[int]:
-        return {line for hunk in self.file.hunks if self.says_the_same(hunk.old, hunk.new) for line in hunk.new}
+        """With the lines on which only a message's words have changed."""
+        lines = {line for hunk in self.file.hunks if self.says_the_same(hunk.old, hunk.new) for line in hunk.new}
+        for hunk in (hunk for hunk in self.file.hunks if len(hunk.old) == len(hunk.new) > 1):
+            pairs = ((range(old, old + 1), range(new, new + 1)) for old, new in zip(hunk.old, hunk.new, strict=True))
+            lines.update(new[0] for old, new in pairs if self._has_a_message(new) and self.says_the_same(old, new))
+        return lines
+
+    def _has_a_message(self, lines: range) -> bool:
+        return any(map(self.new.is_message, self.new.nodes_on(lines)))
 
     def says_the_same(self, old_lines: range, new_lines: range) -> bool:
-        return self.old.tokens(self.old.nodes_on(old_lines)) == self.new.tokens(self.new.nodes_on(new_lines))
+        old, new = self.old.nodes_on(old_lines), self.new.nodes_on(new_lines)
+        is_laid_out_anew = self.old.tokens(old) == self.new.tokens(new)
+        return is_laid_out_anew or self.old.shape(old, reworded=True) == self.new.shape(new, reworded=True)
 
     @cached_property
     def lines(self) -> frozenset[int]:

@@ -174,8 +174,7 @@ class CommandRunner:
     def _overlay(self, edit: Mutation | Parent | None) -> Overlay:
         if isinstance(edit, Mutation):
             return {edit.path: edit.content}
-        files = [file for file in self._tool.request.change.with_submodules if file.regular and edit]
-        return {**{file.path: None for file in files}, **{f.old_path: f.old for f in files if f.old is not None}}
+        return self._tool.parent_overlay() if edit else {}
 
     def _plainly(self, bench: Bench) -> ToolRun:
         if Step.MUTATION in self._tool.request.options.steps and self._sites:

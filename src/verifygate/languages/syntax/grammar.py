@@ -153,6 +153,7 @@ class Grammar(ABC):
     negation = "!({})"
     nothing = ""  # what stands in for a deleted statement
     trap: ClassVar[str]  # a probe that fails the test that reaches it
+    makes_an_error: ClassVar[re.Pattern[str] | None] = None  # the start of what takes a message for people
     assertion: ClassVar[re.Pattern[str]]
     weak_assertion: ClassVar[re.Pattern[str] | None] = None
     expects_error: ClassVar[re.Pattern[str]]
@@ -211,6 +212,10 @@ class Grammar(ABC):
     @abstractmethod
     def is_error(self, node: Node) -> bool:
         """Whether the node makes or handles an error."""
+
+    def is_public(self, declaration: Node) -> bool:
+        """Whether another file may use it."""
+        return True
 
     def exports(self, node: Node) -> Iterable[tuple[str, Node]]:
         """The public values that the node declares, functions aside."""

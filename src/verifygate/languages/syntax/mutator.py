@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
@@ -22,6 +22,8 @@ from verifygate.languages.syntax.grammar import (
 from verifygate.languages.syntax.log_calls import has_a_part_in_an_effect
 from verifygate.languages.syntax.patterns import pattern_edits
 from verifygate.languages.syntax.source import SyntaxFile, apply
+from verifygate.languages.syntax.unedited import unedited_parts
+from verifygate.model.change import Hunk
 from verifygate.model.evidence import Mutant, Unmutated
 from verifygate.model.ids import IdMaker, digest
 
@@ -45,7 +47,12 @@ def plan(source: SyntaxFile, operator: str, edit: Splice, make_id: IdMaker) -> S
     said = ("".join(original.split()), "".join(mutated.split()))
     name = make_id(source.path, unit, operator, *said)
     mutant = Mutant(name, source.path, first, last, operator, original, mutated, unit, digest(*said))
-    return Spliced(mutant, source, edit)
+    return Spliced(replace(mutant, of_a_message=operator != UNDO and _is_of_a_message(source, edit)), source, edit)
+
+
+def _is_of_a_message(source: SyntaxFile, edit: Splice) -> bool:
+    node = source.root.descendant_for_byte_range(edit.start, edit.end)
+    return node is not None and node.byte_range == (edit.start, edit.end) and source.is_message(node)
 
 
 def _shown(code: str) -> str:
@@ -55,9 +62,11 @@ def _shown(code: str) -> str:
 def mutants_of(changed: Changed, make_id: IdMaker) -> list[Spliced]:
     source, grammar = changed.new, changed.new.grammar
     nodes = [node for node in source.product if changed.touches(node) and not _spared(source, node)]
+    unedited = unedited_parts(changed)
+    nodes = [node for node in nodes if unedited.isdisjoint((node, *ancestors(node)))]
     found = [(operator, edit) for node in nodes for operator, edit in _mutations(grammar, node)]
     found = [(operator, edit) for operator, edit in found if not changed.lines.isdisjoint(_lines(source, edit))]
-    mutated = {line for _, edit in found for line in _lines(source, edit)}
+    mutated = {line for _, edit in found if not _is_of_a_message(source, edit) for line in _lines(source, edit)}
     for node in nodes:
         if (edit := grammar.last_resort(node)) and mutated.isdisjoint(_lines(source, edit)):
             found.append(("return-value", edit))
@@ -79,7 +88,7 @@ def undone_hunks(changed: Changed, make_id: IdMaker) -> Iterator[Spliced]:
         was = old.start_of(hunk.old.start), old.start_of(hunk.old.stop)
         if _has_tests(new, start, end) or _has_tests(old, *was):
             continue
-        if _behaviour(old, hunk.old, new) == _behaviour(new, hunk.new, old):
+        if _behaviour(old, hunk.old, new) == _behaviour(new, hunk.new, old) or _is_dead_now(changed, hunk):
             continue
         before = old.between(*was).removesuffix("\n")
         if hunk.new:
@@ -89,6 +98,17 @@ def undone_hunks(changed: Changed, make_id: IdMaker) -> Iterator[Spliced]:
         else:
             edit = Splice(0, 0, f"{before}\n")
         yield plan(new, UNDO, edit, make_id)
+
+
+def _is_dead_now(changed: Changed, hunk: Hunk) -> bool:
+    """It only took away private declarations whose uses went in other hunks. Undoing those is the test of both."""
+    old, new = changed.old, changed.new
+    tops = [node for node in old.nodes_on(hunk.old) if node.parent == old.root and node.is_named]
+    names = [old.declared_by(top) for top in tops]
+    is_whole = all(line in hunk.old for top in tops for line in old.lines_of(top))
+    is_private = not any(old.grammar.is_public(top) for top in tops)
+    is_unused = all(own and own.isdisjoint(new.vocabulary) for own in names)
+    return is_whole and is_private and is_unused and not new.tokens(new.nodes_on(hunk.new))
 
 
 def _behaviour(source: SyntaxFile, lines: range, other: SyntaxFile) -> list[str]:

@@ -13,7 +13,11 @@ from verifygate.model.evidence import Row, RowKind
 
 
 def row_of(need: Need, judged: list[Spliced], tests: ProjectTests, reach: Mapping[Site, SiteReach]) -> Row:
-    own = [one for one in judged if one.mutant.operator != UNDO and _belongs(one.edit, need)]
+    own = [
+        one
+        for one in judged
+        if one.mutant.operator != UNDO and not one.mutant.of_a_message and _belongs(one.edit, need)
+    ]
     ran = set(reach.get(need.site, SiteReach()).tests) if need.site else set()
     if not need.site or need.site not in reach:  # whoever notices a mutant inside it has run it
         ran.update(filter(None, (one.mutant.killed_by for one in own if one.edit.start in need.spans[-1])))

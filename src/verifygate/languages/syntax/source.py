@@ -1,13 +1,15 @@
 """One parsed file. Offsets count bytes of its text, without a byte-order mark and with `\\n` ending each line."""
 
 import bisect
+import itertools
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from tree_sitter import Language, Node, Parser
 
 from verifygate.languages.paths import is_test_code
-from verifygate.languages.syntax.grammar import Declared, Grammar, Splice, ancestors, text, walk
+from verifygate.languages.syntax.grammar import Declared, Grammar, Splice, ancestors, child, text, walk
 from verifygate.languages.syntax.pragmas import Excuse, excuses
 from verifygate.model.ids import digest
 
@@ -16,6 +18,16 @@ MAX_DEPTH = 400
 MODULE = "<module>"
 _MARK = b"\xef\xbb\xbf"
 _LAYOUT = frozenset({";", ",", "\n", "'", '"'})
+_BRACKETED = "parenthesized_expression"
+_TEXT_PARTS = ("_fragment", "_content", "escape_sequence")
+_PLACEHOLDER = re.compile(r"%[a-zA-Z]|(?<!\$)\{[^{}]*\}")
+_PASSES_TEXT_ON = re.compile(
+    r"argument\w*|token_tree|macro_invocation|(?:call|new|field|parenthesized)_expression|throw_statement|builtin_function"
+)
+
+
+def _passes_text_on(node: Node) -> bool:
+    return bool(_PASSES_TEXT_ON.fullmatch(node.type)) or text(child(node, "operator")) == "+"
 
 
 def apply(content: bytes, edits: Iterable[Splice]) -> bytes:
@@ -119,6 +131,28 @@ class SyntaxFile:
             if node.type in strings or (not node.child_count and node.type not in _LAYOUT)
         )
 
+    def is_message(self, node: Node) -> bool:
+        """Prose that is only put into an error. A code or a key has no space in it."""
+        makes = self.grammar.makes_an_error
+        if not (makes and node.type in self.grammar.strings and " " in text(node)):
+            return False
+        around = itertools.takewhile(_passes_text_on, ancestors(node))
+        return any(makes.match(self.between(one.start_byte, one.start_byte + 80)) for one in around)
+
+    def shape(self, nodes: Iterable[Node], reworded: bool = False) -> tuple[str, ...]:
+        """What the code means, whatever brackets it has to spare. If `reworded`, whatever words its messages have."""
+        said, skip_to = [], 0
+        for node in nodes:
+            is_spare = node.parent and node.parent.type == _BRACKETED and not node.is_named
+            if is_spare or node.type == _BRACKETED or (node.start_byte < skip_to and node.type.endswith(_TEXT_PARTS)):
+                continue
+            if reworded and self.is_message(node):
+                said.append(re.sub("%[^w]", "%", "".join(_PLACEHOLDER.findall(text(node)))))
+                skip_to = node.end_byte
+            else:
+                said += self.tokens([node]) or [node.type] * node.is_named
+        return tuple(said)
+
     def digest_of(self, node: Node) -> str:
         return digest(*self.tokens(self.live(node)))
 
@@ -134,6 +168,16 @@ class SyntaxFile:
     @cached_property
     def vocabulary(self) -> frozenset[str]:
         return frozenset(self.words())
+
+    def declared_by(self, top: Node) -> set[str]:
+        """The names that a declaration at the top of the file gives, with those of a class's methods."""
+        names, pending = set(), [top]
+        while pending:
+            node = pending.pop()
+            names.add(text(child(node, "name")))
+            is_inside = node.type in self.grammar.functions
+            pending += (inner for inner in node.named_children if not is_inside and inner != child(node, "value"))
+        return names - {""}
 
     def function_of(self, node: Node) -> Node | None:
         """The innermost function with a name that is, or holds, the node."""

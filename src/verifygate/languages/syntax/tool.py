@@ -10,7 +10,7 @@ from verifygate.engine.mutant_verdict import MutantVerdict
 from verifygate.errors import VerifygateError
 from verifygate.languages.base import Doubt, Request
 from verifygate.languages.projects import Project, Projects
-from verifygate.languages.syntax.bench import UNBOUNDED, Bench
+from verifygate.languages.syntax.bench import UNBOUNDED, Bench, Overlay
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.mutator import Spliced
 from verifygate.languages.syntax.project_tests import ProjectTests
@@ -62,6 +62,10 @@ class Tool(ABC):
     def narrow(self, bench: Bench) -> int:
         """From now on, "the whole suite" is the tests that the change can reach. Returns how many are left out."""
         raise Doubt(f"`{self.shown_command}` cannot say which tests a change reaches")
+
+    def parent_overlay(self) -> Overlay:
+        files = [file for file in self.request.change.with_submodules if file.regular]
+        return {**{file.path: None for file in files}, **{f.old_path: f.old for f in files if f.old is not None}}
 
     def new_bench(self, cleanup: contextlib.ExitStack) -> Bench:
         bench = Bench(self.request.lab, self.folder, self.kept, cleanup)

@@ -76,6 +76,7 @@ class ZigGrammar(Grammar):
     nothing = "{}"
     name = "Zig"
     trap = f"verifygateTrap({NUMBER})"
+    makes_an_error = re.compile(r"@panic\(|(?:std\.)?debug\.panic\(")
     assertion = re.compile(r"\bexpect\w*\(|\bassert\(|checkAllAllocationFailures|refAllDecls|return error\.(?!Skip)")
     expects_error = re.compile(r"expectError|checkAllAllocationFailures|[fF]ailing_?[aA]llocator")
 

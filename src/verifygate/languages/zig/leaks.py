@@ -1,14 +1,16 @@
 """The `leaks` item for Zig: only the testing allocator notices a leak, and only failed allocations reach `errdefer`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from tree_sitter import Node
 
+from verifygate.languages.syntax.bench import Overlay
 from verifygate.languages.syntax.changed import Changed
 from verifygate.languages.syntax.grammar import child, parts, text, walk
 from verifygate.languages.syntax.project_tests import ProjectTests, declaration_of
 from verifygate.languages.syntax.source import SyntaxFile
+from verifygate.languages.zig.growth import MARKS, bytes_held, is_meant_to_grow
 from verifygate.model.evidence import Evidence, Finding
 from verifygate.model.ids import make_id
 from verifygate.model.quality import Quality, Trigger
@@ -22,27 +24,44 @@ _ALLOCATES = re.compile(
 _HAS_ALLOCATOR = re.compile(r"[aA]llocator|\b(?:gpa|arena)\b|ArrayList|HashMap")
 
 
-def check_leaks(project: ProjectTests, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
+def check_leaks(
+    project: ProjectTests, ran: Mapping[str, tuple[str, ...]], log_of: Callable[[Overlay], str]
+) -> Evidence:
+    """`log_of` runs the suite with some files replaced."""
     findings = [finding for changed in project.files for finding in _blind_allocators(changed)]
     settled = [
         Trigger("leaks", test.source.path, test.line, test.declared.name, "it allocates", tests=(cases[0].id,))
         for test, cases in project.edited.items()
         if cases and "testing.allocator" in test.body
     ]
+    notes = []
     for changed in project.files:
         source = changed.new
         for function in (node for node in changed.functions if _allocates_and_can_fail(source, node)):
             unit, line = source.unit_of(function), source.line_at(function.start_byte)
-            if tests := tuple(
-                test for test in ran.get(f"{source.path}::{unit}", ()) if _fails_allocations(project, test)
-            ):
+            own, callers = unit.rpartition(".")[2], ran.get(f"{source.path}::{unit}", ())
+            if callers and not is_meant_to_grow(own):
+                held = bytes_held(project, own, callers, log_of)
+                findings += [_grows(source, function, held)] if held and held[0] < held[1] < held[2] else []
+                notes += [f"Growth of {unit} was not measured: no test calls it in a way that can be repeated."] * (
+                    not held
+                )
+            if tests := tuple(test for test in callers if _fails_allocations(project, test)):
                 settled.append(Trigger("leaks", source.path, line, unit, "it allocates and can fail", tests=tests))
                 continue
             message = f"{unit} allocates and can fail, and no test runs it under checkAllAllocationFailures."
             remedy = "Call it from a function given to std.testing.checkAllAllocationFailures."
             name = make_id("f", RULE, source.path, unit)
             findings.append(Finding(name, RULE, unit, source.path, line, message, remedy, source.digest_of(function)))
-    return Evidence(findings=tuple(findings), quality=Quality(triggers=tuple(settled)))
+    return Evidence(findings=tuple(findings), notes=tuple(notes), quality=Quality(triggers=tuple(settled)))
+
+
+def _grows(source: SyntaxFile, function: Node, held: list[int]) -> Finding:
+    unit, line = source.unit_of(function), source.line_at(function.start_byte)
+    figures = ", ".join(f"{size} after {calls}" for size, calls in zip(held, MARKS, strict=True))
+    message = f"{unit} holds more bytes the more often it is called with the same arguments: {figures} calls."
+    remedy, name = "Free or reuse what each call keeps.", make_id("f", RULE, source.path, unit, "growth")
+    return Finding(name, RULE, unit, source.path, line, message, remedy, source.digest_of(function))
 
 
 def _allocates_and_can_fail(source: SyntaxFile, function: Node) -> bool:

@@ -3,17 +3,29 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from verifygate.lab.process import Finished
 from verifygate.languages.base import Request
 from verifygate.languages.projects import Project, Projects, within
-from verifygate.languages.syntax.bench import Bench
+from verifygate.languages.syntax.bench import UNBOUNDED, Bench, Overlay
 from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.tool import Tool
-from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Hit, Position, ToolCase, ToolRun, head, tail
+from verifygate.languages.syntax.tool_run import (
+    Chosen,
+    Diagnostic,
+    Hit,
+    Position,
+    ToolCase,
+    ToolRun,
+    head,
+    tail,
+    together,
+)
 from verifygate.languages.zig.grammar import REACHED
 from verifygate.languages.zig.leaks import check_leaks
-from verifygate.model.evidence import Evidence, Outcome
+from verifygate.languages.zig.targets import check_targets, declared_targets
+from verifygate.model.evidence import Evidence, Outcome, combine
 
 _STARTS = re.compile(r"^\d+/\d+ (.+?\.(?:test\..*?|decltest\.\w+|test_\d+))\.\.\.(?!\.)", re.MULTILINE)
 _NAME = re.compile(r"(.+?)\.(?:(?:decl)?test\.(.*)|(test_\d+))", re.DOTALL)
@@ -22,6 +34,7 @@ _AT_COMPTIME = re.compile(rf'"{REACHED}"\), @as\(u32, (\d+)\)')
 _ERROR = re.compile(r"^\S+\.zig:\d+:\d+: error: .*(?:\n(?!\S+\.zig:\d+:\d+: error: |error: ).*)*", re.MULTILINE)
 _PLACE = re.compile(r"(\S+\.zig):(\d+):(\d+)")
 _TEST_BINARY = re.compile(r"^(?:info\(verbose\): )?(?:cd .* && )?(\S*/o/\w+/[^\s/]+) .*--listen=-", re.MULTILINE)
+_MOST_SECONDS = 600
 _HAS_TESTS = re.compile(r"(?m)^\s*test\b")
 
 
@@ -39,6 +52,7 @@ class ZigRunner(Tool):
         self._sources = sorted(path for path in layout.paths if path.endswith(".zig") and within(path, self.folder))
         self._roots = [] if self._built else self._find_roots()
         self.selects = not self._built
+        self._last: Bench | None = None  # its caches are warm
         self.remedy = f"See that `{project.runner}` works by hand."
         if self._roots:
             self.command = " && ".join(f"zig test {root}" for root in self._roots)
@@ -66,7 +80,7 @@ class ZigRunner(Tool):
         return roots
 
     def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
-        runs = []
+        runs, self._last = [], bench
         if self._built:
             # The build prints no test that passed, so the programs that it ran are run again by themselves.
             build = bench.execute([self._zig, "build", "test", "--verbose"])
@@ -122,7 +136,24 @@ class ZigRunner(Tool):
             yield from (Hit(int(site), "", f"{path}::{' > '.join(parts)}") for site in set(_MARK.findall(said)))
 
     def own_evidence(self, tests: ProjectTests, ran: Mapping[str, tuple[str, ...]]) -> Evidence:
-        return check_leaks(tests, ran)
+        def bench_with(overlay: Overlay) -> Bench:
+            assert self._last
+            self._last.lay(overlay)
+            self._last.limits, self._last.check = replace(UNBOUNDED, wall_seconds=_MOST_SECONDS), lambda: None
+            return self._last
+
+        leaks = check_leaks(tests, ran, lambda overlay: self.run(bench_with(overlay), Chosen()).log)
+        targets, parent = declared_targets(self.layout, self.folder), self.parent_overlay()
+        return combine(leaks, check_targets(targets, parent, lambda laid, one: self._cross(bench_with(laid), one)))
+
+    def _cross(self, bench: Bench, target: str) -> ToolRun:
+        """Only the compiler's errors count: this machine may not run what it builds."""
+        roots = (root for root in self._find_roots() if (bench.snapshot.root / root).exists())
+        commands = [["test", "-fno-emit-bin", "-target", target, bench.from_project(root)] for root in roots]
+        if "standardTargetOptions" in self.layout.read(posixpath.join(self.folder, "build.zig")):
+            commands = [["build", "install", *["test"] * self._built, f"-Dtarget={target}"]]
+        runs = (_unbuilt(bench, bench.execute([self._zig, *command]), hung=False) for command in commands)
+        return together(list(runs))
 
 
 def _by_test(output: str) -> Iterator[tuple[str, str]]:
