@@ -69,10 +69,9 @@ def test_should_report_no_build_when_a_conftest_file_cannot_load(shop):
     assert (run.exit, "absent_plugin" in run.stdout) == (5, True)
 
 
-@pytest.mark.parametrize(("path", "language"), [("shop_test.go", "Go"), ("tests/shop.rs", "Rust")])
-def test_should_say_that_no_guard_exists_when_the_test_is_go_or_rust(repo, path, language):
-    run = repo.commit({path: "// a test\n"}).run("net", "prove", path, "--tier", "1")
-    assert (run.exit, f"No I/O guard exists for {language}" in run.stderr) == (2, True)
+def test_should_say_that_no_guard_exists_when_the_test_is_for_zig(repo):
+    run = repo.commit({"shop.zig": "// a test\n"}).run("net", "prove", "shop.zig", "--tier", "1")
+    assert (run.exit, "No I/O guard exists for Zig" in run.stderr) == (2, True)
 
 
 NODE = """

@@ -68,25 +68,26 @@ def pin(since: str, top: int, json_path: str | None, yes: bool, retry: bool, inp
     from verifygate.errors import ExitCode, VerifygateError
     from verifygate.lab.checkout import open_lab
     from verifygate.languages.python.runner.interpreter import find_interpreter
-    from verifygate.testgen.net import pin, rank, report
-    from verifygate.testgen.search.explore import Effort
+    from verifygate.testgen.net import rank, report
+    from verifygate.testgen.net.pinned import Netting
+    from verifygate.testgen.net.pinning import Pinning
 
     git, settings = open_project()
-    ranking = rank.rank(git, settings, since, top, only="python", retry=retry)
-    show(report.top_lines(ranking), json_path)
-    outcome = pin.Netting((), (), ())
-    if ranking.ranked:
-        interpreter = find_interpreter(git.root, python)
-        if not yes and not sys.stdin.isatty():
-            raise VerifygateError(
-                "Nothing was written: there is no terminal to ask on.", "Pass --yes to write the tests."
-            )
-        if not yes and not click.confirm("\nWrite tests for these units?", err=True):
-            return
-        with contextlib.closing(ProgressBar()) as meter, open_lab(git, progress=meter) as lab:
-            outcome = pin.pin(lab, interpreter, settings, ranking.ranked, Effort(inputs, smallest=False))
-    elif ranking.remainder:
-        raise VerifygateError("`net pin` writes tests for Python only.", "Write them yourself, then run `net prove`.")
+    outcome = Netting((), (), ())
+    with contextlib.closing(ProgressBar()) as meter, open_lab(git, progress=meter) as lab:
+        pinning = Pinning(lab, settings)
+        ranking = rank.rank(git, settings, since, top, retry, pinning.why_not)
+        show(report.top_lines(ranking), json_path)
+        if ranking.ranked:
+            has_python = any(unit.stack == "python" for unit in ranking.ranked)
+            interpreter = find_interpreter(git.root, python) if has_python else None
+            if not yes and not sys.stdin.isatty():
+                raise VerifygateError(
+                    "Nothing was written: there is no terminal to ask on.", "Pass --yes to write the tests."
+                )
+            if not yes and not click.confirm("\nWrite tests for these units?", err=True):
+                return
+            outcome = pinning.pin(ranking.ranked, interpreter, inputs)
     write_json({**vars(ranking), **vars(outcome)}, json_path)
     show(report.pin_lines(outcome, ranking), json_path)
     if ranking.ranked and not outcome.proved:

@@ -42,11 +42,10 @@ def command(
     from verifygate.cli.running import run_gate
     from verifygate.errors import ExitCode, VerifygateError
     from verifygate.lab.checkout import open_lab
-    from verifygate.languages.python.runner.project import project_judging
     from verifygate.testgen.search.explore import Effort
     from verifygate.testgen.search.groups import parse_groups
-    from verifygate.testgen.search.writing import Files
-    from verifygate.testgen.suggest import closing, report
+    from verifygate.testgen.suggest import closed, report
+    from verifygate.testgen.suggest.languages import close
 
     groups = parse_groups(allow)
     git, settings = open_project()
@@ -60,17 +59,13 @@ def command(
             "Mend it first; `verifygate check` names the failures.",
             exit_code=ExitCode.INCONCLUSIVE,
         )
-    result = closing.Closing((), (), Files(git.root, closing.HEADER))
+    result = closed.Closing((), ())
     text = ["The change has no survivor and no missing row."] * (not checked.gaps)
-    if closing.survivors(checked) or closing.missing_rows(checked):
+    if closed.survivors(checked) or closed.missing_rows(checked):
         with contextlib.closing(ProgressBar()) as meter, open_lab(git, options, meter) as lab:
-            first = (closing.survivors(checked) or closing.missing_rows(checked))[0]
-            project = project_judging(git.root, lab.tree.paths, first.path, options, settings)
-            effort = Effort(inputs, smallest=True, seconds=budget)
-            args = [*project.args, *filter(None, [project.folder])]
-            result = closing.close(lab, project.interpreter, settings, checked, groups, effort, args)
-        if write:
-            result.files.save([each.test for each in result.suggestions])
+            result = close(lab, options, settings, checked, groups, Effort(inputs, smallest=True, seconds=budget))
+        for save in result.writers if write else ():
+            save()
         text = list(report.lines(result, checked, write))
     write_json(report.as_json(result, checked, write), json_path)
     show([*text, *(f"Evidence is missing: {gap.message} {gap.remedy}" for gap in checked.gaps)], json_path)

@@ -1,7 +1,7 @@
-"""Writes and proves characterization tests for ranked units."""
+"""Writes and proves characterization tests for ranked units of Python."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from verifygate.lab.session import Lab
 from verifygate.languages.python.mutators.mutants import make_mutants
@@ -11,8 +11,8 @@ from verifygate.model.change import FileChange, Hunk
 from verifygate.model.evidence import Mutant
 from verifygate.settings import Settings
 from verifygate.testgen.net.model import Tier, Unit, explain
+from verifygate.testgen.net.pinned import HEADER, Netting, Pinned, Suspect
 from verifygate.testgen.net.python_units import MARKER
-from verifygate.testgen.net.records import Attempt, load_attempts, save_attempts
 from verifygate.testgen.search.bench import Searcher
 from verifygate.testgen.search.explore import Effort, Found, Target, explore
 from verifygate.testgen.search.groups import ALLOWABLE
@@ -20,38 +20,7 @@ from verifygate.testgen.search.proving import Prover, Refusal
 from verifygate.testgen.search.source import Subject
 from verifygate.testgen.search.writing import Files, NewTest, destination
 
-HEADER = "Characterization tests: they pin what the code does today, which may not be what it should do."
 _PROVING = "proofs"
-
-
-@dataclass(frozen=True)
-class Suspect:
-    test: str
-    call: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class Pinned:
-    """`killed` counts those of the unit's `mutants` on which a test fails, or never ends (`timeouts` of them)."""
-
-    unit: Unit
-    tests: tuple[str, ...]
-    mutants: int
-    killed: int
-    timeouts: int
-    survivors: tuple[Mutant, ...]
-    suspects: tuple[Suspect, ...]
-    discarded: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Netting:
-    """The units in `unproved` and `tripped` carry their new tier and the reason."""
-
-    proved: tuple[Pinned, ...]
-    unproved: tuple[Unit, ...]
-    tripped: tuple[Unit, ...]
 
 
 def unit_mutants(source: Subject, first: int, last: int) -> tuple[Mutant, ...]:
@@ -135,7 +104,4 @@ def pin(lab: Lab, interpreter: Interpreter, settings: Settings, units: Sequence[
         else:
             unproved.append(replace(unit, reason=f"could not be proved: {_why_not(answers[unit], refusals)}"))
     files.save(tests)
-    attempts = {unit.id: Attempt(unit.digest, unit.tier, unit.reason, unit.groups) for unit in (*unproved, *tripped)}
-    if attempts:
-        save_attempts(root, load_attempts(root) | attempts)
     return Netting(tuple(proved), tuple(unproved), tuple(tripped))

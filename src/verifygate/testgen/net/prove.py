@@ -6,6 +6,7 @@ from pathlib import Path
 from verifygate.change.git import Git
 from verifygate.errors import VerifygateError
 from verifygate.lab.checkout import open_lab
+from verifygate.languages.dispatch import load
 from verifygate.languages.python.runner.interpreter import find_interpreter
 from verifygate.languages.suffixes import SUFFIXES
 from verifygate.settings import Settings
@@ -13,7 +14,7 @@ from verifygate.testgen.net.prove_node import prove_node
 from verifygate.testgen.search.bench import Searcher
 from verifygate.testgen.search.outcome import GuardedRun, Status
 
-_UNGUARDED = {"go": "Go", "rust": "Rust", "zig": "Zig", "shell": "shell"}
+_UNGUARDED = {"zig": "Zig", "shell": "shell"}
 
 
 def _stack_of(file: Path) -> str:
@@ -46,5 +47,10 @@ def prove(git: Git, settings: Settings, test: str, allow: Sequence[str], python:
     with open_lab(git) as lab:
         if stack == "node":
             return prove_node(lab, path, selection, allow)
+        if stack in ("go", "rust"):
+            load(stack)  # for its error, if the grammar is not installed
+            from verifygate.testgen.net.prove_compiled import prove_compiled
+
+            return prove_compiled(lab, settings, stack, path, selection, allow)
         bench = Searcher(lab, find_interpreter(git.root, python), settings)
         return bench.pytest([f"./{path}{mark}{selection}"], allow)

@@ -15,7 +15,7 @@ from verifygate.lab.snapshot import Snapshot
 from verifygate.testgen.search.outcome import GuardedRun, Verified, read_log
 
 _INSIDE = Path(__file__).with_name("inside")
-_PROGRAMS = {"vitest": "vitest/vitest.mjs", "jest": "jest/bin/jest.js"}
+_PROGRAMS = {"vitest": "vitest/vitest.mjs", "jest": "jest/bin/jest.js", "mocha": "mocha/bin/mocha.js"}
 _WALL_SECONDS = 900
 
 
@@ -77,21 +77,29 @@ def prove_node(lab: Lab, path: str, name: str, allow: Sequence[str]) -> GuardedR
         if not program:
             raise VerifygateError(f"{path} is a {runner} test, and {runner} is not installed.", "Run `npm install`.")
         own = {
-            "vitest": ["run", "--pool=forks", "--coverage.enabled=false", "--reporter=json"],
+            "vitest": ["--pool=forks", "--coverage.enabled=false", "--reporter=json"],
             "jest": ["--runInBand", "--coverage=false", "--watchman=false", "--json", "--runTestsByPath"],
         }
-        selection = [f"--testNamePattern={pattern}"] * bool(name)
-        command = [str(program), *own[runner], file, f"--outputFile={report}", *selection]
+        if runner == "mocha":
+            options = [
+                f"--reporter={_INSIDE / 'mocha.cjs'}",
+                "--no-parallel",
+                "--exit",
+                *[f"--grep={pattern}"] * bool(name),
+            ]
+        else:
+            options = [*own[runner], f"--outputFile={report}", *[f"--testNamePattern={pattern}"] * bool(name)]
+        command = [str(program), *["run"] * (runner == "vitest"), file, *options]
     env = lab.environment_in(snapshot)
     # Jest and Vitest rewrite each file, so the line numbers that the guard sees are not the author's.
     job = {"root": str(snapshot.root), "log": str(log), "allow": list(allow), "lines": runner == "node"}
-    env["VERIFYGATE_GUARD"] = json.dumps(job)
+    env |= {"VERIFYGATE_GUARD": json.dumps(job), "VERIFYGATE_MOCHA_REPORT": str(report)}
     guard = json.dumps(os.fspath(_INSIDE / "guard.cjs"), ensure_ascii=False)
     env["NODE_OPTIONS"] = f"--require {guard} {env.get('NODE_OPTIONS', '')}"
     done = lab.run([node, *command], snapshot.root / home, env, Limits(wall_seconds=_WALL_SECONDS))
     run = read_log(log, done.stdout + done.stderr)
     if done.timed_out:
         return replace(run, output=f"The tests did not end within {_WALL_SECONDS} seconds.")
-    if runner != "node":
+    if runner in ("vitest", "jest") or not report.exists():
         return _with_report(run, report)
     return replace(read_log(report, run.output), armed=run.armed, trips=run.trips)

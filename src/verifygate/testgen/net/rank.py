@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from verifygate.change.git import Git
@@ -76,8 +76,15 @@ def _files(count: int, kind: str) -> str:
     return f"{count} {kind} file{'s' * (count != 1)}"
 
 
-def rank(git: Git, settings: Settings, since: str, top: int, only: str | None = None, retry: bool = False) -> Ranking:
-    """With `only`, the units of other stacks stay in the remainder. `retry` forgets earlier failures to pin."""
+def rank(
+    git: Git,
+    settings: Settings,
+    since: str,
+    top: int,
+    retry: bool = False,
+    declines: Callable[[Unit], str] = lambda unit: "",
+) -> Ranking:
+    """`retry` forgets earlier failures to pin. A unit that gets a reason from `declines` gives way to the next."""
     stacks, found, unread = discover(git, settings)
     churn, commits = count_churn(git, found, since)
     overrides, attempts = load_overrides(git.root), {} if retry else load_attempts(git.root)
@@ -94,7 +101,13 @@ def rank(git: Git, settings: Settings, since: str, top: int, only: str | None = 
     units.sort(key=lambda unit: (-unit.score, -unit.churn, unit.line - unit.end_line, unit.id))
     open_units = [unit for unit in units if not unit.covered_by]
     waiting = [unit for unit in open_units if unit.tier <= Tier.BOUNDARY and unit.id not in unproved]
-    ranked = [unit for unit in waiting if only in (None, unit.stack)][:top]
+    ranked: list[Unit] = []
+    for unit in list(waiting):
+        if len(ranked) < top and (why := declines(unit)):
+            waiting.remove(unit)
+            open_units[open_units.index(unit)] = replace(unit, reason=f"could not be proved: {why}")
+        elif len(ranked) < top:
+            ranked.append(unit)
     notes = [f"{TIERS} names {key}, which is no unit." for key in sorted(overrides.keys() - {u.id for u in units})]
     if git.text("rev-parse", "--is-shallow-repository") == "true":
         notes.append("The clone is shallow, so churn is too low. Run `git fetch --unshallow`.")

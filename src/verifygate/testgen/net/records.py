@@ -1,7 +1,7 @@
 """What is remembered between runs: tiers that a person overrode, and what earlier attempts to pin found out."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import msgspec
 
 from verifygate.errors import VerifygateError
 from verifygate.files import parse_toml, read_text, state_folder, write_atomic
-from verifygate.testgen.net.model import Tier
+from verifygate.testgen.net.model import Tier, Unit
 from verifygate.testgen.search.groups import parse_groups
 
 TIERS = "ledgers/net-tiers.toml"
@@ -99,6 +99,12 @@ def load_attempts(root: Path) -> dict[str, Attempt]:
         return msgspec.convert(table.get("units"), dict[str, Attempt])
     except (FileNotFoundError, msgspec.MsgspecError):
         return {}
+
+
+def note_attempts(root: Path, failed: Sequence[Unit]) -> None:
+    if failed:
+        attempts = {unit.id: Attempt(unit.digest, unit.tier, unit.reason, unit.groups) for unit in failed}
+        save_attempts(root, load_attempts(root) | attempts)
 
 
 def save_attempts(root: Path, attempts: Mapping[str, Attempt]) -> None:

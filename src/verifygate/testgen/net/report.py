@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from verifygate.testgen.net.model import Ranking, Tier, Unit
-from verifygate.testgen.net.pin import Netting
+from verifygate.testgen.net.pinned import Netting
 from verifygate.testgen.search.outcome import GuardedRun, Status
 
 _SHOWN = 10
@@ -62,7 +62,7 @@ def ranking_lines(ranking: Ranking) -> Iterator[str]:
     yield from _promotions(ranking)
     yield from _section("Has a test already", [f"{unit.id}: {unit.covered_by}" for unit in ranking.covered], 3)
     yield from _section("Not read", [f"{each.path}: {each.reason}" for each in ranking.unread])
-    if any(unit.stack == "python" for unit in ranking.ranked):
+    if ranking.ranked:
         yield "\nNext: verifygate net pin"
 
 
@@ -74,7 +74,7 @@ def pin_lines(outcome: Netting, ranking: Ranking) -> Iterator[str]:
     )
     yield f"\nPinned {_count(len(proved), 'unit')} with {_count(len(tests), 'test')}."
     if proved:
-        yield "Under the guard each was red with a wrong expected value, then green with the real one."
+        yield "Under the guard each was red with a wrong expectation, then green with the real one."
         yield (
             f"The net kills {killed} of the pinned units' {mutants} mutants"
             + f", {timeouts} by timeout" * bool(timeouts)
@@ -98,11 +98,13 @@ def pin_lines(outcome: Netting, ranking: Ranking) -> Iterator[str]:
     unproved = [f"{unit.id}: {unit.reason.removeprefix('could not be proved: ')}" for unit in outcome.unproved]
     yield from _section("Could not be proved", [*unproved, *discarded], None)
     yield from ["  Later runs skip a unit with no test until its code changes, or you pass --retry."] * bool(unproved)
+    passed_over = [unit for unit in ranking.not_netted if unit.tier <= Tier.BOUNDARY]
+    yield from _section("Passed over", [line.replace(": could not be proved:", ":") for line in _reasons(passed_over)])
     seams = [*outcome.tripped, *(unit for unit in ranking.not_netted if unit.tier is Tier.SEAM)]
     yield from _section("Needs a seam: tier 3", _reasons(seams), _SHOWN + len(outcome.tripped))
     yield from _promotions(ranking)
     yield from _table("Remainder", ranking.remainder)
-    if any(unit.stack == "python" for unit in ranking.remainder):
+    if ranking.remainder:
         yield "\nRun `verifygate net pin` again to go on with the remainder."
 
 
@@ -112,6 +114,7 @@ def proof_lines(run: GuardedRun, allow: Sequence[str]) -> Iterator[str]:
     match run.status:
         case Status.GREEN:
             yield f"Green: {_count(passed, 'test')} passed under the guard at {tier}."
+            yield from filter(None, [run.unseen])
         case Status.RED:
             yield f"Red under the guard at {tier}: {len(run.failures)} failed, {passed} passed."
             yield from (f"\n{result.test}\n{result.output}" for result in run.failures[:3])

@@ -9,7 +9,7 @@ from verifygate.testgen.search.explore import Draft
 _EMPTY = {"''": "empty_text", "b''": "empty_bytes", "[]": "empty_list", "()": "empty_tuple", "{}": "empty_dict"}
 
 
-def _words(text: str, limit: int) -> str:
+def words(text: str, limit: int) -> str:
     text = re.sub(r"(?<![\w)])-(?=\d|inf)", " minus ", re.sub(r"\\[nrt]", " ", text))
     text = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", re.sub(r"(?<=\d)\.(?=\d)", " point ", text))
     kept: list[str] = []
@@ -29,20 +29,20 @@ def _value(node: ast.expr) -> str:
         return "a_function"
     if isinstance(node, ast.Call):
         text = f"{ast.unparse(node.func).rpartition('.')[2]} {text.partition('(')[2]}".removeprefix("float ")
-    return _EMPTY.get(text) or _words(text, 22) or ("text" if text[0] in "'\"" else "a_long_value")
+    return _EMPTY.get(text) or words(text, 22) or ("text" if text[0] in "'\"" else "a_long_value")
 
 
 def _behaviour(draft: Draft) -> str:
     if draft.raises or draft.warns:
         kind = (draft.raises or draft.warns).rpartition(".")[2]
-        return f"{'raises' if draft.raises else 'gives'}_{_words(kind, 40)}"
+        return f"{'raises' if draft.raises else 'gives'}_{words(kind, 40)}"
     actual, expected = draft.checks[0]
     value = _value(ast.parse(expected, mode="eval").body)
     if actual.startswith("std"):
         return f"prints_{value}"
     if re.fullmatch(r"(\w+\()?result\)?", actual) and not actual.startswith("len"):
         return f"returns_{value}"
-    return f"leaves_{_words(actual.replace('result.', ''), 24)}_at_{value}"
+    return f"leaves_{words(actual.replace('result.', ''), 24)}_at_{value}"
 
 
 def _condition(draft: Draft, name: str) -> str:
@@ -55,12 +55,12 @@ def _condition(draft: Draft, name: str) -> str:
         if given:
             while len(given) > 1 and len("_and_".join(given)) > 48:
                 del given[-2 if len(given) > 2 else -1]
-            return "given_" + _words(" and ".join(given), 60)
+            return "given_" + words(" and ".join(given), 60)
     return "called"
 
 
 def name_for(unit: str, draft: Draft, taken: Collection[str]) -> str:
-    subject = _words(unit.replace(".__init__", ""), 40) or "code"
+    subject = words(unit.replace(".__init__", ""), 40) or "code"
     callee = unit.removesuffix(".__init__").rpartition(".")[2]
     name = f"test_{subject}_{_behaviour(draft)}_when_{_condition(draft, callee)}"
     numbered = (name, *(f"{name}_variant_{number}" for number in range(2, len(taken) + 3)))

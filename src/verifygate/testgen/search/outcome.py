@@ -45,7 +45,10 @@ class Verified:
 
 @dataclass(frozen=True)
 class GuardedRun:
-    """`unbuilt` holds the errors of files that could not be loaded; `output` is the end of the runner's."""
+    """`unbuilt` holds the errors of files that could not be loaded; `output` is the end of the runner's.
+
+    `unseen` says what this guard is blind to.
+    """
 
     armed: bool
     finished: bool
@@ -53,6 +56,7 @@ class GuardedRun:
     results: tuple[Verified, ...] = ()
     unbuilt: tuple[str, ...] = ()
     output: str = ""
+    unseen: str = ""
 
     @property
     def failures(self) -> tuple[Verified, ...]:

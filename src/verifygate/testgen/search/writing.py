@@ -75,12 +75,12 @@ class Files:
         return {path: self._addition(path, own, wrong) for path, own in by_path.items()}
 
     def contents(self, tests: Iterable[NewTest], wrong: bool = False) -> dict[str, bytes]:
-        return {path: _joined(self._existing(path), text) for path, text in self.additions(tests, wrong).items()}
+        return {path: appended(self._existing(path), text) for path, text in self.additions(tests, wrong).items()}
 
     def save(self, tests: Sequence[NewTest]) -> None:
         for path, text in self.additions(tests).items():
             file = self._root / path  # read again: it may have been edited during the run
-            write_atomic(file, _joined(file.read_bytes() if file.exists() else b"", text))
+            write_atomic(file, appended(file.read_bytes() if file.exists() else b"", text))
 
     def _addition(self, path: str, tests: list[NewTest], wrong: bool) -> str:
         old = self._existing(path).decode(errors="replace")
@@ -126,7 +126,7 @@ def _one_line(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def _joined(old: bytes, addition: str) -> bytes:
+def appended(old: bytes, addition: str) -> bytes:
     end = "\r\n" if b"\r\n" in old else "\n"
     unended = "\n" if old and not old.endswith(b"\n") else ""
     return old + (unended + addition).replace("\n", end).encode()

@@ -1,65 +1,30 @@
-"""From a report's survivors and missing rows to proved tests."""
+"""From a report's survivors and missing rows in Python to proved tests."""
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from verifygate.lab.session import Lab
 from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.runner.interpreter import Interpreter
 from verifygate.languages.python.source.file import Unreadable
-from verifygate.model.evidence import Mutant, Row, RowKind, RowStatus
+from verifygate.model.evidence import Mutant, Row, RowKind
 from verifygate.model.report import Report
 from verifygate.settings import Settings
 from verifygate.testgen.search.bench import Searcher
 from verifygate.testgen.search.explore import Draft, Effort, Found, Target, explore
+from verifygate.testgen.search.inside.cases import function
 from verifygate.testgen.search.proving import Prover
 from verifygate.testgen.search.source import Subject
 from verifygate.testgen.search.writing import Files, NewTest, destination
+from verifygate.testgen.suggest.closed import HEADER, Closing, Open, Suggestion, missing_rows, survivors
 from verifygate.testgen.suggest.seeds import record_seeds
 
-HEADER = "Tests from `verifygate suggest`. They pin today's behaviour: confirm that it is right."
 # A suggested test needs no fixture of the project's, and the project's own set-up may do I/O.
 _ALONE = ("--noconftest", "-o", "addopts=")
 _CALLABLE_ROWS = (RowKind.FUNCTION, RowKind.BRANCH, RowKind.ERROR, RowKind.SYMBOL)
 _ENTERED = (": true", ": the body runs", ": an item is kept")
 _PROVING = "proofs"
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    """`kills` were each proved red; `rows` are the missing rows that it runs."""
-
-    test: NewTest
-    kills: tuple[Mutant, ...]
-    rows: tuple[Row, ...]
-
-
-@dataclass(frozen=True)
-class Open:
-    """A survivor or missing row that got no test. `waivable` says that it was really tried."""
-
-    id: str
-    path: str
-    line: int
-    reason: str
-    waivable: bool = False
-
-
-@dataclass(frozen=True)
-class Closing:
-    suggestions: tuple[Suggestion, ...]
-    open: tuple[Open, ...]
-    files: Files
-    incomplete: bool = False
-
-
-def survivors(report: Report) -> list[Mutant]:
-    return [mutant for mutant in report.mutants if mutant.status.escaped and not mutant.reason]
-
-
-def missing_rows(report: Report) -> list[Row]:
-    return [row for row in report.ledger if row.status is RowStatus.MISSING]
 
 
 def _holds(target: Target, item: Mutant | Row) -> bool:
@@ -122,7 +87,7 @@ def _why_open(item: Mutant | Row, target: Target | None, found: Found | None, pr
     if isinstance(item, Row) and item.kind not in _CALLABLE_ROWS:
         return because(f"a {item.kind} row needs a test that you write")
     if target is None or found is None:
-        return because("tests are suggested only for Python functions, in syntax that verifygate's own Python reads")
+        return because("tests are suggested only for functions, in syntax that verifygate's own Python reads")
     refusal = next((each for each in prover.refused if item.id in each.test.draft.kills), None)
     tried = found.tried.get(item.id, 0)
     trips = "; ".join(f"{group}: {what}" for group, what in found.trips.items())
@@ -152,10 +117,11 @@ def close(
     pytest_args: Sequence[str],
 ) -> Closing:
     known = frozenset(lab.tree.paths)
-    mutants, rows = survivors(report), missing_rows(report)
+    mutants = [mutant for mutant in survivors(report) if mutant.path.endswith(".py")]
+    rows = [row for row in missing_rows(report) if row.path.endswith(".py")]
     items: list[Mutant | Row] = [*mutants, *rows]
     sources = {}
-    for path in sorted({item.path for item in items if item.path.endswith(".py")} & known):
+    for path in sorted({item.path for item in items} & known):
         try:
             sources[path] = Subject(path, (lab.master / path).read_bytes(), known)
         except Unreadable:
@@ -195,13 +161,16 @@ def close(
     settled = [row for row in rows if row.kind in _CALLABLE_ROWS and (not row.mutants or caught & {*row.mutants})]
     suggestions = []
     for test in tests:
+        code = "\n".join([*test.draft.imports, "", function(test.name, test.draft.body)])
         kills = tuple(mutant for mutant, killer in killers.items() if killer is test)
         ran = (row for row in unrun if _holds(test.target, row) and _runs(row, test.target, test.draft))
-        suggestions.append(Suggestion(test, kills, tuple(ran)))
+        suggestions.append(Suggestion(test.id, code, kills, tuple(ran)))
     reached = {row.id for each in suggestions for row in each.rows}
     closed = killed | {row.id for row in settled if row.id in reached or (row not in unrun and killed & {*row.mutants})}
     left = []
     for item in (item for item in items if item.id not in closed):
         holder = next((target for target in targets if _holds(target, item)), None)
         left.append(_why_open(item, holder, answers.get(holder) if holder else None, prover))
-    return Closing(tuple(suggestions), tuple(left), files, any(found.problem for found in answers.values()))
+    return Closing(
+        tuple(suggestions), tuple(left), (lambda: files.save(tests),), any(found.problem for found in answers.values())
+    )

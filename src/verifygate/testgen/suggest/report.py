@@ -5,15 +5,9 @@ from collections.abc import Iterator
 
 from verifygate.model.evidence import Mutant
 from verifygate.model.report import Report
-from verifygate.testgen.search.inside.cases import function
-from verifygate.testgen.suggest.closing import Closing, Suggestion, missing_rows, survivors
+from verifygate.testgen.suggest.closed import Closing, missing_rows, survivors
 
 SCHEMA = 1
-
-
-def _code(suggestion: Suggestion) -> str:
-    test = suggestion.test
-    return "\n".join([*test.draft.imports, "", function(test.name, test.draft.body)])
 
 
 def _change(mutant: Mutant) -> str:
@@ -24,7 +18,7 @@ def _change(mutant: Mutant) -> str:
 
 def as_json(closing: Closing, report: Report, written: bool) -> dict[str, object]:
     tests = [
-        {"test": s.test.id, "code": _code(s), "kills": [m.id for m in s.kills], "rows": [row.id for row in s.rows]}
+        {"test": s.test, "code": s.code, "kills": [m.id for m in s.kills], "rows": [row.id for row in s.rows]}
         for s in closing.suggestions
     ]
     return {
@@ -41,7 +35,7 @@ def lines(closing: Closing, report: Report, written: bool) -> Iterator[str]:
     mutants = {mutant.id: mutant for mutant in survivors(report)}
     rows = {row.id: row for row in missing_rows(report)}
     for suggestion in closing.suggestions:
-        yield f"{suggestion.test.path}\n{textwrap.indent(_code(suggestion), '    ')}"
+        yield f"{suggestion.path}\n{textwrap.indent(suggestion.code, '    ')}"
         yield from (f"  kills {m.id} {m.path}:{m.line} {_change(m)}" for m in suggestion.kills)
         yield from (f"  runs {row.id} {row.path}:{row.line} {row.label}" for row in suggestion.rows)
         yield ""
@@ -63,5 +57,5 @@ def lines(closing: Closing, report: Report, written: bool) -> Iterator[str]:
     if count:
         yield "Each was proved under the guard: green on the code, and red on its mutants or on a wrong expected value."
         yield "They pin today's behaviour. Confirm that it is right before you keep them."
-        paths = ", ".join(dict.fromkeys(each.test.path for each in closing.suggestions))
+        paths = ", ".join(dict.fromkeys(each.path for each in closing.suggestions))
         yield f"Added to {paths}." if written else "Run again with --write to add them to the suite."

@@ -14,7 +14,7 @@ const root = job.root + path.sep;
 const rootUrl = require("node:url").pathToFileURL(root).href;
 const NEVER = ["network", "subprocess", "database"];
 
-const RUNNERS = "@?vitest|vite|vite-node|@?jest[\\w-]*|babel-jest|ts-jest|expect|tsx|esbuild|tinypool|tinyspy|chai";
+const RUNNERS = "@?vitest|vite|vite-node|@?jest[\\w-]*|babel-jest|ts-jest|expect|tsx|esbuild|tinypool|tinyspy|chai|mocha";
 const RUNNER = new RegExp(`/node_modules/(${RUNNERS}|@babel|@?source-map[\\w-]*|@cspotcode|supports-color)/`);
 const NODE_ITSELF = /^node:(assert|internal\/(assert|console|errors|modules|source_map|test_runner|util|tty))/;
 const SETTINGS = /[./]config\.[cm]?[jt]s/;

@@ -1,0 +1,1 @@
+"""Scripts that run as children of the lab."""
