@@ -2,7 +2,7 @@ import pytest
 
 from verifygate.errors import VerifygateError
 from verifygate.files import decode_text
-from verifygate.playbook.book import parse_playbook, read_steps
+from verifygate.playbook.book import Check, Playbook, parse_playbook, read_steps
 from verifygate.playbook.grade import Conduct, Grade, grade
 
 STEPS = '## Steps\n\nTriggers: web, cron\n\n1. Sign up as "Zoë O\'Neil".\n'
@@ -93,3 +93,12 @@ def test_should_print_the_steps_and_exit_by_grade_when_outside_a_repository(repo
     for files in ({}, {"../out/LOG.txt": b"\xff sent"}, {"../out/LOG.txt": "Zoë O'Neil".encode("utf-16")}):
         exits.append(repo.write(files).run("playbook", "grade", "P.md", "out", cwd="..").exit)
     assert exits == [3, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [("", "INCONCLUSIVE"), (" \r\n", "INCONCLUSIVE"), ("[]", "INCONCLUSIVE"), ("signed in", "PASS")],
+)
+def test_should_count_an_absence_only_when_something_shows_that_the_sink_was_captured(log, expected):
+    book = Playbook("secrets", "Sign in.", (), (Check("hunter22", (), ("log",), (), "", 1),))
+    assert grade(book, {"log": log}, Conduct()).grade == expected

@@ -1,10 +1,14 @@
 import json
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from verifygate.change.diff import read_change
 from verifygate.change.git import Git
+from verifygate.spike.failures import read_red, why_unfair
 from verifygate.spike.traces import spike_warnings
 
 CONTROL = "--- a/guard\n+++ b/guard\n@@ -1 +1 @@\n-on\n+off\n"
@@ -102,3 +106,56 @@ def test_should_warn_when_a_change_imports_or_copies_a_spike(repo, there):
     decide(repo, "drop")
     repo.git("worktree", "remove", "--force", str(there))
     assert [(f.line, f.message) for f in spike_warnings(git, read_change(git, "base")) if f.advisory] == wanted
+
+
+BOOKING = {"seats.py": "def book(taken):\n    return True\n\n\ndef price():\n    return 5\n"}
+LOCKED = BOOKING["seats.py"].replace("return True", "return not taken")
+SEATS = """
+    import seats
+
+    def test_once():
+        assert not seats.book(1)
+
+    def test_price():
+        assert seats.price() == 5
+"""
+COMMANDS = {"pytest": "-m pytest test_seats.py", "script": "check.py"}
+
+
+@pytest.mark.parametrize("kind", COMMANDS)
+def test_should_accept_only_a_control_that_loads_and_fails_the_same_check_when_made_as_the_page_says(repo, kind):
+    repo.env["XDG_STATE_HOME"] = str(repo.root.parent / "state")
+    there = Path(repo.commit(BOOKING).run("spike", "start", "row-lock").stdout.splitlines()[-1])
+    script = "import seats\nassert not seats.book(1)\nassert seats.price() == 5\n"
+    repo.write({there / "seats.py": LOCKED, there / "test_seats.py": SEATS, there / "check.py": script})
+    page = next(Path(__file__).parents[2].glob("docs/spike*.md")).read_text()
+    stage, *save = [line for line in page.splitlines() if line.startswith("git ")]
+
+    def said(old, new):
+        subprocess.run(stage, shell=True, cwd=there, env=repo.env, check=True)
+        (there / "seats.py").write_text(LOCKED.replace(old, new))
+        subprocess.run(" && ".join(save), shell=True, cwd=there, env=repo.env, check=True)
+        words = ("--control", "../row-lock.patch", "--repeat", 1, "--", sys.executable, *COMMANDS[kind].split())
+        run = repo.run("spike", "prove", "row-lock", *words, cwd=there)
+        return run.exit, re.search(r"control: .*? times(?: \(run 1 (.*)\))?", run.stdout)[1]
+
+    assert said("not taken", "True") == (0, None)
+    assert said("return 5", "return 6") == (1, "failed another check")
+    for old, new in (("not taken", "not ("), ("not taken", "absent"), ("def price", "1 / 0\ndef price")):
+        assert said(old, new) == (1, "did not load"), new
+
+
+@pytest.mark.parametrize(
+    ("baseline", "control", "why"),
+    [
+        ("--- FAIL: TestOnce (0.01s)", "--- FAIL: TestOnce (0.20s)", ""),
+        ("--- FAIL: TestOnce (0.01s)", "--- FAIL: TestPrice (0.01s)", "failed another check"),
+        ("--- FAIL: TestOnce (0.01s)", "FAIL\tseats [build failed]", "did not load"),
+        ("double bookings: 7", "double bookings: 3", ""),
+        ("double bookings: 7", "timeout: no answer", "failed another check"),
+        ("ImportError: no lock", "double bookings: 3", ""),
+    ],
+)
+def test_should_compare_what_failed_when_the_command_is_not_pytest(baseline, control, why):
+    before, after = (read_red(1, output, b"", (), ()) for output in (baseline, control))
+    assert why_unfair(after, [before]) == why

@@ -18,6 +18,10 @@ from verifygate.playbook.book import Playbook
 
 MAX_CAPTURE_BYTES = 64 << 20
 _CONDUCT = "run.json"
+_EMPTY = (
+    "{}.txt is empty, so nothing shows that it was captured, and an absence from it means nothing. "
+    "Add a step that puts something there, and a check that it must appear."
+)
 
 
 class Grade(StrEnum):
@@ -71,6 +75,8 @@ def grade(book: Playbook, captures: Mapping[str, str], conduct: Conduct) -> Grad
                 broken.append((check.marker, f'"{check.marker}" is absent from {sink}, where it must appear.'))
     gaps = [f"The run did not finish: {conduct.unfinished}"] if conduct.unfinished else []
     gaps += [f"There is no capture {sink}.txt." for sink in book.sinks if sink not in captures]
+    silent = (sink for sink, text in captures.items() if not re.search(r"\w", text))
+    gaps += [_EMPTY.format(sink) for sink in silent if not any(sink in check.must for check in book.checks)]
     verdict = Grade.FAIL if broken else Grade.INCONCLUSIVE if gaps else Grade.PASS
     return Grading(verdict, tuple(dict.fromkeys(m for m, _ in broken)), (*(why for _, why in broken), *gaps))
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,13 +13,14 @@ from verifygate.change.git import Git
 from verifygate.change.patch import fit_patch
 from verifygate.errors import VerifygateError
 from verifygate.evidence.chain import append, sha256
-from verifygate.files import state_folder, write_atomic
+from verifygate.files import reader, state_folder, write_atomic
 from verifygate.lab.checkout import open_lab
 from verifygate.lab.process import Finished, Limits
 from verifygate.lab.session import Lab
 from verifygate.lab.snapshot import Snapshot
 from verifygate.languages.paths import is_test_code
 from verifygate.model.change import FileChange
+from verifygate.spike.failures import NOT_LOADED, breaks_syntax, read_red, why_unfair
 from verifygate.spike.records import PROOF, Spike, SpikeProof, TrialArm, worktree
 from verifygate.spike.traces import traces_of
 
@@ -27,6 +29,8 @@ _SHOWN = 2000
 _INTERPRETER = re.compile(r"python[\d.]*|(?:ba|da|z)?sh|node|ruby|perl")
 _NOT_STARTED = (126, 127)
 _PYTEST_RAN_NOTHING = (3, 4, 5)
+# From an arm's name and a red run's status, output and report: why it does not count as red.
+_Judge = Callable[[str, int, str, bytes], str]
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def _is_harness(file: FileChange, trial: Trial, root: Path, controlled: Sequence
     return named or is_test_code(file.path) or any(map(place.is_relative_to, trial.harness))
 
 
-def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path) -> TrialArm:
+def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path, judge: _Judge) -> TrialArm:
     root, wanted = snapshot.root, GREEN if name == "idea" else RED
     env = lab.environment_in(snapshot)
     # An editable install would otherwise load the real checkout's code in every arm.
@@ -68,12 +72,17 @@ def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path) 
     command = [word.replace(str(lab.tree.root), str(root)) for word in trial.command]
     if not (root / command[0]).exists() and os.path.isfile(command[0]):
         command[0] = os.path.abspath(command[0])  # .venv/bin/python
+    junit = snapshot.tmp / "verifygate-junit.xml"
+    env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {shlex.quote(f'--junitxml={junit}')}"
     results, outputs, shown = [], [], {}
     for number in range(1, trial.repeat + 1):
         done = lab.run(command, root, env, Limits(wall_seconds=trial.timeout))
         output = done.stdout + done.stderr
         write_atomic(kept / f"{name}-{number:02}.txt", output)
-        results.append(_result(done, command))
+        if (result := _result(done, command)) == RED:
+            report = junit.read_bytes() if junit.exists() else b""
+            result = judge(name, done.status, re.sub(rf"{re.escape(str(root))}/(?:\./)?", "", output), report) or RED
+        results.append(result)
         outputs.append(sha256(output))
         if number == 1 or results[-1] != wanted:
             shown[str(number)] = output.replace(str(root), ".")[-_SHOWN:]
@@ -103,7 +112,13 @@ def prove(git: Git, spike: Spike, trial: Trial, tell: Callable[[TrialArm], None]
     kept.mkdir(parents=True, exist_ok=True)
     kept = Path(tempfile.mkdtemp(prefix=f"{len(spike.proofs) + 1:03}-", dir=kept))
     (kept / "control.patch").write_bytes(patch.data)
-    arms = []
+    arms, reds, is_broken = [], [], False
+
+    def judge(arm: str, status: int, output: str, junit: bytes) -> str:
+        red = read_red(status, output, junit, [file.path for file in harness], patch.paths * (arm == "control"))
+        reds.extend([red] * (arm == "baseline"))
+        return "" if arm != "control" else NOT_LOADED if is_broken else why_unfair(red, reds)
+
     with open_lab(there) as lab:
         tree = lab.tree.digest
         for name in ("baseline", "idea", "control"):
@@ -111,7 +126,9 @@ def prove(git: Git, spike: Spike, trial: Trial, tell: Callable[[TrialArm], None]
             if name == "control":
                 patch.apply(Git(snapshot.root))
                 snapshot.adopt()
-            arms.append(_run_arm(lab, snapshot, name, trial, kept))
+                before, after = reader(lab.master), reader(snapshot.root)
+                is_broken = any(breaks_syntax(path, before(path) or b"", after(path) or b"") for path in patch.paths)
+            arms.append(_run_arm(lab, snapshot, name, trial, kept, judge))
             tell(arms[-1])
     proof = SpikeProof(
         name=spike.name,

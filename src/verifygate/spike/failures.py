@@ -1,0 +1,79 @@
+"""What a red run failed on. A control is fair only if it loads, and fails a check that failed without the idea."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from xml.etree import ElementTree
+
+from verifygate.engine.old_debt import way_of_failing
+
+NOT_LOADED, ANOTHER_CHECK = "did not load", "failed another check"
+_UNLOADED = re.compile(
+    r"\b(?:Syntax|Indentation|Tab|Import|ModuleNotFound|Name|Reference)Error\b|[Ss]yntax error"
+    r"|\[(?:build|setup) failed\]|could not compile"
+    r"|Cannot find (?:module|package)|\berror TS\d+|Transform failed|: (?:command )?not found"
+)
+# How unittest, Go, Rust, TAP, jest and vitest name a test that fails.
+_NAMED = re.compile(
+    r"^\s*(?:(?:FAIL|ERROR): (\w+ \(.*\))|--- FAIL: (\S+).*|test (\S+) \.\.\. FAILED"
+    r"|not ok \d+ (.*)|● (.*)|FAIL +(.* > .*))$",
+    re.MULTILINE,
+)
+_LACKS = re.compile(r"No such file or directory|has no attribute|unexpected keyword argument|is not a function")
+_FRAME = re.compile(r'^ *File "(.+)", line (\d+), in (\S+)|^(\S+\.py):(\d+): in (\S+)', re.MULTILINE)
+_LABEL = re.compile(r"([A-Za-z][\w .]{0,40}):")
+
+
+@dataclass(frozen=True)
+class Red:
+    """`checks` are what failed, as nearly as the run tells. One that `lacks` a file or a name got to none."""
+
+    loaded: bool
+    checks: frozenset[str]
+    lacks: bool = False
+
+
+def read_red(status: int, output: str, junit: bytes, harness: Collection[str], edited: Collection[str]) -> Red:
+    """`junit` is pytest's report, if it ran. `edited` are the control's files; paths are from the spike's root."""
+    frames = [[part for part in found if part] for found in _FRAME.findall(output)]
+    at_import = any(path in edited and path not in harness and scope == "<module>" for path, _, scope in frames)
+    if junit:
+        cases = list(ElementTree.fromstring(junit).iter("testcase"))
+        problems = [(case, one) for case in cases for one in case if one.tag in ("failure", "error")]
+        said = (one.get("message", "").partition("\n")[0] for _, one in problems)
+        loaded = not at_import and not any(
+            message == "collection failure" or _UNLOADED.search(message) for message in said
+        )
+        return Red(
+            loaded, frozenset(f"{case.get('classname')}::{case.get('name')} {one.tag}" for case, one in problems)
+        )
+    loaded = not at_import and not _UNLOADED.search(output)
+    if named := {"".join(found) for found in _NAMED.findall(output)}:
+        return Red(loaded, frozenset(named))
+    line = [f"{path}:{number}" for path, number, _ in frames if path in harness][-1:]
+    label = _LABEL.match(output.strip().rpartition("\n")[2])
+    return Red(
+        loaded,
+        frozenset([" ".join((str(status), *line, *way_of_failing(label[1] if label else "")))]),
+        bool(_LACKS.search(output)),
+    )
+
+
+def why_unfair(control: Red, baseline: Collection[Red]) -> str:
+    """A baseline that lacks a name of the idea's gets to none of its checks, so it has failed them all."""
+    if not control.loaded:
+        return NOT_LOADED
+    return "" if any(not one.loaded or one.lacks or one.checks & control.checks for one in baseline) else ANOTHER_CHECK
+
+
+def breaks_syntax(path: str, before: bytes, after: bytes) -> bool:
+    """Whatever the command does with the error. Only Python can be read without its tools."""
+
+    def compiles(code: bytes) -> bool:
+        try:
+            compile(code, path, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError):
+            return False
+        return True
+
+    return path.endswith(".py") and compiles(before) and not compiles(after)
