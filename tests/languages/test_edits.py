@@ -97,3 +97,35 @@ def test_should_know_that_go_will_refuse_a_mutant_when_it_takes_an_imports_last_
     code = f'package p\n\nimport "sort"\n\nfunc f(a []int) {{\n\tsort.Ints(a)\n\t{also}\n}}\n'
     first = mutator.mutants_of(change := changed("a.go", None, code), IdMaker("m"))[0]
     assert change.new.grammar.orphans(change.new, first.edit) == is_orphaned
+
+
+@pytest.mark.parametrize(("new", "is_judged"), [('write!(f, "{a} {b:?}")', False), ('write!(f, "{b} {a:?}")', True)])
+def test_should_ask_for_no_test_when_a_formats_arguments_only_move_into_its_text(new, is_judged):
+    assert bool(Outline(changed(*edit("a.rs", 'write!(f, "{} {:?}", a, b)', new))).needs) == is_judged
+
+
+@pytest.mark.parametrize(("condition", "is_moved"), [("sum > 0.7", False), ("a > 0.7", True), ("sum > 0.5", True)])
+def test_should_move_a_fractions_boundary_only_when_a_test_can_hit_it(condition, is_moved):
+    found = mutants(*edit("a.js", "", f"return {condition};"))
+    assert any(">=" in one.mutated for one in found) == is_moved
+
+
+@pytest.mark.parametrize(
+    ("before", "is_deleted"),
+    [
+        ("v := &V{x: 1}", False),
+        ("v := &V{n: 1}", True),
+        ("v := &V{}; v.n = a", True),
+        ("v := &V{}; fill(v)", True),
+        ("v := made()", True),
+    ],
+)
+def test_should_not_delete_an_assignment_of_zero_when_the_field_is_zero_already(before, is_deleted):
+    found = mutants(*edit("a.go", "", f"{before}\n\tif a > b {{\n\tv.n = b\n\t}} else {{\n\tv.n = 0\n\t}}"))
+    assert any(one.original.strip() == "v.n = 0" and not one.mutated.strip() for one in found) == is_deleted
+
+
+@pytest.mark.parametrize(("old", "new", "is_judged"), [("pub ", "", False), ("", "pub ", True)])
+def test_should_ask_for_a_test_only_when_a_function_becomes_more_visible(old, new, is_judged):
+    code = "{}fn f() -> u8 {{\n    1\n}}\n"
+    assert bool(Outline(changed("a.rs", code.format(old), code.format(new))).needs) == is_judged

@@ -175,7 +175,25 @@ class GoGrammar(Grammar):
     def is_deletable(self, node: Node) -> bool:
         kinds = ("expression_statement", "assignment_statement", "defer_statement", "go_statement", "send_statement")
         deletable = node.type in (*kinds, "continue_statement") and self.is_statement(node)
-        return deletable and not re.fullmatch(r"_ = \w+", text(node))
+        return deletable and not re.fullmatch(r"_ = \w+", text(node)) and not self._is_zero_already(node)
+
+    def _is_zero_already(self, statement: Node) -> bool:
+        """It gives a zero to a field of a value that its function has just made, and that only the other arm sets."""
+        found, around = (
+            re.fullmatch(r'((\w+)\.(\w+)) = (?:0|""|nil|false)', text(statement)),
+            list(ancestors(statement)),
+        )
+        function = next((above for above in around if above.type in self.functions), None)
+        if not (found and function) or any(above.type == "for_statement" for above in around):
+            return False
+        before = (function.text or b"")[: statement.start_byte - function.start_byte].decode(errors="replace")
+        made = re.search(rf"\b{found[2]} := &?[\w.]+\{{([^{{}}]*)\}}", before)
+        if not made or re.search(rf"\b{found[3]}\b", made[1]) or (made[1].strip() and ":" not in made[1]):
+            return False
+        fork = next((above for above in around if above.type == "if_statement"), None)
+        other_arm = text(child(fork, "consequence")) if child(fork, "alternative") in around else "\0"
+        uses = re.findall(rf"\b{found[2]}\b(?:\.\w+\(?)?", before[made.end() :].replace(other_arm, ""))
+        return all("." in use and use != found[1] and not use.endswith("(") for use in uses)
 
     def last_resort(self, node: Node) -> Splice | None:
         if node.type != "return_statement" or not parts(node):

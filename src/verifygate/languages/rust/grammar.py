@@ -28,6 +28,9 @@ _IS_TEST = re.compile(r"#\[\s*(?:\w+::)*(?:test|rstest|test_case|quickcheck)\b")
 _FOR_TESTS = re.compile(r"#\[\s*cfg\(\s*(?:all\(\s*)?test\b")
 _LOGGING = re.compile(r"(?:(?:log|tracing)::)?(?:trace|debug|info|warn|error|dbg|debug_assert\w*)!")
 _DEFAULT = re.compile(r"None|Ok\(\(\)\)|\(\)|.*::(?:new|default)\(\)|vec!\[\]|(?:todo|unreachable|unimplemented)!.*")
+_FORMAT = re.compile(
+    r'\(\s*(?P<before>(?:[\w.&]+,\s*)?)(?P<text>"(?:\\.|[^"\\])*\{[^"]*")(?P<names>(?:,\s*\w+)*),?\s*\)'
+)
 # Each test has a thread of its own, named after it.
 _PROBE = """#[allow(warnings, unused, unused_extern_crates, unused_qualifications)] {
 extern crate std as verifygate_std;
@@ -90,6 +93,14 @@ class RustGrammar(Grammar):
         if callee.endswith(("with_capacity", ".reserve")):
             return "a capacity, which changes no result"
         return "the text of a panic that must not happen" if callee.endswith(".expect") else None
+
+    def respelled(self, node: Node) -> str:
+        """A format's arguments, where they are plain names, go into its text."""
+        if node.type != "token_tree" or not (found := _FORMAT.fullmatch(text(node))):
+            return ""
+        names = re.findall(r"\w+", found["names"])
+        filled = re.sub(r"\{(?=[:}])", lambda _: "{" + "".join([names.pop(0)] if names else ["?"]), found["text"])
+        return " ".join((*found["before"].split(), filled, *names))
 
     def is_statement(self, node: Node) -> bool:
         before = node.prev_named_sibling  # an attribute would pass from the statement to the probe

@@ -9,6 +9,8 @@ from verifygate.languages.syntax.grammar import Grammar
 from verifygate.languages.syntax.source import SyntaxFile
 from verifygate.model.change import FileChange
 
+_VISIBILITY = ("pub", "visibility_modifier")
+
 
 @dataclass(frozen=True)
 class Changed:
@@ -62,8 +64,11 @@ class Changed:
 
     def says_the_same(self, old_lines: range, new_lines: range) -> bool:
         old, new = self.old.nodes_on(old_lines), self.new.nodes_on(new_lines)
-        is_laid_out_anew = self.old.tokens(old) == self.new.tokens(new)
-        return is_laid_out_anew or self.old.shape(old, reworded=True) == self.new.shape(new, reworded=True)
+        if self.old.tokens(old) == self.new.tokens(new):
+            return True
+        was, now = self.old.shape(old, reworded=True), self.new.shape(new, reworded=True)
+        spare = _VISIBILITY if now.count("pub") <= was.count("pub") else ()  # the compiler checks what is hidden
+        return [one for one in was if one not in spare] == [one for one in now if one not in spare]
 
     @cached_property
     def lines(self) -> frozenset[int]:

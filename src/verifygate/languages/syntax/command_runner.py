@@ -3,11 +3,9 @@
 import contextlib
 import math
 import queue
-import re
 import threading
 import time
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,7 +13,6 @@ from functools import partial
 from verifygate.engine.runner import (
     Abilities,
     Case,
-    CaseResult,
     Ending,
     Mutation,
     Parent,
@@ -35,14 +32,12 @@ from verifygate.languages.syntax.outline import Site
 from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.reach import Probed, ReachFinder, SiteReach
 from verifygate.languages.syntax.replay import on_the_parent
+from verifygate.languages.syntax.results import as_result
 from verifygate.languages.syntax.runs import Runs
 from verifygate.languages.syntax.switch import UNEDITED, Switch
 from verifygate.languages.syntax.tool import Tool, Unavailable
 from verifygate.languages.syntax.tool_run import Chosen, ToolCase, ToolRun
-from verifygate.model.evidence import Failure, Outcome
 from verifygate.model.options import Step
-
-_PORT_TAKEN = re.compile(r"EADDRINUSE|[Aa]ddress already in use")
 
 
 @dataclass(frozen=True)
@@ -52,9 +47,8 @@ class WatchedRun(RunResult):
 
 
 class CommandRunner:
-    """A tool cannot leave out one test or stop at a failure, so results that were not asked for are dropped here.
+    """With `--affected`, so many tests are `left_out`, or else none because of the `doubt`.
 
-    With `--affected`, so many tests are `left_out`, or else none because of the `doubt`.
     A suite `bears_company` once it has passed beside itself.
     """
 
@@ -107,7 +101,8 @@ class CommandRunner:
 
     def _ended(self, runs: Runs, request: RunRequest, ran: ToolRun) -> RunResult:
         bench = runs.bench
-        return replace(self._result(request, ran, bench.late), left_files=bool(bench.lay(bench.overlay)))
+        result = as_result(request, ran, bench.late, self._known.passing, self._tool.folder)
+        return replace(result, left_files=bool(bench.lay(bench.overlay)))
 
     def _switched(self, runs: Runs, request: RunRequest, cases: Sequence[ToolCase] | None) -> RunResult | None:
         """A mutant's failure, or a control. One that would survive or hang here is tried as an edit to its file."""
@@ -226,7 +221,7 @@ class CommandRunner:
         finder = self._finder(bench, self._pace)
         reach = {} if plain.broken else finder.find(self._sites, probed)
         self._pace = min(plain.seconds, finder.pace)  # the first run may include a cold build
-        result = self._result(request, plain, late=False)
+        result = as_result(request, plain, False, self._known.passing, self._tool.folder)
         cases = tuple(Case(case.id, case.unit, case.path, case.line or 1) for case in plain.by_id.values())
         loading = Seconds(self._pace, self._pace)
         readers = self._known.reading_source(self._tool.folder)
@@ -239,34 +234,3 @@ class CommandRunner:
             tests_run=self._known,
             reach=reach,
         )
-
-    def _result(self, request: RunRequest, ran: ToolRun, late: bool) -> RunResult:
-        if ran.broken and isinstance(request.edit, Mutation):
-            return RunResult(ending=Ending.NOT_BUILT, explanation=ran.broken[0].message)
-        asked = [name for name in ran.by_id if name not in request.skip] if request.tests is None else request.tests
-        failed, counts = set(ran.having(Outcome.FAILED)), Counter(case.id for case in ran.cases)
-        holders = set() if request.explain else _holders(failed & {*asked, *request.skip})
-        cases = (ran.by_id[name] for name in asked if name in ran.by_id and name not in holders)
-        results = tuple(
-            CaseResult(case.id, case.outcome, output=case.output * (case.id in failed), namesakes=counts[case.id] - 1)
-            for case in cases
-        )
-        places = ((one.places[0] if one.places else None, one.message) for one in (*ran.broken, *ran.crashes))
-        home = self._tool.folder or "."
-        errors = tuple(
-            Failure(p.path, p.path, p.line, said) if p else Failure(home, home, 1, said) for p, said in places
-        )
-        result = RunResult(results, errors, loading=Seconds(ran.seconds, ran.seconds))
-        wanted = request.tests or [case.id for case in self._known.passing if case.id not in request.skip]
-        if ran.fault or (failed and not result.failure and not all(name in ran.by_id for name in wanted)):
-            why = ran.fault[-300:] or f"{min(failed)} ended the run before the tests that were wanted"
-            return replace(result, ending=Ending.FAULT, explanation=why)
-        if ran.timed_out:
-            ending = Ending.OUT_OF_TIME if late else Ending.OUT_OF_CPU
-            return replace(result, ending=ending, explanation="it did not end")
-        return replace(result, contended=any(map(_PORT_TAKEN.search, ran.outputs)))
-
-
-def _holders(failed: Collection[str]) -> set[str]:
-    """A test that holds cases fails with them, which says nothing more."""
-    return {name[: found.start()] for name in failed for found in re.finditer(" > ", name)}

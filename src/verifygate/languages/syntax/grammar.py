@@ -182,6 +182,10 @@ class Grammar(ABC):
         """Why nothing in this node is mutated."""
         return None
 
+    def respelled(self, node: Node) -> str:
+        """Where the language has several ways to write just this: the one that stands for them all."""
+        return ""
+
     def is_statement(self, node: Node) -> bool:
         """Whether a probe can stand before it."""
         return node.is_named and node.parent is not None and node.parent.type in self.blocks

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 from tree_sitter import Node
 
@@ -166,6 +167,18 @@ def _spared(source: SyntaxFile, node: Node) -> str | None:
     return source.excuse_at(node.start_byte) or next(reasons, None)
 
 
+def _meets_a_computed_fraction(grammar: Grammar, comparison: Node) -> bool:
+    """No test can aim a result of floating-point sums at exactly 0.7. It can a parameter, or a half or a quarter."""
+    sides = parts(comparison)
+    limits = [side for side in sides if re.fullmatch(r"\d{1,9}\.\d{1,9}", text(side))]
+    if len(sides) != 2 or len(limits) != 1 or Fraction(text(limits[0])) == float(text(limits[0])):
+        return False
+    functions = (above for above in ancestors(comparison) if above.type in grammar.functions)
+    given = {word for function in functions for word in re.findall(r"\w+", text(child(function, "parameters")))}
+    other = text(sides[sides[0] == limits[0]])
+    return bool(given and re.fullmatch(r"\w+", other)) and other not in given
+
+
 def _mutations(grammar: Grammar, node: Node) -> Iterator[tuple[str, Splice]]:
     code = text(node)
     yield from grammar.own_mutations(node)
@@ -173,7 +186,10 @@ def _mutations(grammar: Grammar, node: Node) -> Iterator[tuple[str, Splice]]:
         for operator in node.children:
             if not operator.is_named or "operator" in operator.type:
                 for other in grammar.swaps.get(text(operator), ()):
-                    yield "operator", swap(operator, other)
+                    if not (
+                        text(operator).rstrip("=") == other.rstrip("=") and _meets_a_computed_fraction(grammar, node)
+                    ):
+                        yield "operator", swap(operator, other)
     if node.type in grammar.prefixed and node.children[0].type in ("!", "-"):
         yield "remove-prefix", swap(node.children[0], "")
     if node.type in ("true", "false") and not node.child_count:

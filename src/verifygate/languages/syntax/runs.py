@@ -44,8 +44,10 @@ class Runs:
         if not (ran and ran.complete and ran.cases):
             return None
         self.steady.update(ran.having(Outcome.PASSED))
-        failed = set(ran.having(Outcome.FAILED)) - self.steady - set(self.known.baseline.having(Outcome.FAILED))
-        return None if failed else replace(ran, seconds=time.monotonic() - started)
+        return replace(ran, seconds=time.monotonic() - started) if self._newly_failed(ran) <= self.steady else None
+
+    def _newly_failed(self, ran: ToolRun) -> set[str]:
+        return set(ran.having(Outcome.FAILED)) - set(self.known.baseline.having(Outcome.FAILED))
 
     def choose(self, cases: Sequence[ToolCase] | None, seed: int | None) -> Chosen:
         """By name where that narrows the run, and otherwise by file or package."""
@@ -64,7 +66,7 @@ class Runs:
     def of_cases(self, seed: int | None, overlay: Overlay, cases: Sequence[ToolCase] | None) -> ToolRun:
         chosen, wanted = self.choose(cases, seed), self.known.passing if cases is None else cases
         ran = self.again(overlay, chosen)
-        if ran and ((overlay and not ran.green) or _has_run(ran, wanted)):
+        if ran and ((overlay and self._newly_failed(ran)) or _has_run(ran, wanted)):
             return ran
         ran = self.by_the_tool(overlay, chosen)
         if chosen.cases and ran.green and not _has_run(ran, wanted):  # a doctest, say, has no name to go by

@@ -141,12 +141,16 @@ class SyntaxFile:
 
     def shape(self, nodes: Iterable[Node], reworded: bool = False) -> tuple[str, ...]:
         """What the code means, whatever brackets it has to spare. If `reworded`, whatever words its messages have."""
-        said, skip_to = [], 0
+        said, skip_to, said_to = [], 0, 0
         for node in nodes:
             is_spare = node.parent and node.parent.type == _BRACKETED and not node.is_named
-            if is_spare or node.type == _BRACKETED or (node.start_byte < skip_to and node.type.endswith(_TEXT_PARTS)):
+            is_text = node.start_byte < skip_to and node.type.endswith(_TEXT_PARTS)
+            if is_spare or is_text or node.type == _BRACKETED or node.start_byte < said_to:
                 continue
-            if reworded and self.is_message(node):
+            if (usual := self.grammar.respelled(node)) and not any(map(self.is_message, node.children)):
+                said.append(usual)
+                said_to = node.end_byte
+            elif reworded and self.is_message(node):
                 said.append(re.sub("%[^w]", "%", "".join(_PLACEHOLDER.findall(text(node)))))
                 skip_to = node.end_byte
             else:
