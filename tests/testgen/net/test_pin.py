@@ -125,15 +125,16 @@ def test_should_agree_with_plain_pytest_when_it_reports_the_mutants_killed(pinne
 def test_should_control_the_boundary_when_a_unit_is_in_tier_2(pinned):
     repo, run = pinned
     text = (repo.root / TESTS).read_text()
-    assert {proved(run)[name]["unit"]["tier"] for name in ("currency", "draw", "note")} == {2}
+    assert {proved(run)[name]["unit"]["tier"] for name in ("currency", "draw", "note", "stamp")} == {2}
     for control in ("monkeypatch.delenv('SHOP_CURRENCY'", "random.seed(0)", "monkeypatch.chdir(tmp_path)", "read_text"):
         assert control in text
+    assert "monkeypatch.setattr('datetime.datetime', FrozenDatetime)\n    assert shop.stamp() == 2020" in text
 
 
-def test_should_decline_when_a_result_depends_on_the_hash_seed_or_the_date(pinned):
+def test_should_decline_when_a_result_depends_on_the_hash_seed_or_a_file_outside(pinned):
     reasons = {unit["name"]: unit["reason"] for unit in pinned[1].report["unproved"]}
-    assert sorted(reasons) == ["purge", "stamp", "tags"]
-    assert ("hash seed" in reasons["tags"], "differs from one run" in reasons["stamp"]) == (True, True)
+    assert sorted(reasons) == ["purge", "tags"]
+    assert ("hash seed" in reasons["tags"], "outside its folder" in reasons["purge"]) == (True, True)
 
 
 def test_should_move_a_unit_to_tier_3_and_harm_nothing_when_it_swallows_a_trip(pinned):

@@ -12,7 +12,7 @@ GO = {
     "fee.go": """
         package shop
 
-        import ("errors"; "os"; "strings")
+        import ("errors"; "os"; "strings"; "time")
 
         type Zone uint8
         type Parcel struct { Grams int; Tags []string; done chan bool }
@@ -38,6 +38,10 @@ GO = {
         func Drop(name string) bool { return remove("OUT/kept") == nil }
 
         func Wait(done chan bool) bool { return <-done }
+
+        func Age(born int) int { return time.Now().Year() - born }
+
+        func Zoned(day int) string { return time.Unix(0, 0).AddDate(0, 0, day).Format("15:04 Jan 2") }
     """,
 }
 RUST = {
@@ -52,6 +56,10 @@ RUST = {
                 _ if total >= 100 => Ok(0),
                 _ => Ok(5 + zone.unwrap_or(0)),
             }
+        }
+
+        #[cfg(test)]
+        mod earlier {
         }
 
         fn label(words: &[&str], mark: char) -> String {

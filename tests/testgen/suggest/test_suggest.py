@@ -152,7 +152,7 @@ def small(repo, expected):
 
 def test_should_only_show_the_test_when_write_is_not_given(repo):
     run = small(repo, True).run("suggest", "base", "--inputs", "60")
-    assert (run.exit, "adult(age=18) is True" in run.stdout, "--write" in run.stdout) == (0, True, True)
+    assert (run.exit, "adult(18) is True" in run.stdout, "--write" in run.stdout) == (0, True, True)
     assert repo.git("status", "--porcelain") == ""
 
 

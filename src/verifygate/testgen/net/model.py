@@ -1,12 +1,14 @@
 """Units and their ranking. The field names are the keys of `net rank --json`."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
 from verifygate.testgen.search.groups import NEVER
 
 SCHEMA = 1
+OVERRIDDEN = "overridden: "
 
 
 class Tier(IntEnum):
@@ -23,7 +25,10 @@ class Discovery(StrEnum):
 
 @dataclass(frozen=True)
 class Unit:
-    """A function or method. `groups` are the kinds of I/O that it touches; `reason` says why it has its tier."""
+    """A function or method. `groups` are the kinds of I/O that it touches; `reason` says why it has its tier.
+
+    For one of tier 3, `seam` is the smallest change that would free it.
+    """
 
     id: str
     path: str
@@ -39,6 +44,13 @@ class Unit:
     covered_by: str = ""
     churn: int = 0
     score: int = 0
+    branches: int = 0
+    seam: str = ""
+
+    @property
+    def risk(self) -> int:
+        """How often it changes, by how many ways it can go wrong. Each doubling of its users adds as much again."""
+        return round((1 + self.churn) * (1 + self.branches) * (1 + math.log2(1 + self.references)))
 
 
 @dataclass(frozen=True)
@@ -85,5 +97,5 @@ def tier_for(groups: Collection[str]) -> Tier:
     return Tier.SEAM if not set(groups).isdisjoint(NEVER) else Tier.BOUNDARY if groups else Tier.DIRECT
 
 
-def explain(touched: dict[str, str]) -> str:
+def explain(touched: Mapping[str, object]) -> str:
     return "; ".join(f"{group}: {how}" for group, how in sorted(touched.items())) or "no I/O found"

@@ -1,5 +1,6 @@
 """The units of Node, Go and Rust code. References and I/O are matched by name."""
 
+import itertools
 import posixpath
 import re
 from collections import Counter, defaultdict
@@ -9,8 +10,10 @@ from dataclasses import dataclass
 from verifygate.model.ids import digest
 from verifygate.testgen.net.model import Tier, Unit, explain, tier_for
 from verifygate.testgen.net.other_syntax import Span, code_only, guessed_spans, parsed_spans
+from verifygate.testgen.net.seams import Touch, seam_for
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
+_FORKS = re.compile(r"\b(?:if|for|while|case|catch|match)\b|&&|\|\|| \? ")
 _EFFECTS = {
     "node": {
         "clock": r"\bDate\.now|\bnew Date\(\)|\bperformance\.now|\bprocess\.hrtime|\bset(?:Timeout|Interval)\b",
@@ -83,18 +86,34 @@ def _out_of_reach(stack: str, found: _Found, code: str) -> str:
     return "" if found.span.exported or re.search(listed, code) else "it is not exported"
 
 
-def _touched(start: _Found, by_word: Mapping[str, list[_Found]]) -> dict[str, str]:
-    touched: dict[str, str] = {}
-    pending = [start]
-    for caller in pending:
+def _touched(start: _Found, by_word: Mapping[str, list[_Found]]) -> dict[str, Touch]:
+    touched: dict[str, Touch] = {}
+    pending, first = [start], [""]
+    for caller, through in zip(pending, first, strict=True):
         for group, how in caller.direct.items():
-            touched.setdefault(group, how if caller is start else f"{how} in {caller.span.name}")
+            touched.setdefault(group, Touch(how, caller.span.name, through))
         for word in dict.fromkeys(re.findall(r"([A-Za-z_$][\w$]*)\s*\(", caller.code)):
             named = by_word.get(word, [])
             near = [each for each in named if posixpath.dirname(each.path) == posixpath.dirname(caller.path)]
             likely = [each for each in near if each.path == caller.path] or near or named
-            pending += [each for each in likely if len(likely) == 1 and each not in pending]
+            if len(likely) == 1 and likely[0] not in pending:
+                pending.append(likely[0])
+                first.append(through or word)
     return touched
+
+
+def _apart_from_its_tests(text: str) -> tuple[str, str]:
+    """Rust with its test modules blanked, and their code."""
+    code, tests = code_only(text, "rust"), ""
+    for module in _RUST_TESTS.finditer(code):
+        braces = list(re.finditer("[{}]", code[module.start() :]))
+        depths = itertools.accumulate(1 if brace[0] == "{" else -1 for brace in braces)
+        end = next(
+            (module.start() + brace.end() for brace, depth in zip(braces, depths, strict=True) if not depth), len(code)
+        )
+        text = text[: module.start()] + re.sub(".", " ", text[module.start() : end]) + text[end:]
+        tests += code[module.start() : end]
+    return text, tests
 
 
 def other_units(stack: str, files: Mapping[str, bytes], test_files: Mapping[str, bytes], precise: bool) -> list[Unit]:
@@ -105,8 +124,8 @@ def other_units(stack: str, files: Mapping[str, bytes], test_files: Mapping[str,
     codes, found = {}, []
     for path, content in files.items():
         text = decoded(content)
-        if stack == "rust" and (inline := _RUST_TESTS.search(text)):
-            text, tests[path] = text[: inline.start()], code_only(text[inline.start() :], stack)
+        if stack == "rust":
+            text, tests[path] = _apart_from_its_tests(text)
         codes[path] = code_only(text, stack)
         lines, patterns = codes[path].split("\n"), _patterns(stack, text)
         for span in parsed_spans(path, text, stack) if precise else guessed_spans(text, stack):
@@ -129,6 +148,8 @@ def other_units(stack: str, files: Mapping[str, bytes], test_files: Mapping[str,
             groups=tuple(sorted(touched)),
             reason=barrier or explain(touched),
             references=max(0, uses[each.word] - twins) // twins,
+            branches=len(_FORKS.findall(each.code)),
+            seam=seam_for(span.name, touched),
             covered_by=tested.get(each.word, ""),
         )
         units.setdefault(key, unit)

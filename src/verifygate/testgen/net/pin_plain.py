@@ -10,6 +10,7 @@ from verifygate.model.ids import IdMaker
 from verifygate.settings import Settings
 from verifygate.testgen.net.model import Tier, Unit, explain
 from verifygate.testgen.net.pinned import HEADER, Netting, Pinned, joined
+from verifygate.testgen.net.seams import Touch, seam_at
 from verifygate.testgen.plain.dialect import Callee, Case, NotPlain
 from verifygate.testgen.plain.proving import Prover
 from verifygate.testgen.plain.search import Edit, Search, fewest
@@ -27,6 +28,8 @@ class PlainUnits:
 
     def why_not(self, unit: Unit) -> str:
         """Empty if it can be called with plain values."""
+        if unit.groups and unit.stack != "node":
+            return f"a generated test cannot control what it touches ({unit.reason})"
         try:
             if unit.path not in self._writers:
                 self._writers[unit.path] = Writer(self._lab, self._settings, unit.stack, unit.path, "net")
@@ -70,8 +73,9 @@ def _worth_keeping(search: Search, callee: Callee, edits: Sequence[Edit]) -> lis
     cases = [case for case in search.cases if case.call.callee is callee]
     working = [case for case in cases if case.outcome.works and (case.kills or not edits)]
     kept = fewest(cases, [edit.id for edit in edits]) if working else []
-    simplest = sorted(working, key=lambda case: len(case.call.code))[:1]
-    return kept if any(case.outcome.works for case in kept) else [*simplest, *kept]
+    # With no mutant to go by, the call whose result says most for its length.
+    telling = sorted(working, key=lambda case: min(len(case.outcome.what), 40) - len(case.call.code) / 2)[-1:]
+    return kept if any(case.outcome.works for case in kept) else [*telling, *kept]
 
 
 def _of_a_home(lab: Lab, writer: Writer, units: dict[Callee, Unit], inputs: int) -> Iterator[Netting]:
@@ -96,7 +100,8 @@ def _of_a_home(lab: Lab, writer: Writer, units: dict[Callee, Unit], inputs: int)
             yield Netting((_pinned(unit, own, edits[callee], reasons),), (), ())
         elif trips := search.trips.get(callee):
             reason, groups = f"the guard tripped on {explain(trips)}", tuple(sorted({*unit.groups, *trips}))
-            yield Netting((), (), (replace(unit, tier=Tier.SEAM, groups=groups, reason=reason),))
+            seam = seam_at(unit.name, Touch(next(iter(trips.values())), unit.name))
+            yield Netting((), (), (replace(unit, tier=Tier.SEAM, groups=groups, reason=reason, seam=seam),))
         else:
             no_call = "no call gave a steady, plain result that depends on its code"
             yield _unproved(unit, search.problems.get(callee) or next(iter(reasons), no_call))

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from verifygate.languages.python.source.nodes import Function
 from verifygate.testgen.net.python_effects import group_of_method, groups_of
+from verifygate.testgen.net.seams import Touch
+from verifygate.testgen.search.groups import NEVER
 from verifygate.testgen.search.source import Subject
 
 _MAX_HOPS = 10
@@ -156,17 +158,18 @@ class Graph:
         made = self.inbound[f"{source.module}.{owner}"] if member == "__init__" else 0
         return self.inbound[f"{source.module}.{name}"] + loose + made
 
-    def touched(self, source: Subject, name: str) -> dict[str, str]:
-        """Each group that calling it, or importing its module, may touch, and how."""
-        found: dict[str, str] = {}
-        for start, when in ((f"{source.module}.{name}", ""), (source.module, ", at import")):
-            pending, seen = [start], {start}
+    def touched(self, source: Subject, name: str) -> dict[str, Touch]:
+        """Each group that calling it may touch. Of what importing its module does, only what can never be allowed."""
+        found: dict[str, Touch] = {}
+        for start, at_import in ((f"{source.module}.{name}", False), (source.module, True)):
+            pending, first = [start], {start: ""}
             for node in pending:
-                through = f" in {node}" if node != f"{source.module}.{name}" else ""
-                for group, how in self._direct.get(node, {}).items():
-                    found.setdefault(group, f"{how}{through}{when}")
-                pending += (fresh := [to for to in self._edges.get(node, ()) if to not in seen])
-                seen.update(fresh)
+                is_loading = at_import or node in self._modules
+                for group, call in self._direct.get(node, {}).items():
+                    if group in NEVER or not is_loading:
+                        found.setdefault(group, Touch(call, node, first[node], is_loading))
+                pending += (fresh := [to for to in self._edges.get(node, ()) if to not in first])
+                first |= {to: first[node] or to for to in fresh}
         return found
 
     def named_in(self, source: Subject, function: Function) -> set[str]:

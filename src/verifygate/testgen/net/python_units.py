@@ -8,10 +8,12 @@ from verifygate.languages.python.source.file import Unreadable
 from verifygate.model.ids import digest
 from verifygate.testgen.net.model import Tier, Unit, Unread, explain, tier_for
 from verifygate.testgen.net.python_graph import Graph
+from verifygate.testgen.net.seams import seam_for
 from verifygate.testgen.search.source import Definition, Subject
 
 MARKER = "verifygate net pins"
 _PINNED = re.compile(rf"^# {MARKER} (.+?)\s*\n(?:#.*\n)*def (\w+)", re.MULTILINE)
+_FORKS = (ast.If, ast.IfExp, ast.For, ast.While, ast.ExceptHandler, ast.BoolOp, ast.comprehension, ast.match_case)
 
 
 def _asserts(definition: Definition) -> bool:
@@ -80,6 +82,8 @@ def python_units(
                 tier=Tier.UNREACHABLE if barrier else tier_for(touched),
                 groups=tuple(sorted(touched)),
                 reason=barrier or explain(touched),
+                branches=sum(isinstance(node, _FORKS) for node in ast.walk(definition.node)),
+                seam=seam_for(definition.name, touched),
                 references=graph.references(source, definition.name),
                 covered_by=covered.get(key) or covered.get(f"{source.module}.{definition.name}", ""),
             )

@@ -1,4 +1,4 @@
-"""Ranks a repository's units by how often they change and how much depends on them."""
+"""Ranks a repository's units by what a change would risk: their churn, branches and references."""
 
 import posixpath
 from collections import defaultdict
@@ -13,7 +13,7 @@ from verifygate.languages.suffixes import UNREAD, language_of
 from verifygate.model.change import FileChange
 from verifygate.settings import Settings, matcher
 from verifygate.testgen.net.churn import MAX_COMMITS, count_churn
-from verifygate.testgen.net.model import SCHEMA, Discovery, Promotion, Ranking, Stack, Tier, Unit, Unread
+from verifygate.testgen.net.model import OVERRIDDEN, SCHEMA, Discovery, Promotion, Ranking, Stack, Tier, Unit, Unread
 from verifygate.testgen.net.other_syntax import has_grammar
 from verifygate.testgen.net.other_units import other_units
 from verifygate.testgen.net.python_units import python_units
@@ -90,12 +90,13 @@ def rank(
     overrides, attempts = load_overrides(git.root), {} if retry else load_attempts(git.root)
     units, promotions, unproved = [], [], set()
     for unit in found:
-        unit = replace(unit, churn=churn[unit.id], score=(1 + churn[unit.id]) * (1 + unit.references))
+        unit = replace(unit, churn=churn[unit.id])
+        unit = replace(unit, score=unit.risk)
         if override := overrides.get(unit.id):
             promotions.append(Promotion(unit.id, unit.tier, override.tier, override.reason))
-            unit = replace(unit, tier=override.tier, groups=override.allow, reason=f"overridden: {override.reason}")
+            unit = replace(unit, tier=override.tier, groups=override.allow, reason=OVERRIDDEN + override.reason)
         if (attempt := attempts.get(unit.id)) and attempt.digest == unit.digest:
-            unit = replace(unit, tier=attempt.tier, groups=attempt.groups, reason=attempt.reason)
+            unit = replace(unit, tier=attempt.tier, groups=attempt.groups, reason=attempt.reason, seam=attempt.seam)
             unproved.add(unit.id)
         units.append(unit)
     units.sort(key=lambda unit: (-unit.score, -unit.churn, unit.line - unit.end_line, unit.id))

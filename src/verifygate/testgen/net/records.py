@@ -34,6 +34,7 @@ class Attempt:
     tier: Tier
     reason: str
     groups: tuple[str, ...] = ()
+    seam: str = ""
 
 
 def _check_version(table: Any, name: str) -> None:
@@ -103,7 +104,7 @@ def load_attempts(root: Path) -> dict[str, Attempt]:
 
 def note_attempts(root: Path, failed: Sequence[Unit]) -> None:
     if failed:
-        attempts = {unit.id: Attempt(unit.digest, unit.tier, unit.reason, unit.groups) for unit in failed}
+        attempts = {unit.id: Attempt(unit.digest, unit.tier, unit.reason, unit.groups, unit.seam) for unit in failed}
         save_attempts(root, load_attempts(root) | attempts)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from verifygate.testgen.net.model import Ranking, Tier, Unit
 from verifygate.testgen.net.pinned import Netting
+from verifygate.testgen.search.groups import NEVER
 from verifygate.testgen.search.outcome import GuardedRun, Status
 
 _SHOWN = 10
@@ -23,15 +24,18 @@ def _section(title: str, lines: Sequence[str], limit: int | None = _SHOWN, heade
 
 def _table(title: str, units: Sequence[Unit], limit: int | None = _SHOWN) -> Iterator[str]:
     rows = [
-        f"{unit.churn:5} {unit.references:5} {unit.tier:5}  {unit.id}"
+        f"{unit.churn:5} {unit.branches:9} {unit.references:5} {unit.tier:5}  {unit.id}"
         + f"  ({', '.join(unit.groups)})" * bool(unit.groups)
         for unit in units
     ]
-    return _section(title, rows, limit, "churn  refs  tier  unit")
+    return _section(title, rows, limit, "churn  branches  refs  tier  unit")
 
 
 def _reasons(units: Iterable[Unit]) -> list[str]:
-    return [f"{unit.id}: {unit.reason}" for unit in units]
+    return [
+        f"{unit.id}: {unit.reason}" + f"\n    {unit.seam}" * (unit.tier is Tier.SEAM and bool(unit.seam))
+        for unit in units
+    ]
 
 
 def _promotions(ranking: Ranking) -> Iterator[str]:
@@ -120,9 +124,15 @@ def proof_lines(run: GuardedRun, allow: Sequence[str]) -> Iterator[str]:
             yield from (f"\n{result.test}\n{result.output}" for result in run.failures[:3])
             yield from [] if run.finished else ["The run ended early.", run.output]
         case Status.TRIP:
-            yield f"Guard trip at {tier}. This is neither red nor green: the unit belongs in tier 3."
+            groups = sorted({*allow, *(trip.group for trip in run.trips)})
+            is_allowable = set(groups).isdisjoint(NEVER)
+            verdict = "" if is_allowable else ": the unit belongs in tier 3"
+            yield f"Guard trip at {tier}. This is neither red nor green{verdict}."
             yield from (f"  {trip}" for trip in run.trips[:_SHOWN])
-            yield "Give the code a seam. Only filesystem, clock, randomness and environment can be allowed, at tier 2."
+            if is_allowable:
+                yield f"If the test controls that, try `--tier 2 --allow {','.join(groups)}`. Otherwise it is tier 3."
+            else:
+                yield "Give the code a seam. Only filesystem, clock, randomness and environment can be allowed."
         case Status.NOT_ARMED:
             yield f"The guard was not armed, so nothing is proved.\n{run.output}"
         case Status.NO_TEST:

@@ -33,6 +33,8 @@ from verifygate.testgen.plain.values import Kind, Sort
 
 _BASIC = {"string": values.TEXT, "bool": values.BOOLEAN, "rune": values.CHARACTER, "byte": values.integer(8, False)}
 _BASIC |= {"float64": values.FRACTION, "float32": values.FRACTION}
+_BASIC["time.Duration"] = values.integer(64, True)
+_PLATFORM = re.compile(r"(?:_(?:linux|darwin|windows|freebsd|netbsd|openbsd))?(?:_(?:amd64|arm64|arm|386|riscv64))?$")
 _DEEPEST = 7
 
 
@@ -110,7 +112,10 @@ class GoDialect(Dialect):
         for one in _each(child(function, "parameters")):
             kind = self._kind(child(one, "type"))
             kinds.append(Kind(Sort.LIST, (kind,)) if one.type.startswith("variadic") else kind)
-        home = self.unused_path(posixpath.join(self._folder, f"{self.stem}_{self.purpose}"), "_test.go")
+        stem = _PLATFORM.sub("", self.stem)
+        home = self.unused_path(
+            posixpath.join(self._folder, f"{stem}_{self.purpose}"), f"{self.stem[len(stem) :]}_test.go"
+        )
         inputs, is_method = Kind(Sort.ROW, tuple(kinds)), function.type == "method_declaration"
         return Callee(
             self.source.unit_of(function),
@@ -158,7 +163,10 @@ class GoDialect(Dialect):
         code = "\n".join(self.test(name, case, wrong) for name, case in tests.items())
         imports = '(\n\t"reflect"\n\t"testing"\n)' if "reflect.DeepEqual(" in code else '"testing"'
         home = next(iter(tests.values())).call.callee.home
-        return f"package {self._package}\n\nimport {imports}\n\n// {header}\n\n{code}", self._chosen(home, list(tests))
+        constraint = "".join(f"{line}\n\n" for line in re.findall("(?m)^//go:build .*", text(self.source.root)))
+        return f"{constraint}package {self._package}\n\nimport {imports}\n\n// {header}\n\n{code}", self._chosen(
+            home, list(tests)
+        )
 
     def formatter(self, tool: Tool) -> list[str]:
         return [found, "-s", "-w"] if (found := shutil.which("gofmt")) else []

@@ -6,8 +6,10 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from tree_sitter import Node
 
@@ -36,6 +38,10 @@ _EQUALS = {
     "chai": ("expect({}).to.equal({})", "expect({}).to.deep.equal({})"),
     "assert": ("assert.equal({}, {})", "assert.deepEqual({}, {})"),
 }
+_RESERVED = """assert await break case catch class const continue debugger default delete describe do else enum expect
+    export extends false finally for function if implements import in instanceof interface it let new null package
+    private protected public return static super switch test this throw true try typeof var void while with yield"""
+_TAKEN = frozenset(_RESERVED.split())
 _WRONG = "something else"
 _DEFAULT = "default"
 
@@ -49,11 +55,15 @@ class NodeDialect(Dialect):
 
     @cached_property
     def _parameters(self) -> Parameters:
-        return Parameters(self.source, self.layout, self.project.folder)
+        return Parameters(self.source, self.layout, self.project.folder, "ts" in self._style.ending.rpartition(".")[2])
 
     @cached_property
     def _home(self) -> str:
         return self.unused_path(posixpath.join(self._style.folder, f"{self.stem}.{self.purpose}"), self._style.ending)
+
+    def call(self, callee: Callee, values: Sequence[Any]) -> Call:
+        call = super().call(callee, values)
+        return replace(call, code=re.sub(r'(?<=new Date\()"[^"]*"', lambda found: self._requoted(found[0]), call.code))
 
     def quote(self, text: str) -> str:
         return self._requoted(json.dumps(text, ensure_ascii=False))
@@ -63,6 +73,10 @@ class NodeDialect(Dialect):
 
     def _export_of(self, function: Node) -> tuple[str, str]:
         """The name under which the module exports it or its class, and the name for that in a test."""
+        exported, local = self._names_of(function)
+        return exported, f"the{local[0].upper()}{local[1:]}" if local in _TAKEN or local[0].isdigit() else local
+
+    def _names_of(self, function: Node) -> tuple[str, str]:
         top = [function, *ancestors(function)][-2]
         first = self._name(function).partition(".")[0]
         local = re.sub(r"\W+(\w?)", lambda found: found[1].upper(), self.stem) if first == _DEFAULT else first
@@ -102,7 +116,7 @@ class NodeDialect(Dialect):
         if has_receiver:
             makers = parts(body) or self.source.functions
             maker = next((one for one in makers if text(child(one, "name")) in ("constructor", local)), None)
-            kinds.insert(0, Kind(Sort.ROW, tuple(self._parameters.of(maker)), f"new {local}(", ")"))
+            kinds.insert(0, Kind(Sort.ROW, tuple(self._parameters.of(maker, body)), f"new {local}(", ")"))
         target = method if has_receiver else ".".join(filter(None, (local, method)))
         name = ".".join(filter(None, (local, method)))
         return Callee(
@@ -125,7 +139,9 @@ class NodeDialect(Dialect):
             is_translated = style.requires and "export default" in text(self.source.root)
             yield self._import(f"{{ default: {local} }}" if is_translated else local, module)
         if exports:
-            yield self._import(f"{{ {', '.join(sorted(exports))} }}", module)
+            joint = ": " if style.requires else " as "
+            names = (joint.join(dict.fromkeys(pair)) for pair in sorted(exports.items()))
+            yield self._import(f"{{ {', '.join(names)} }}", module)
 
     def _import(self, names: str, module: str) -> str:
         form = "const {} = require({})" if self._style.requires else "import {} from {}"

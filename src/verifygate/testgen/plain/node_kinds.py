@@ -36,17 +36,23 @@ def _record(fields: list[tuple[str, Kind, bool]]) -> Kind:
 
 
 class Parameters:
-    def __init__(self, source: SyntaxFile, layout: Projects, folder: str) -> None:
-        self._source, self._layout, self._folder = source, layout, folder
+    def __init__(self, source: SyntaxFile, layout: Projects, folder: str, typed: bool) -> None:
+        """In a test that is `typed`, a value whose type is not ours to name is cast."""
+        self._source, self._layout, self._folder, self._cast = source, layout, folder, " as never" * typed
 
-    def of(self, function: Node | None) -> Iterator[Kind]:
-        code = self._source.code_of(function) if function else ""
+    def of(self, function: Node | None, members: Node | None = None) -> Iterator[Kind]:
+        """A constructor's parameters are used by the class's `members`, under the same names."""
+        code = re.sub(r"\bthis\.[#_]?", "", self._source.code_of(members or function)) if function else ""
         for one in parts(child(function, "parameters")) or filter(None, [child(function, "parameter")]):
             pattern = child(one, "pattern") or child(one, "left") or one
             default = child(one, "value") or child(one, "right")
             if text(pattern) == "this":
                 continue
-            kind = self._typed(child(one, "type")) or (default and _NAMED.get(default.type)) or _used(pattern, code)
+            is_unknown = (
+                text(child(one, "type")).lstrip(": ") not in ("", "any", "unknown") and pattern.type != "rest_pattern"
+            )
+            guessed = (default and _NAMED.get(default.type)) or _used(pattern, code).within("", self._cast * is_unknown)
+            kind = self._typed(child(one, "type")) or guessed
             if pattern.type == "rest_pattern":
                 yield Kind(Sort.LIST, kind.inner if kind.sort is Sort.LIST else (kind,))
             else:
@@ -58,7 +64,7 @@ class Parameters:
         return sorted(paths, key=lambda path: (path != self._source.path, path))
 
     def _declared(self, name: str) -> Node | None:
-        head = re.compile(rf"(?m)^(?:export )?(?:declare )?(?:type|interface) {re.escape(name)}\b")
+        head = re.compile(rf"(?m)^(?:export )?(?:declare )?(?:type|interface|(?:const )?enum) {re.escape(name)}\b")
         for path in self._typed_files:
             if len(code := self._layout.read(path)) < MAX_BYTES and head.search(code):
                 tops = parts(SyntaxFile(path, code.encode(), self._source.grammar).root)
@@ -86,13 +92,13 @@ class Parameters:
             ):
                 return inner[0]
             case "union_type", _:
-                members = [
+                kinds = [
                     kind
                     for one in inner
                     if one
-                    for kind in (one.inner if one.sort is Sort.CHOICE and not one.before else [one])
+                    for kind in (one.inner if one.sort is Sort.CHOICE and not one.before + one.after else [one])
                 ]
-                return choice(*dict.fromkeys(members)) if members else None
+                return choice(*dict.fromkeys(kinds)) if kinds else None
             case ("array_type", _) | ("generic_type", "Array" | "ReadonlyArray" | "Iterable"):
                 return _list(inner[0] or _SCALAR)
             case "generic_type", "Set":
@@ -101,6 +107,9 @@ class Parameters:
                 return Kind(Sort.MAP, (TEXT, inner[-1] or _SCALAR), "{ ", " }")
             case "tuple_type", _:
                 return Kind(Sort.ROW, tuple(one or _SCALAR for one in inner), "[", "]")
+            case "enum_body", _:
+                members = (text(child(one, "value")) or str(at) for at, one in enumerate(parts(node)))
+                return choice(*map(fixed, members), *[NUMBER] * (not parts(node))).within("", self._cast)
             case "function_type", _:
                 return _FUNCTION
             case "object_type" | "interface_body", _:

@@ -13,8 +13,8 @@ from verifygate.testgen.plain.dialect import Case, Dialect
 from verifygate.testgen.plain.stand import Stand
 from verifygate.testgen.search.writing import appended
 
-# Node knows its zones and languages without a file, so the guard does not see a result depend on them.
-_ELSEWHERE = {"TZ": "Asia/Kathmandu", "LC_ALL": "de_DE.UTF-8", "HOME": "/nonexistent"}
+# The guard does not see each way in which a result can depend on these.
+_ELSEWHERE = {"TZ": "Asia/Kathmandu", "LC_ALL": "de_DE.UTF-8", "HOME": "/nonexistent", "USER": "other"}
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,10 @@ class Addition:
 
     path: str
     text: str
+    newline: str = "\n"
 
     def after(self, old: bytes) -> bytes:
-        return appended(old, "\n" * bool(old) + self.text)
+        return appended(old, f"\n{self.text}") if old else self.text.replace("\n", self.newline).encode()
 
     def save(self, root: Path) -> None:
         if not (file := root / self.path).resolve().is_relative_to(root):
@@ -49,8 +50,9 @@ class Prover:
             with self._stand.unguarded() as bench:
                 bench.lay({path: code.encode()})
                 if bench.execute([*formatter, str(bench.snapshot.root / path)]).status == 0:
-                    self._formatted[code] = bench.read(path).decode()
-        return Addition(self.home, self._formatted.get(code, code)), chosen
+                    self._formatted[code] = bench.read(path).decode().replace("\r\n", "\n")
+        newline = self._dialect.source.as_saved(b"\n").decode("utf-8-sig")
+        return Addition(self.home, self._formatted.get(code, code), newline), chosen
 
     def _files(self, addition: Addition, edited: bytes | None = None) -> dict[str, bytes]:
         source = self._dialect.source
@@ -61,10 +63,10 @@ class Prover:
         self.refused |= {case: why for name, case in self.tests.items() if not holds(f"{self.home}::{name}")}
         self.tests = {name: case for name, case in self.tests.items() if case not in self.refused}
 
-    def _expect(self, outcome: Outcome, why: str, seed: int | None = None) -> None:
+    def _expect(self, outcome: Outcome, why: str) -> None:
         if self.tests:
             addition, chosen = self.addition(wrong=outcome is Outcome.FAILED)
-            run = self._stand.guarded(self._files(addition), replace(chosen, seed=seed))
+            run = self._stand.guarded(self._files(addition), chosen)
             as_wanted = {result.test for result in run.results if result.outcome == outcome.value}
             if run.trips or run.unbuilt or not run.armed:
                 said = next(map(str, (*run.trips, *run.unbuilt)), "the guard was not armed")
@@ -74,10 +76,16 @@ class Prover:
     def red_then_green(self) -> None:
         self._expect(Outcome.FAILED, "it was not red with a wrong expectation")
         self._expect(Outcome.PASSED, "it was not green")
-        bench, stand = self._stand.bench, self._stand
-        here, bench.env = bench.env, bench.env if stand.tool.compiles else bench.env | _ELSEWHERE
-        self._expect(Outcome.PASSED, "it was not green when run again", 1 if stand.tool.shuffles else None)
-        bench.env = here
+        if self.tests:
+            addition, chosen = self.addition()
+            with self._stand.unguarded() as bench:
+                bench.lay(self._files(addition))
+                if self._stand.tool.compiles:  # the tool itself needs its home
+                    bench.around = ["env", *map("=".join, _ELSEWHERE.items())]
+                else:
+                    bench.env = bench.env | _ELSEWHERE
+                ran = self._stand.tool.run(bench, replace(chosen, seed=1 if self._stand.tool.shuffles else None))
+            self._keep(ran.having(Outcome.PASSED).__contains__, "it depends on the order of tests, or on where it runs")
 
     def red_on(self, edited: bytes, seconds: float) -> list[str]:
         """The tests that fail with that source. Where they never end, all."""

@@ -80,7 +80,8 @@ def written(kind: Kind, value: Any, quote: Callable[[str], str]) -> str:
         case Sort.LIST:
             text = ", ".join(each(kind.inner * len(value), value))
         case Sort.MAP:
-            text = ", ".join(map(": ".join, dict(map(tuple, (each(kind.inner, pair) for pair in value))).items()))  # type: ignore[arg-type]
+            entries = {key: item for key, item in (each(kind.inner, pair) for pair in value)}  # noqa: C416
+            text = ", ".join(map(": ".join, entries.items()))
         case Sort.ROW:
             text = ", ".join(filter(None, each(kind.inner, value)))
     return kind.before + text + kind.after

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ from verifygate.testgen.search.outcome import GuardedRun, read_log
 
 PACKAGE = "_verifygate_witness"
 _WALL_SECONDS = 900
+_IS_A_HOME = re.compile(r"XDG_\w+_HOME")
 
 
 class Searcher:
@@ -43,6 +45,20 @@ class Searcher:
         )
         paths = [workspace.env["PYTHONPATH"], str(lent), *(str(self.root / root) for root in sorted(set(roots)))]
         self._env = {**workspace.env, "PYTHONPATH": os.pathsep.join(paths)}
+        (home := self.snapshot.home / "user").mkdir()
+        self._own_home = {
+            "HOME": str(home),
+            **{name: str(home / name) for name in self._env if _IS_A_HOME.fullmatch(name)},
+        }
+        folders = (self.snapshot.home, self.snapshot.tmp, lab.folder / "bytecode")
+        self.confines = [os.path.join(os.path.realpath(folder), "") for folder in folders]
+
+    def raise_if_pytest_does_not_start(self) -> None:
+        (empty := self.root / "verifygate-no-tests").mkdir()
+        run = self.pytest([empty.name], None)
+        self.snapshot.restore()
+        if run.unbuilt:
+            raise VerifygateError(f"pytest does not start here:\n{run.output[-600:]}", "Make `pytest` work first.")
 
     def new_path(self) -> Path:
         """A name outside the tree that nothing else has."""
@@ -50,10 +66,14 @@ class Searcher:
 
     def job(self, content: Mapping[str, object]) -> Path:
         path = self.new_path()
-        path.write_text(json.dumps({"root": str(self.root), **content}))
+        path.write_text(json.dumps({"root": str(self.root), "confined": self.confines, **content}))
         return path
 
-    def python(self, args: Sequence[str], env: Mapping[str, str], seconds: float = _WALL_SECONDS) -> Finished:
+    def python(
+        self, args: Sequence[str], env: Mapping[str, str], seconds: float = _WALL_SECONDS, confined: bool = True
+    ) -> Finished:
+        """A `confined` one has a home folder of its own."""
+        env = {**self._own_home, **env} if confined else env
         limits = Limits(memory_mb=self.settings.memory_mb, wall_seconds=seconds)
         return self.lab.run([self._python, *args], self.root, {**self._env, **env}, limits)
 
@@ -64,20 +84,25 @@ class Searcher:
         first: Iterable[str] = (),
         env: Mapping[str, str] | None = None,
         seconds: float = _WALL_SECONDS,
+        confined: bool = False,
     ) -> GuardedRun:
-        """With `allow` None the guard is off, as the project's own suite needs. Tests in `first` files run first."""
+        """With `allow` None the guard is off, as the project's own suite needs. Tests in `first` files run first.
+
+        Tests of our own making are `confined` to the snapshot, and are not blamed for what imports do there.
+        """
         log = self.new_path()
         job = {
             "root": str(self.root),
             "log": str(log),
             "guarded": allow is not None,
             "allow": allow or (),
+            "confined": self.confines if confined else (),
             "first": [str(self.root / path) for path in first],
         }
         # Imported here as well as with -p, since plugins named in `addopts` load before those on the command line.
         start = f"import sys, pytest, {PACKAGE}.plugin; sys.exit(pytest.main())"
         command = ["-c", start, "-p", f"{PACKAGE}.plugin", "-q", "--tb=short", "--color=no", *args]
-        done = self.python(command, {"VERIFYGATE_GUARD": json.dumps(job), **(env or {})}, seconds)
+        done = self.python(command, {"VERIFYGATE_GUARD": json.dumps(job), **(env or {})}, seconds, confined)
         run = read_log(log, done.stdout + done.stderr)
         if done.timed_out:
             return replace(run, finished=False, output=f"The tests did not end within {seconds:g} seconds.")

@@ -1,9 +1,10 @@
 """Sends units to the search in the project's Python, and reads back the tests that it drafts."""
 
 import ast
+import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,14 +12,19 @@ from typing import Any
 import msgspec
 
 from verifygate.errors import VerifygateError
+from verifygate.files import reader
+from verifygate.languages.paths import Roles
+from verifygate.languages.python.source.file import Unreadable
 from verifygate.model.evidence import Mutant
 from verifygate.testgen.search.bench import PACKAGE, Searcher
 from verifygate.testgen.search.hints import Hints
 from verifygate.testgen.search.outcome import read_lines
 from verifygate.testgen.search.source import Definition, Subject, mentioned
+from verifygate.testgen.search.usage import Usage
 
-TASK = "input searches"
+TASK = "units"
 _MAX_ENTRIES = 8
+_MOST_FILES = 1000
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,7 @@ class Draft:
     arcs: tuple[tuple[int, int], ...]
     groups: tuple[str, ...]
     suspicion: str
+    accident: str = ""
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,7 @@ class Found:
     declined: str = ""
     problem: str = ""
     late: bool = False
+    stray: str = ""
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,7 @@ def _reach(target: Target, mutant: Mutant) -> list[int]:
     return [inner.lineno, max(end, mutant.end_line)] if inner is not node else list(target.definition.span)
 
 
-def _describe(target: Target, hints: Hints) -> dict[str, Any]:
+def _describe(target: Target, hints: Hints, usage: Usage) -> dict[str, Any]:
     source, definition = target.source, target.definition
     if definition:
         inside = [definition]
@@ -116,6 +124,8 @@ def _describe(target: Target, hints: Hints) -> dict[str, Any]:
         for argument in ast.walk(each.node.args)
         if isinstance(argument, ast.arg) and argument.annotation
     }
+    arguments = usage.for_calls_of(source, (*entries, *builders))
+    used = arguments.values
     quoted = (text for mutant in target.mutants for _, text in re.findall(r"""(["'])(.*?)\1""", mutant.original))
     near = sorted({repr(word) for text in quoted for word in re.findall(r"(?<![\\\w])[\w-]{2,30}", text)})[:20]
     return {
@@ -126,12 +136,22 @@ def _describe(target: Target, hints: Hints) -> dict[str, Any]:
         # Words on the mutated lines come first, and twice, as they are the likeliest to matter.
         "constants": [*near, *near, *source.constants([*trees, *(entry.node for entry in entries[:3])])],
         "attributes": sorted({n.attr for tree in trees[:1] for n in ast.walk(tree) if isinstance(n, ast.Attribute)}),
-        "hints": drawn,
+        "hints": {name: [*drawn.get(name, ()), *used.get(name, ())] for name in {**drawn, **used}},
+        "imports": arguments.imports,
+        "known": arguments.known,
         "mutants": [
             {"id": m.id, "line": m.line, "end_line": m.end_line, "mutated": m.mutated, "reach": _reach(target, m)}
             for m in target.mutants
         ],
     }
+
+
+def _product(bench: Searcher) -> Iterator[Subject]:
+    lab, known = bench.lab, frozenset(bench.lab.tree.paths)
+    roles = Roles(lab.tree.paths, reader(lab.master), bench.settings)
+    for path in [path for path in lab.tree.paths if path.endswith(".py") and roles.is_product(path)][:_MOST_FILES]:
+        with contextlib.suppress(Unreadable, OSError):
+            yield Subject(path, (lab.master / path).read_bytes(), known)
 
 
 def explore(
@@ -140,11 +160,13 @@ def explore(
     """One answer for each target. `seeds` are cases to start from, by the path of the file that they may reach."""
     if not bench.interpreter.can_fork:
         raise VerifygateError("The search for inputs needs fork(), which this system lacks.", "Run it under WSL.")
-    hints = Hints(bench.new_path())
+    hints, usage = Hints(bench.new_path()), Usage(list(_product(bench)))
     batches: dict[object, list[Target]] = defaultdict(list)
     for number, target in enumerate(targets):
         # Seeds are run once a process, so units that have some share one.
         batches[target.source.path, target.allow, -1 if seeds else number].append(target)
+
+    described = {target: _describe(target, hints, usage) for target in targets}
 
     def run(batch: list[Target]) -> list[tuple[Target, Found]]:
         source, out = batch[0].source, bench.new_path()
@@ -155,7 +177,7 @@ def explore(
             "scratch": str(bench.new_path()),
             "out": str(out),
             "seeds": seeds.get(source.path, ()),
-            "targets": [_describe(target, hints) for target in batch],
+            "targets": [described[target] for target in batch],
             **msgspec.to_builtins(effort),
         }
         limit = 120 + 3 * effort.seconds * len(batch)

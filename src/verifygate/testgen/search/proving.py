@@ -15,6 +15,15 @@ from verifygate.testgen.search.writing import Files, NewTest
 _HASH_SEEDS = range(1, 9)
 _ZONES = ("UTC0", "AAA-13", "BBB11", "CCC-5:30")
 _ONE_TEST_SECONDS = 60
+_ELSEWHERE = {
+    "USER": "other",
+    "LOGNAME": "other",
+    "TZ": "DDD-9",
+    "PYTHONHASHSEED": "99",
+    "COLUMNS": "57",
+    "TERM": "dumb",
+}
+_ELSEWHERE |= {"LC_ALL": "C", "LANG": "de_DE", "LANGUAGE": "de", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,7 @@ class Prover:
         for allow in dict.fromkeys(test.target.allow for test in tests):
             batch = [test for test in tests if test.target.allow == allow]
             self._lay(batch, wrong)
-            run = self.bench.pytest([*self.options, *(test.id for test in batch)], allow)
+            run = self.bench.pytest([*self.options, *(test.id for test in batch)], allow, confined=True)
             for test in batch:
                 refusal = _judge(run, test, "failed" if wrong else "passed", reason)
                 if refusal:
@@ -61,12 +70,26 @@ class Prover:
     def green(self, tests: Sequence[NewTest]) -> list[NewTest]:
         return self._guarded(tests, False, "it does not pass under pytest")
 
-    def red_on(self, mutant: Mutant, test: NewTest) -> bool:
-        """With the mutant written into its file. A trip or a hang is not a red."""
-        self._lay([test])
+    def red_on(self, mutant: Mutant, *tests: NewTest) -> bool:
+        """One of them, with the mutant written into its file. A trip or a hang is not a red."""
+        self._lay(tests)
+        test = tests[0]
         self.bench.snapshot.write(mutant.path, test.target.source.with_mutant(mutant))
-        run = self.bench.pytest([*self.options, test.id], test.target.allow, seconds=_ONE_TEST_SECONDS)
-        return run.armed and not run.trips and (bool(run.unbuilt) or [r.outcome for r in run.results] == ["failed"])
+        run = self.bench.pytest(
+            [*self.options, *(one.id for one in tests)], test.target.allow, seconds=_ONE_TEST_SECONDS, confined=True
+        )
+        return run.armed and not run.trips and (bool(run.unbuilt) or any(r.outcome == "failed" for r in run.results))
+
+    def elsewhere(self, tests: Sequence[NewTest], other: Searcher) -> list[NewTest]:
+        """With no guard, in another folder, and as another user with another home, language and terminal."""
+        if not tests:
+            return []
+        other.snapshot.write_all(self.files.contents(tests))
+        run = other.pytest([*self.options, *(test.id for test in tests)], None, env=_ELSEWHERE, confined=True)
+        passed = {result.name for result in run.results if result.outcome == "passed"} - {r.name for r in run.failures}
+        reason = "its result depends on the folder, the home, the user, the locale or the terminal"
+        self.refused += [Refusal(test, reason) for test in tests if test.name not in passed]
+        return [test for test in tests if test.name in passed]
 
     def stable(self, tests: Sequence[NewTest]) -> list[NewTest]:
         """In fresh processes with other hash seeds, time zones and dates, forwards and backwards."""
@@ -94,7 +117,7 @@ class Prover:
 
         def run(these: Sequence[NewTest], selection: Sequence[str]) -> GuardedRun:
             self._lay(these)
-            return self.bench.pytest(selection, allow, first={test.path for test in these})
+            return self.bench.pytest(selection, allow, first={test.path for test in these}, confined=allow is not None)
 
         def broken(done: GuardedRun) -> set[str]:
             return {result.test for result in done.failures} | (

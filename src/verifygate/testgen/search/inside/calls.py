@@ -8,6 +8,7 @@ import inspect
 import keyword
 import re
 import sys
+from dataclasses import dataclass
 from typing import Any
 
 from .cases import STANDARD
@@ -41,6 +42,12 @@ _SYNTAX = {
     "__iter__": "list({0})",
     "__neg__": "-{0}",
 }
+_FILLS = re.compile(r"(?:add|append|extend|import|insert|new|push|put|register|set|update)(?![a-z])")
+
+
+def _is_a_librarys(kind: type) -> bool:
+    """Of an installed package, and not of Python itself."""
+    return "-packages" in (getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
 
 
 def find(module: str, name: str) -> Any:
@@ -68,9 +75,21 @@ def variable_for(name: str) -> str:
     return f"the_{name}" if taken or not name.isidentifier() else name
 
 
+@dataclass(frozen=True)
+class Known:
+    """By a class's name: its module, and the project's functions that return one. `optional` are attributes."""
+
+    classes: dict[str, str]
+    makers: dict[str, list[tuple[str, str]]]
+    optional: list[str]
+
+
 class Calls:
-    def __init__(self, values: Values, guard: Guard) -> None:
-        self.values = values
+    """`before` gathers the statements that the values handed out need."""
+
+    def __init__(self, values: Values, guard: Guard, known: Known) -> None:
+        self.values, self.known = values, known
+        self.before: list[str] = []
         self.chance = values.chance
         self.guard = guard
 
@@ -83,9 +102,21 @@ class Calls:
         module = getattr(home, "__module__", None) or ""
         note = str(parameter.annotation) if parameter.annotation is not parameter.empty else ""
         words = re.findall(r"\w+", note) or [parameter.name.title().replace("_", "")]
-        found = [parameter.annotation, *(find(module, word) for word in words)]
+        found = [
+            parameter.annotation,
+            *(find(module, word) or find(self.known.classes.get(word, ""), word) for word in words),
+        ]
         classes = [kind for kind in found if inspect.isclass(kind) and self.is_own(kind)]
-        if classes and depth < 3 and self.chance.random() < 0.85:
+        makers = [
+            maker for word in words * bool(note) for name in self.known.makers.get(word, ()) if (maker := find(*name))
+        ]
+        if makers and depth < 2 and self.chance.random() < 0.4:
+            return self.call(self.chance.choice(makers), depth + 1) or "None"
+        foreign = [kind for kind in found if inspect.isclass(kind) and _is_a_librarys(kind) and kind not in classes]
+        if foreign and note and not classes and self.chance.random() < 0.7:
+            return self.filled(foreign[0], f"{reference(foreign[0], self.values.imports)}()", depth)
+        is_a_guess = not note and parameter.name in self.values.hints
+        if classes and depth < 3 and self.chance.random() < (0.4 if is_a_guess else 0.85):
             kind = self.chance.choice(classes)
             if note.lower().startswith(("type[", "typing.type[")):
                 return reference(kind, self.values.imports) or "None"
@@ -93,8 +124,32 @@ class Calls:
             made = [
                 self.instance(kind, depth + 1) or "None" for _ in range(self.chance.randint(0, 3) if several else 1)
             ]
-            return f"[{', '.join(made)}]" if several else made[0]
+            return f"[{', '.join(made)}]" if several else self.filled(kind, made[0], depth)
         return self.values.for_parameter(parameter)
+
+    def filled(self, kind: type, made: str, depth: int) -> str:
+        """A new object is often empty. This one may be named, and given something by its own methods and attributes."""
+        methods = [name for name in self.methods(kind) if _FILLS.match(name) and self.is_own(kind)]
+        if (
+            depth > 1
+            or issubclass(kind, enum.Enum)
+            or not (methods or self.known.optional)
+            or self.chance.random() < 0.3
+        ):
+            return made
+        variable = variable_for(kind.__name__)
+        steps = (
+            [self.use(variable, kind, name, 2) for name in self.chance.choices(methods, k=self.chance.randint(1, 3))]
+            if methods
+            else []
+        )
+        given = (name for name in self.known.optional if self.chance.random() < 0.5)
+        self.before += [
+            f"{variable} = {made}",
+            *steps,
+            *(f"{variable}.{name} = {self.values.named(name)}" for name in given),
+        ]
+        return variable
 
     def arguments(self, wanted: list[Parameter] | None, home: Any, depth: int = 0) -> list[str]:
         given: list[str] = []
@@ -131,12 +186,12 @@ class Calls:
         usable = (name for name, member in members.items() if inspect.isfunction(member))
         return sorted(name for name in usable if name[0] != "_" or name in _SYNTAX or name == "__call__")
 
-    def use(self, variable: str, kind: type, name: str) -> str:
+    def use(self, variable: str, kind: type, name: str, depth: int = 0) -> str:
         """A statement that uses the member `name` of the object in `variable`."""
         member = getattr(kind, name, None)
         if not callable(member):
             return f"{variable}.{name}"
-        given = self.arguments(method_parameters(kind, name), member)
+        given = self.arguments(method_parameters(kind, name), member, depth)
         if name.strip("_") in _OPERATORS and self.chance.random() < 0.7:
             given = [self.instance(kind) or variable]
         if name in _SYNTAX and _SYNTAX[name].count("{") == len(given) + 1:
@@ -160,5 +215,6 @@ class Calls:
         made, variable, others = self.instance(owner), variable_for(owner_name), self.methods(owner)
         if not made:
             return []
+        others += [name for name in others if _FILLS.match(name)] * len(others[::3])
         before = [self.chance.choice(others) for _ in range(self.chance.choice((0, 0, 1, 2, 3)) if others else 0)]
         return [f"{variable} = {made}", *(self.use(variable, owner, each) for each in (*before, member))]

@@ -40,6 +40,11 @@ def needed(imports: Iterable[str], text: str) -> tuple[str, ...]:
     return tuple(sorted(own | {line for line in STANDARD_IMPORTS if bound_name(line) in words - taken}))
 
 
+def typing(answers: str) -> str:
+    """A statement after which these are on standard input. Once they run out, each question gets its default."""
+    return f"monkeypatch.setattr('sys.stdin', io.StringIO({answers!r} + 9 * '\\n'))"
+
+
 def is_expression(step: str) -> bool:
     try:
         ast.parse(step, mode="eval")
@@ -79,6 +84,7 @@ class PinnedCase:
     """`controls` fix a boundary before the case runs. `accident` is an error that no `raise` of the project made.
 
     `arcs` are the (file number, line, next line) steps that ran; `types` the classes of the case's variables.
+    `lacks` are each `key`, `attribute` or `path` that it looked for in vain. It has `loaded` these modules.
     """
 
     case: Scenario
@@ -94,6 +100,8 @@ class PinnedCase:
     variables: tuple[str, ...] = ()
     arcs: frozenset[tuple[int, int, int]] = frozenset()
     types: tuple[tuple[str, str, str], ...] = ()
+    lacks: tuple[tuple[str, str], ...] = ()
+    loaded: tuple[str, ...] = ()
 
     @property
     def misuse(self) -> bool:

@@ -43,6 +43,7 @@ def _describe(search: Search, pin: PinnedCase, kills: set[str], hangs: set[str])
         "arcs": sorted(arc[1:] for arc in search.own_arcs(pin)),
         "groups": pin.groups,
         "suspicion": _suspicion(pin),
+        "accident": pin.accident,
     }
 
 

@@ -1,8 +1,8 @@
 """`python -m _verifygate_witness.explorer JOB`: search for tests of some units of one module, under the guard.
 
 The job's targets each have a `name`, the `span` of their lines, the `entries` that lead to them, their `constants`,
-type `hints` and `mutants`, and the spans to `cover`. One line of JSON is written for each. A job with tests to
-`replay` runs only those.
+`hints` for each parameter with the `imports` that those need, `mutants`, and the spans to `cover`. One line of JSON is
+written for each. A job with tests to `replay` runs only those.
 """
 
 from __future__ import annotations
@@ -21,12 +21,16 @@ from typing import Any
 from . import forks
 from .cases import STANDARD_IMPORTS, Scenario
 from .choose import choose
+from .confine import confine
 from .examples import documented_cases
 from .guard import Guard
 from .hooks import arm
 from .mutants import LoadedProject
 from .observe import PASSED, Describer
 from .search import Search, observe_all
+
+_ZONES = ("/usr/share/zoneinfo", "/etc/localtime", "/etc/timezone")
+_TELLING_LENGTH = 6  # a shorter value of a variable may be in a result by chance
 
 
 def _load(job: dict[str, Any], observer: Describer, project: LoadedProject) -> dict[str, Any]:
@@ -81,6 +85,10 @@ def _explore(job: dict[str, Any], observer: Describer, project: LoadedProject) -
     cases = [case for case in shown if any(word in case.text for word in words)]
     cases += [Scenario(tuple(imports), tuple(steps)) for imports, steps in job["seeds"]]
     cases = _preload(list(dict.fromkeys(cases)), observer, project)
+    for target in job["targets"]:
+        wanted = [Scenario((line,), ()) for line in target["imports"]]
+        target["imports"] = [case.imports[0] for case in _preload(wanted, observer, project)]
+    observer.places += tuple(value for value in observer.guard.imported_values if len(value) >= _TELLING_LENGTH)
     project.index([job["file"]])
     observer.wanted = _lines(job["targets"])
     seeds = observe_all(observer, cases)
@@ -93,6 +101,7 @@ def _explore(job: dict[str, Any], observer: Describer, project: LoadedProject) -
         tests = choose(search, job["smallest"]) if job["smallest"] or not search.trips else []
         reason = search.reasons.most_common(1)[0][0] if search.reasons else ""
         facts = {"inputs": search.inputs, "tried": search.tried, "trips": search.trips, "declined": reason}
+        facts["stray"] = search.stray
         write({"name": target["name"], "tests": tests, "late": late, **facts})
 
 
@@ -112,8 +121,10 @@ def main() -> None:
     exec("\n".join(STANDARD_IMPORTS), {})
     warnings.simplefilter("ignore")
     guard = Guard(job["root"], job["allow"], lambda group, what, place: None)
-    guard.readable = tuple(os.path.join(os.path.realpath(path), "") for path in (sys.prefix, sys.base_prefix))
-    guard.fence = guard.root
+    libraries = (sys.prefix, sys.base_prefix, *(path for path in sys.path if path.endswith("-packages")))
+    guard.readable = tuple(os.path.join(os.path.realpath(path), "") for path in (*libraries, *_ZONES))
+    guard.fence, guard.at_import = guard.root, tuple(job["confined"])
+    confine(job["confined"])
     observer = Describer(guard, [job.get("file", "")], job["scratch"])
     unguarded = arm(guard)
     if unguarded:

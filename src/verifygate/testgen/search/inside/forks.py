@@ -6,6 +6,7 @@ import os
 import pickle
 import resource
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, Callable, TypeVar
 
@@ -14,6 +15,7 @@ R = TypeVar("R")
 
 CPU_SECONDS = 0.25
 PREPARE_CPU_SECONDS = 20.0
+_IMPORT_CPU_SECONDS = 3.0
 _TICK_SECONDS = 0.25
 _IDLE_TICKS = 3
 
@@ -26,9 +28,17 @@ class _Limits:
         self._usage = resource.getrusage(resource.RUSAGE_SELF)
         signal.signal(signal.SIGPROF, signal.SIG_DFL)  # which ends it even inside a loop written in C
         signal.signal(signal.SIGALRM, self._tick)
+        self._has_imported = False
+        sys.addaudithook(self._on_event)
+
+    def _on_event(self, event: str, arguments: object) -> None:
+        """Loading a module is not the call's own work, so a call that does gets more time, once."""
+        if event == "import" and not self._has_imported:
+            self._has_imported = True
+            signal.setitimer(signal.ITIMER_PROF, signal.getitimer(signal.ITIMER_PROF)[0] + _IMPORT_CPU_SECONDS)
 
     def start(self, cpu: float) -> None:
-        self._idle = 0
+        self._idle, self._has_imported = 0, False
         self._patience = max(_IDLE_TICKS, cpu / _TICK_SECONDS)
         signal.setitimer(signal.ITIMER_PROF, cpu)
         signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)

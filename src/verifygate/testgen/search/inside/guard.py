@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Callable
 
@@ -15,6 +15,7 @@ CASE_FILE = "<case>"
 # Far enough to change the year, month, weekday, hour, minute and second.
 CLOCK_SHIFT = 403 * 86400 + 13 * 3600 + 1237
 
+_LOOKS = ("os.stat", "os.lstat", "os.readlink", "os.access")
 _HERE = os.path.dirname(__file__)
 _IMPORTING = frozenset({"_find_and_load", "_find_spec", "exec_module", "invalidate_caches", "_recalculate"})
 # What these do is the business of the test runner or the interpreter, whoever called them.
@@ -31,6 +32,17 @@ _BOOKKEEPING = {
     RANDOMNESS: ("tempfile.",),
     ENVIRONMENT: ("tempfile.", "asyncio.coroutines."),
 }
+
+
+def _frames(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _is_importing(frame: FrameType) -> bool:
+    codes = (one.f_code for one in _frames(frame))
+    return any(code.co_filename.startswith("<frozen importlib") and code.co_name in _IMPORTING for code in codes)
 
 
 class Trip(BaseException):
@@ -53,6 +65,11 @@ class Guard:
         self.fence: str | None = None  # the one folder that may be written to
         self.readable: tuple[str, ...] = ()
         self.strayed = False
+        self.stray = ""  # the last path that led outside
+        self.at_import: tuple[str, ...] = ()  # if set, imports may use the allowable groups, and write in these
+        self.imported_values: set[str] = set()  # of the variables that imports have read
+        self.missing: set[str] = set()  # paths inside the fence that were looked for in vain
+        self.on_clock: Callable[[FrameType], None] = lambda frame: None
         self.touched: set[str] = set()
         self.variables: set[str] = set()
         self._main = threading.get_ident()
@@ -70,28 +87,41 @@ class Guard:
             place = self._blame(group, what, sys._getframe(1))
             if place is None:
                 return False
+            if self.at_import and group in ALLOWABLE and _is_importing(sys._getframe(1)):
+                self._keep_in(self.at_import, subjects if writes else ())
+                names = (name for name in subjects if group == ENVIRONMENT and isinstance(name, str))
+                self.imported_values.update(os.environ.get(name, "") for name in names)
+                return True
             if group not in self.allow:
                 self.report(group, what, place)
                 raise Trip(f"{group} is not allowed: {what} at {place}")
             self.touched.add(group)
             if group == ENVIRONMENT:
                 self.variables.update(name for name in subjects if isinstance(name, str))
+            elif group == CLOCK and what != "time.sleep":
+                self.on_clock(next(f for f in _frames(sys._getframe(1)) if not f.f_code.co_filename.startswith(_HERE)))
             elif what == "time.sleep" and self.fence and subjects != (0,):
                 self.strayed = True
                 raise OutOfBounds("sleep")
             elif group == FILESYSTEM and self.fence:
-                self._keep_in((self.fence,) if writes else (self.fence, self.root, *self.readable), subjects)
+                folders = (self.fence,) if writes else (self.fence, self.root, *self.readable)
+                self._keep_in(folders, subjects, above=what in _LOOKS, sought=not writes)
             return True
         finally:
             self._busy.on = False
 
-    def _keep_in(self, folders: tuple[str, ...], paths: tuple[object, ...]) -> None:
+    def _keep_in(
+        self, folders: tuple[str, ...], paths: tuple[object, ...], above: bool = False, sought: bool = False
+    ) -> None:
+        """With `above`, the folders that lead to these are allowed too."""
         for path in paths:
             if isinstance(path, (str, bytes, os.PathLike)):
                 real = os.path.join(os.path.realpath(os.fsdecode(path)), "")
-                if not real.startswith(folders):
-                    self.strayed = True
+                if not real.startswith(folders) and not (above and any(one.startswith(real) for one in folders)):
+                    self.strayed, self.stray = True, real[:-1]
                     raise OutOfBounds(real)
+                if sought and real.startswith(folders[0]) and not os.path.exists(real[:-1]):
+                    self.missing.add(real[len(folders[0]) : -1])
 
     def _blame(self, group: str, what: str, frame: FrameType | None) -> str | None:
         """The project's line that asked for this, or None where the project did not."""

@@ -83,7 +83,7 @@ def _checked(guard: Guard, group: str, what: str, real: Any) -> _StandIn:
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if not (group == FILESYSTEM and args and isinstance(args[0], int)):  # a descriptor is open already
-            guard.check(group, what, args[:1] if writes or group == CLOCK else (), writes)
+            guard.check(group, what, args[:1] if group in (FILESYSTEM, CLOCK) else (), writes)
         return real(*args, **kwargs)
 
     return _StandIn(real, call)

@@ -21,8 +21,10 @@ _BRACKETS: dict[type, str] = {
 _REBUILT_BY_REPR = {"datetime": "", "decimal": "decimal.", "fractions": "fractions.", "uuid": "uuid."}
 
 
-def _render(value: Any, other: Callable[[Any], str | None], depth: int = 0) -> str | None:
+def _render(value: Any, other: Callable[[Any], str | None], depth: int = 0, scratch: str = "") -> str | None:
     kind = type(value)
+    if kind is str and scratch and scratch in value and len(value) <= MAX_LENGTH:
+        return "f" + repr(value.replace("{", "{{").replace("}", "}}").replace(scratch, "{tmp_path}"))
     if kind is int:
         return repr(value) if value.bit_length() < 3 * MAX_LENGTH else None
     if value is None or kind is bool or (kind is float and math.isfinite(value)):
@@ -37,7 +39,7 @@ def _render(value: Any, other: Callable[[Any], str | None], depth: int = 0) -> s
         return repr(value)
     parts: list[str] = []
     for item in [part for pair in value.items() for part in pair] if kind is dict else value:
-        part = _render(item, other, depth + 1)
+        part = _render(item, other, depth + 1, scratch)
         if part is None or sum(map(len, parts)) > MAX_LENGTH:
             return None
         parts.append(part)
@@ -48,9 +50,9 @@ def _render(value: Any, other: Callable[[Any], str | None], depth: int = 0) -> s
     return _BRACKETS[kind].format(", ".join(parts) + ("," if kind is tuple and len(parts) == 1 else ""))
 
 
-def literal(value: Any, places: tuple[str, ...] = ()) -> str | None:
-    """An expected value. It may hold no address, and none of `places`, the folders of this run."""
-    text = _render(value, lambda other: None)
+def literal(value: Any, places: tuple[str, ...] = (), scratch: str = "") -> str | None:
+    """An expected value, with `tmp_path` for `scratch`. It may hold no address, and none of this run's `places`."""
+    text = _render(value, lambda other: None, scratch=scratch)
     if text is None or _ADDRESS.search(text) or any(place in text for place in places):
         return None
     return text

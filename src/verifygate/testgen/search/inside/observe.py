@@ -10,6 +10,7 @@ import itertools
 import os
 import pathlib
 import random
+import re
 import shutil
 import sys
 import textwrap
@@ -23,23 +24,31 @@ from typing import Any
 
 import pytest
 
-from .cases import FIXTURES, PinnedCase, Scenario, function, is_expression, needed
+from . import clocks
+from .cases import FIXTURES, PinnedCase, Scenario, function, is_expression, needed, typing
 from .guard import CASE_FILE, CLOCK, CLOCK_SHIFT, ENVIRONMENT, FILESYSTEM, RANDOMNESS, Guard
 from .literals import reference
 from .views import Viewer
 
 PASSED, TRIPPED, WARNED = 0, -1, -2
 _TAKE = 12
+_STRAYS = "it reaches for a file outside its folder"
+_USER = "user"
+# Without these, Python asks the system who the user is.
+_SET = {"HOME": "str(tmp_path)", "USER": repr(_USER), "LOGNAME": repr(_USER)}
 _ENDLESS = 100
+_MOST_FILES = 4
 
 
 @dataclass(frozen=True)
 class Declined:
-    """Why a case gives no test. For a trip, `group` says which."""
+    """Why a case gives no test. For a trip, `group` says which. `stray` is a path outside its folder."""
 
     reason: str
     group: str = ""
     arcs: frozenset[tuple[int, int, int]] = frozenset()
+    stray: str = ""
+    loaded: tuple[str, ...] = ()
 
 
 @lru_cache(maxsize=8192)
@@ -79,12 +88,35 @@ class _CommandLine(list[str]):
         return super().__getitem__(index)
 
 
+class _Keyboard(io.StringIO):
+    """Under pytest nothing can be read here, so a case that tries must bring its own answers."""
+
+    def __init__(self, wanted: dict[str, None]) -> None:
+        super().__init__()
+        self._wanted = wanted
+
+    def readline(self, size: Any = -1, /) -> str:  # type: ignore[override]
+        self._wanted[typing("")] = None
+        raise EOFError
+
+    read = readline
+
+
 class Describer:
     def __init__(self, guard: Guard, files: list[str], scratch: str) -> None:
         self.guard = guard
         self.files = {path: number for number, path in enumerate(files)}
         self.scratch = scratch
-        self.places = (guard.root.rstrip(os.sep), os.path.dirname(scratch), sys.prefix + os.sep + "lib")
+        self.places: tuple[str, ...] = (
+            guard.root.rstrip(os.sep),
+            os.path.dirname(scratch),
+            sys.prefix + os.sep + "lib",
+        )
+        self._stops: dict[str, None] = {}  # statements that control what this case has been seen to read
+        self._keyboard = _Keyboard(self._stops)
+        guard.on_clock = lambda frame: self._stops.update(
+            dict.fromkeys(clocks.stopping(frame) if guard.owns(frame.f_code.co_filename) else ())
+        )
         self.wanted: set[int] | None = None  # a case that runs none of these lines is not looked at closely
         self.trips: list[tuple[str, str]] = []
         self._arcs: set[tuple[int, int, int]] = set()
@@ -93,7 +125,8 @@ class Describer:
     def enter(self) -> None:
         """Make this child the place that a controlled boundary promises: no variables, an empty folder."""
         os.environ.clear()
-        sys.stdin = io.StringIO()
+        os.environ.update(HOME=self.scratch, USER=_USER, LOGNAME=_USER)
+        sys.stdin = self._keyboard
         sys.argv = _CommandLine(self.guard)
         self._empty_scratch()
         self.guard.fence = os.path.join(self.scratch, "")
@@ -109,7 +142,9 @@ class Describer:
         self.trips.clear()
         self.guard.touched.clear()
         self.guard.variables.clear()
-        self.guard.strayed = False
+        self.guard.missing.clear()
+        self._stops.clear()
+        self.guard.strayed, self.guard.stray = False, ""
         patch = pytest.MonkeyPatch()
         fixtures = dict(zip(FIXTURES, (pathlib.Path(self.scratch), patch)))
         try:
@@ -151,8 +186,13 @@ class Describer:
         return step
 
     def observe(self, case: Scenario) -> PinnedCase | Declined:
+        before = set(sys.modules)
+        seen = self._observe(case)
+        return replace(seen, loaded=tuple(name for name in sys.modules if name not in before))
+
+    def _observe(self, case: Scenario) -> PinnedCase | Declined:
         seen: Scenario | PinnedCase | Declined = case
-        for _ in range(4):
+        for _ in range(5):
             if not isinstance(seen, Scenario):
                 break
             self._arcs = set()
@@ -163,7 +203,8 @@ class Describer:
             if self.trips:
                 return Declined(self.trips[0][1], self.trips[0][0], frozenset(self._arcs))
             if self.guard.strayed:
-                return Declined("it sleeps, reads the command line, or reaches for a file outside its folder")
+                stray = self.guard.stray
+                return Declined(_STRAYS if stray else "it sleeps, or reads the command line", stray=stray)
         if not isinstance(seen, PinnedCase):
             return seen if isinstance(seen, Declined) else Declined("its result has no literal")
         if not seen.checks and not seen.raises:
@@ -194,6 +235,8 @@ class Describer:
                     step = _failed_step(error, statements)
                     shorter = replace(case, steps=case.steps[: step + 1], documented="")
                     return shorter if 0 <= step < len(setup) else Declined("")
+                if not self._stops.keys() <= {*setup}:
+                    return replace(case, steps=(*self._stops, *case.steps), documented="")
                 if valued and watch.error is None:
                     consumed = _consuming(act, variables["result"])
                     if consumed != act:
@@ -205,12 +248,13 @@ class Describer:
     def _pin(
         self, case: Scenario, watch: _Watch, names: dict[str, Any], variables: dict[str, Any]
     ) -> PinnedCase | Declined:
-        own = {n: v for n, v in variables.items() if n not in FIXTURES and n[0] != "_"}
+        own = {n: v for n, v in variables.items() if n not in FIXTURES and not n.startswith(("_", clocks.PREFIX))}
         types = tuple((name, *self._class_of(value)) for name, value in own.items())
         if self.wanted is not None and not any(line in self.wanted for _, _, line in self._arcs):
             return PinnedCase(case, types=types)
         imports = set(case.imports)
-        viewer = Viewer({**names, **variables}, self.places)
+        viewer = Viewer({**names, **variables, "tmp_path": pathlib.Path(self.scratch)}, self.places, self.scratch)
+        lacks = (*_lacks(watch.error), *(("path", path) for path in sorted(self.guard.missing)[:_MOST_FILES]))
         raises = accident = warns = ""
         if watch.error is not None:
             if isinstance(watch.error, (MemoryError, RecursionError, ImportError)):
@@ -244,12 +288,16 @@ class Describer:
             if not (name == "result" and is_expression(case.steps[-1])) and not inspect.isroutine(value):
                 viewer.view(name)
         groups = tuple(sorted(self.guard.touched))
-        for name in sorted(os.listdir())[:4] if FILESYSTEM in groups else ():
-            viewer.exact(f"pathlib.Path({name!r}).read_text(encoding='utf-8')")
+        made = sorted(pathlib.Path(self.scratch).rglob("*")) if FILESYSTEM in groups else []
+        for file in [one for one in made if one.is_file()][:_MOST_FILES]:
+            viewer.exact(f"(tmp_path / {str(file.relative_to(self.scratch))!r}).read_text(encoding='utf-8')")
+        if FILESYSTEM in groups:
+            viewer.exact("sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob('*'))")
         if not viewer.checks and not raises:
             return Declined("its result has no literal", arcs=frozenset(self._arcs))
         environment = tuple(sorted(self.guard.variables))
-        controls = [f"monkeypatch.delenv({name!r}, raising=False)" for name in environment]
+        controls = [f"monkeypatch.delenv({name!r}, raising=False)" for name in environment if name not in _SET]
+        controls += [f"monkeypatch.setenv({name!r}, {_SET[name]})" for name in environment if name in _SET]
         controls += ["monkeypatch.chdir(tmp_path)"] * (FILESYSTEM in groups)
         controls += ["random.seed(0)"] * (RANDOMNESS in groups)
         return PinnedCase(
@@ -260,12 +308,13 @@ class Describer:
             quiet=not warns,
             controls=tuple(controls),
             accident=accident,
-            suspicious=accident not in ("", "TypeError") and _is_suspicious(watch.error),
+            suspicious=accident not in ("", "TypeError") and _is_suspicious(watch.error, case),
             contradicts=not groups and _contradicts(case.documented, variables, watch),
             groups=groups,
             variables=environment,
             arcs=frozenset(self._arcs),
             types=types,
+            lacks=lacks,
         )
 
     def _class_of(self, value: Any) -> tuple[str, str]:
@@ -282,6 +331,15 @@ class Describer:
         return bool(trace.tb_frame.f_code.co_code[trace.tb_lasti] == dis.opmap["RAISE_VARARGS"])
 
 
+def _lacks(error: BaseException | None) -> Iterator[tuple[str, str]]:
+    if isinstance(error, KeyError) and error.args and isinstance(error.args[0], str):
+        yield "key", error.args[0]
+    elif isinstance(error, AttributeError) and (
+        found := re.search(r"Namespace' object has no attribute '(\w+)'", str(error))
+    ):
+        yield "attribute", found[1]
+
+
 def _innermost(error: Any) -> Any:
     trace = error.__traceback__
     while trace.tb_next:
@@ -289,9 +347,9 @@ def _innermost(error: Any) -> Any:
     return trace
 
 
-def _is_suspicious(error: BaseException | None) -> bool:
-    """A failed look-up is how an operator says no; elsewhere it suggests a check that somebody forgot."""
-    if isinstance(error, LookupError):
+def _is_suspicious(error: BaseException | None, case: Scenario) -> bool:
+    """A failed look-up suggests a check that somebody forgot, unless an operator says no, or we made the table up."""
+    if isinstance(error, LookupError) and "{" not in case.text and "Namespace(" not in case.text:
         return not any(frame.f_code.co_name.endswith("item__") for frame, _ in traceback.walk_tb(error.__traceback__))
     return isinstance(error, (ZeroDivisionError, NameError))
 

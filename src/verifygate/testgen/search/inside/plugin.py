@@ -13,6 +13,7 @@ from typing import Any
 
 import pytest
 
+from .confine import confine
 from .guard import Guard
 from .hooks import arm
 
@@ -33,6 +34,9 @@ def _trip(group: str, what: str, place: str) -> None:
 _guard = Guard(_JOB["root"], _JOB["allow"], _trip)
 if _JOB["guarded"]:
     _log("armed", unguarded=arm(_guard))
+if _JOB["confined"]:
+    confine(_JOB["confined"])
+    _guard.at_import = tuple(_JOB["confined"])
 
 
 @pytest.hookimpl(tryfirst=True)

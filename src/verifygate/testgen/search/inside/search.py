@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import random
 import re
 import time
@@ -12,7 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from . import forks
-from .calls import Calls
+from .calls import Calls, Known
 from .cases import PinnedCase, Scenario
 from .mutants import LoadedProject
 from .observe import PASSED, TRIPPED, WARNED, Declined, Describer, compiled
@@ -29,8 +30,15 @@ _SHRINK_WIDTH = 150
 
 
 def observe_all(observer: Describer, cases: Sequence[Scenario]) -> list[PinnedCase | Declined]:
+    """The libraries that they load late are loaded here afterwards, or each child would spend its time on them."""
     found = forks.each(observer.observe, cases, observer.enter, deaths=4 + len(cases) // 40)
-    return [seen or Declined("the call did not end in time") for seen in found]
+    observed = [seen or Declined("the call did not end in time") for seen in found]
+    for name in dict.fromkeys(name for seen in observed if not getattr(seen, "group", "") for name in seen.loaded):
+        with contextlib.suppress(BaseException):
+            if not observer.guard.owns(getattr(importlib.util.find_spec(name), "origin", None) or ""):
+                importlib.import_module(name)
+    observer.trips.clear()
+    return observed
 
 
 class Search:
@@ -44,7 +52,10 @@ class Search:
         self.number = observer.files[target["file"]]
         self.mutants: dict[str, dict[str, Any]] = {mutant["id"]: mutant for mutant in target["mutants"]}
         self.chance = random.Random(target["name"])
-        calls = Calls(Values(self.chance, target["constants"], target["hints"]), observer.guard)
+        calls = Calls(
+            Values(self.chance, target["constants"], target["hints"]), observer.guard, Known(**target["known"])
+        )
+        calls.values.imports.update(target["imports"])
         entries = [tuple(entry) for entry in target["entries"]]
         self.variations = Variations(calls, entries, target["attributes"], observer.guard.allow)
         self.killers: dict[str, tuple[PinnedCase, int]] = {}
@@ -52,6 +63,7 @@ class Search:
         self.inputs = 0
         self.reasons: Counter[str] = Counter()
         self.trips: dict[str, str] = {}
+        self.stray = ""
         self.by_arc: dict[tuple[int, int, int], PinnedCase] = {}
         self.suspects: dict[str, PinnedCase] = {}
         spans = filter(None, (target["span"], *target["cover"]))
@@ -140,6 +152,7 @@ class Search:
                 self.trips.setdefault(seen.group, seen.reason)
             elif isinstance(seen, Declined) and seen.reason and (counted or reached):
                 self.reasons[seen.reason] += 1
+                self.stray = self.stray or seen.stray
         pins.sort(key=lambda pin: pin.cost)
         for pin in pins:
             self._note(pin)
@@ -149,12 +162,17 @@ class Search:
     def _note(self, pin: PinnedCase) -> None:
         own = self.own_arcs(pin)
         for arc in own:
-            if not pin.misuse and (arc not in self.by_arc or pin.cost < self.by_arc[arc].cost):
+            if not (pin.misuse if self.target["misuse"] else pin.accident) and (
+                arc not in self.by_arc or pin.cost < self.by_arc[arc].cost
+            ):
                 self.by_arc[arc] = pin
         oddity = pin.case.text if pin.contradicts else pin.accident if pin.suspicious and not pin.case.strain else ""
         if oddity and (oddity not in self.suspects or pin.cost < self.suspects[oddity].cost):
             self.suspects[oddity] = pin
-        features = {(pin.misuse, feature) for feature in (*pin.arcs, pin.raises, *[frozenset(own)] * (not pin.misuse))}
+        features = {
+            (pin.misuse, feature)
+            for feature in (*pin.arcs, pin.raises, *pin.lacks[:1], *[frozenset(own)] * (not pin.misuse))
+        }
         if not features <= self._features:
             self._features |= features
             self._parents.append(pin)
@@ -164,7 +182,8 @@ class Search:
     def _hunt(self, key: str, pins: list[PinnedCase]) -> None:
         span = self.mutants[key]["reach"]
         lenient = self.target["misuse"] and key not in self.killers
-        reaching = [pin for pin in pins if self.reaches(pin, span) and (lenient or not pin.misuse)]
+        sound = (pin for pin in pins if lenient or not (pin.misuse if self.target["misuse"] else pin.accident))
+        reaching = [pin for pin in sound if self.reaches(pin, span)]
         if not reaching or time.monotonic() > self.deadline:
             return
         near = self._near.setdefault(key, [])

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from . import clocks
 from .cases import Scenario, needed
 
 _LISTS = ("body", "decorator_list", "keywords", "args", "elts", "orelse")
@@ -65,6 +66,8 @@ def smaller(case: Scenario) -> list[Scenario]:
     found = [steps[:at] + steps[at + width :] for width in (8, 4, 2, 1) for at in range(0, last - width + 1, width)]
     found += [steps[:end] for end in range(1, len(steps))]
     for at, step in enumerate(steps):
+        if clocks.PREFIX in step or "'sys.stdin'" in step:
+            continue
         found += _inlined(steps, at)
         try:
             found += [(*steps[:at], text, *steps[at + 1 :]) for text in _smaller_steps(step)]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import enum
 import inspect
+import json
 import random
 import re
 import string
@@ -34,6 +36,7 @@ _BY_KIND = {
     "date": ["datetime.date(2020, 2, 29)", "datetime.date(2019, 1, 1)"],
     "timedelta": [f"datetime.timedelta({part})" for part in ("0", "seconds=90", "days=2", "hours=-5", "days=400")],
     "decimal": ["decimal.Decimal('0')", "decimal.Decimal('1.50')", "decimal.Decimal('-19.995')"],
+    "moment": ["'2020-01-02'", "'2019-12-31 10:30'", "'10:30'", "'yesterday'", "'March 5'", "'2019'", "'2020-02-30'"],
     "path": ["'input.txt'", "'output.txt'", "pathlib.Path('input.txt')"],
 }
 _BY_KIND["float"].append("float('nan')")
@@ -56,6 +59,7 @@ _NAME_WORDS = {
     "dict": "mapping config options kwargs settings record obj data",
     "bool": "strict reverse flag enabled is has",
     "path": "path file filename filepath",
+    "moment": "date time when since until",
 }
 
 
@@ -102,6 +106,28 @@ class Values:
                 return "[" + ", ".join(self.of_kind(inner) for _ in range(pick((1, 2, 3)))) + "]"
         return pick(_BY_KIND[kind])
 
+    def named(self, name: str) -> str:
+        """For a key or an attribute."""
+        known = self.hints.get(name)
+        return (
+            self.chance.choice(known)
+            if known
+            else self.of_kind(self.chance.choice(("str", "str", "bool", "int", "dict")))
+        )
+
+    def content(self) -> str:
+        """Of a file: text, JSON (which is YAML too), or sections."""
+        pick = self.chance.choice
+        tables = [text for texts in self.hints.values() for text in texts if text.startswith("{")]
+        words = [word for word in self.strings if word.replace("-", "_").isidentifier()] or ["name"]
+        with contextlib.suppress(ValueError, TypeError, SyntaxError):
+            if self.chance.random() < 0.5:
+                return json.dumps(
+                    ast.literal_eval(pick([*tables, *(self.of_kind("dict") for _ in range(1 + len(tables)))]))
+                )
+        options = "".join(f"{word} = {pick(words)}\n" for word in self.chance.sample(words, min(len(words), 3)))
+        return pick((f"[{pick(words)}]\n{options}", ast.literal_eval(self.of_kind("str"))))
+
     def anything(self) -> str:
         self.strained = True
         return self.of_kind(self.chance.choice([*_BY_KIND, "int", "int", "str", "str", "list", "list", "None"]))
@@ -116,6 +142,8 @@ class Values:
         if not kinds:
             of_default = type(parameter.default).__name__
             kinds = [of_default] if of_default in _BY_KIND else named + ["nested"] * ("list" in named)
+        elif "str" in kinds:
+            kinds += [kind for kind in named if kind in ("path", "moment")] * 2
         elif "path" in named:
             kinds.append("path")
         options = [pool for pool in (self.hints.get(parameter.name), self.seen.get(parameter.name)) if pool] * 2

@@ -6,16 +6,19 @@ import ast
 import builtins
 import contextlib
 import inspect
+import pathlib
 import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
+from . import clocks
 from .calls import Calls, Parameter, find, method_parameters, parameters, variable_for
-from .cases import STANDARD, PinnedCase, Scenario, bound_name, is_expression, needed
+from .cases import STANDARD, PinnedCase, Scenario, bound_name, is_expression, needed, typing
 from .values import parse
 
 MAX_STEPS = 40
+_ANSWERS = ("y", "n", "1", "2", "abc", "")
 _NAMEABLE = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 
 
@@ -109,10 +112,7 @@ class Variations:
         self.values.strained = False
         steps = self.calls.steps(*self.chance.choice(self.entries)) if self.entries else []
         if "filesystem" in self.allow and "input.txt" in "".join(steps) and self.chance.random() < 0.8:
-            content = self.chance.choice(
-                (self.values.of_kind("str"), repr(self.values.of_kind("dict").replace("'", '"')))
-            )
-            steps.insert(0, f"pathlib.Path('input.txt').write_text({content}, encoding='utf-8')")
+            steps[:0] = self._making(pathlib.PurePosixPath("input.txt"))
         return self._case(steps, (), 0)
 
     def vary(self, pin: PinnedCase) -> Scenario | None:
@@ -121,16 +121,52 @@ class Variations:
         if pin.variables and self.chance.random() < 0.2:
             value = self.chance.choice((self.values.of_kind("str"), repr(self.values.of_kind("int"))))
             draft.steps.insert(0, f"monkeypatch.setenv({self.chance.choice(pin.variables)!r}, {value})")
+        asks = [at for at, step in enumerate(draft.steps) if "'sys.stdin'" in step]
+        if asks and self.chance.random() < 0.3:
+            draft.steps[asks[0]] = typing(
+                "".join(f"{self.chance.choice(_ANSWERS)}\n" for _ in range(self.chance.randint(1, 3)))
+            )
+        if pin.lacks and self.chance.random() < 0.5:
+            self._provide(draft, *self.chance.choice(pin.lacks))
+            return self._case(draft.steps, pin.case.imports, pin.case.strain)
         for _ in range(self.chance.choice((1, 1, 1, 2, 2, 3))):
             if self.chance.random() < 0.2 and self._restep(draft):
                 continue
             last = len(draft.steps) - 1
             at = last if self.chance.random() < 0.4 else self.chance.randint(0, last)
+            if clocks.PREFIX in draft.steps[at] or at in asks:
+                continue
             with contextlib.suppress(SyntaxError, ValueError, OverflowError):
                 tree = ast.parse(draft.steps[at])
                 self._edit(tree, draft)
                 draft.steps[at] = ast.unparse(tree)
         return self._case(draft.steps, pin.case.imports, pin.case.strain)
+
+    def _provide(self, draft: _Draft, kind: str, name: str) -> None:
+        """Give a case what it has looked for."""
+        if kind == "path":
+            draft.steps[:0] = self._making(pathlib.PurePosixPath(name))
+            return
+        value, trees = parse(self.values.named(name)), [ast.parse(step) for step in draft.steps]
+        nodes = [node for tree in trees for node in ast.walk(tree)]
+        tables = [node for node in nodes if isinstance(node, ast.Dict) and kind == "key"]
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
+        open_ended = [c for c in calls if any(p.kind is Parameter.VAR_KEYWORD for p in draft.signature(c)[1])]
+        spaces = [call for call in calls if ast.unparse(call.func).endswith("Namespace")]
+        holders: list[Any] = [*tables, *open_ended * name.isidentifier()] if kind == "key" else spaces
+        if holders and isinstance(holder := self.chance.choice(holders), ast.Dict):
+            holder.keys.append(ast.Constant(name))
+            holder.values.append(value)
+        elif holders and name not in (word.arg for word in holder.keywords):
+            holder.keywords.append(ast.keyword(name, value))
+        draft.steps[:] = map(ast.unparse, trees)
+
+    def _making(self, path: pathlib.PurePosixPath) -> list[str]:
+        """Statements that make it a folder, or a file with some content."""
+        if self.chance.random() < (0.1 if path.suffix else 0.6):
+            return [f"(tmp_path / {str(path)!r}).mkdir(parents=True, exist_ok=True)"]
+        folder = [f"(tmp_path / {str(path.parent)!r}).mkdir(parents=True, exist_ok=True)"] * bool(path.parent.name)
+        return [*folder, f"(tmp_path / {str(path)!r}).write_text({self.values.content()!r}, encoding='utf-8')"]
 
     def edges(self, pin: PinnedCase) -> Iterator[Scenario | None]:
         """Each number of the last step, set to each of the code's own and to its neighbours. Not left to chance."""
@@ -155,6 +191,7 @@ class Variations:
         return None
 
     def _case(self, steps: list[str], imports: tuple[str, ...], strain: int) -> Scenario | None:
+        steps, self.calls.before = [*self.calls.before, *steps] if steps else [], []
         if not 0 < len(steps) <= MAX_STEPS:
             return None
         taken = {bound_name(line) for line in imports if not line.startswith("import ") or " as " in line}

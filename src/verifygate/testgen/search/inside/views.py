@@ -9,10 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence, Set, Sized
 from typing import Any
 
 from .cases import Expectation
-from .literals import literal, source
+from .literals import MAX_LENGTH, literal, source
 
 MAX_CHECKS = 80
 _WIDTH = 4
+_MOST_LINES = 40
 _STABLE_REPR = ("datetime", "decimal", "fractions", "uuid", "pathlib", "collections")
 
 
@@ -27,9 +28,9 @@ def public_attributes(value: Any) -> list[str]:
 class Viewer:
     """Evaluates each expression as the test will, in the same order, since looking can change things."""
 
-    def __init__(self, names: dict[str, Any], places: tuple[str, ...]) -> None:
+    def __init__(self, names: dict[str, Any], places: tuple[str, ...], scratch: str = "") -> None:
         self.names = names
-        self.places = places
+        self.places, self.scratch = places, scratch
         self.checks: list[Expectation] = []
         self._seen: dict[int, Any] = {}
 
@@ -40,7 +41,7 @@ class Viewer:
             return False
 
     def _equals(self, expression: str, value: Any) -> bool:
-        expected = literal(value, self.places)
+        expected = literal(value, self.places, self.scratch)
         if expected is not None:
             self.checks.append(Expectation(expression, expected))
         return expected is not None
@@ -62,6 +63,10 @@ class Viewer:
             if depth > 1:
                 self.exact(f"{expression}.__name__")
             return
+        if kind is str and depth > 1 and len(value) > MAX_LENGTH and "\n" in value:
+            self.exact(f"len({expression}.splitlines())")
+            for number in range(min(len(value.splitlines()), _MOST_LINES)):
+                self.exact(f"{expression}.splitlines()[{number}]")
         if kind in (str, bytes, int, set, frozenset):
             return
         if isinstance(value, Iterator) and not hasattr(value, "getvalue"):
