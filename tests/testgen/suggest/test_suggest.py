@@ -159,3 +159,9 @@ def test_should_only_show_the_test_when_write_is_not_given(repo):
 def test_should_suggest_nothing_when_the_suite_is_red(repo):
     run = small(repo, False).run("suggest", "base", "--write")
     assert (run.exit, "The suite is red" in run.stderr, repo.git("status", "--porcelain")) == (3, True, "")
+
+
+def test_should_still_suggest_when_a_test_fails_on_the_parent_too(repo):
+    repo.write({"test_old.py": "def test_old():\n    assert 1 == 2\n"})
+    run = small(repo, True).run("suggest", "base", "--inputs", "60")
+    assert (run.exit, "adult(18) is True" in run.stdout) == (0, True)

@@ -53,7 +53,7 @@ def command(
     checked = run_gate(options)
     if checked.interrupted:
         raise click.Abort
-    if checked.suite.failed or checked.suite.failures:
+    if checked.suite.newly_failed:
         raise VerifygateError(
             "The suite is red, so no test can be proved.",
             "Mend it first; `verifygate check` names the failures.",
