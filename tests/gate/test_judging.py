@@ -304,3 +304,13 @@ def test_should_ask_for_missing_rows_once_when_several_items_want_them():
 
     assert [item(report, name) for name in ("ledger", "error-contracts")] == [("fail", True)] * 2
     assert sum("each missing row" in line for line in screen(report)) == 1
+
+
+@pytest.mark.parametrize(("later", "gaps"), [(UNREACHED, 1), (SURVIVED, 2)])
+def test_should_make_one_gap_of_an_arm_not_taken_and_the_next_if_only_when_no_test_gets_there(later, gaps):
+    mutants = (mutant("m1", 2, KILLED), mutant("m2", 3, KILLED), mutant("m3", 6, later))
+    taken = row("r1", 2, "m1", "m2", tests=("t",), label="if a: true arm")
+    rest = row("r3", 6, "m3", tests=("t",) * (later is SURVIVED), label="if b: true arm")
+    assert (
+        len(untested(judged(mutants=mutants, rows=(taken, row("r2", 2, "m1", label="if a: false arm"), rest)))) == gaps
+    )

@@ -233,3 +233,28 @@ def test_should_count_only_the_new_row_and_give_a_reader_no_credit_when_a_fix_do
     assert (run.item("red-green"), run.parent("include the bound")) == ("fail", {"skipped"})
     assert ("survived" in run.statuses(">= 100"), {one["line"] for one in run.report["mutants"]}) == (True, {1})
     assert (len(run.found("reads-source")), len(run.found("exemption-added"))) == (1, 2)
+
+
+TAG = """
+    const TAG = /^v(\\.\\d+)$/;
+
+    exports.minor = (tag) => {
+      const [, digits] = TAG.exec(tag);
+      exports.seen = tag;
+      return Number(digits.replace(".", ""));
+    };
+
+    exports.label = (name) => name;
+"""
+
+
+def test_should_block_only_for_the_untested_hunk_when_another_only_tidies_up_after_the_fix(repo):
+    support.require("node")
+    test = 'const t = require("node:test"), assert = require("assert"), { minor, label } = require("./tag.js");\n'
+    test += 't("reads the minor", () => assert.deepEqual([minor("v.7"), label("a")], [7, "a"]));\n'
+    mended = TAG.replace("(\\.\\d+)", "\\.(\\d+)").replace('.replace(".", "")', "").replace("=> name", "=> name.trim()")
+    base = {"package.json": package("node --test"), "tag.js": TAG, "tag.test.js": test}
+    run = repo.change(base, {"tag.js": mended}).check("--only", "mutation", "--fix")
+
+    undone = {one["line"]: one["status"] for one in run.report["mutants"] if one["operator"] == "undo-hunk"}
+    assert (undone, "tag.js:6 only follows from the others" in run.output) == ({1: "killed", 9: "survived"}, True)

@@ -142,8 +142,13 @@ def _falling_through(report: Report, rows: Sequence[Row], mutants: Sequence[Muta
     loose: dict[tuple[str, str], list[Mutant]] = defaultdict(list)
     for mutant in (one for one in mutants if one.status is MutantStatus.NO_COVERAGE and one.id not in in_an_arm):
         loose[mutant.path, mutant.unit].append(mutant)
-    for row in (row for row in rows if row.label.endswith(": false") and not row.tests):
+    for row in (row for row in rows if row.label.endswith((": false", ": false arm")) and not row.tests):
         yield [row.id, *(one.id for one in loose[row.path, row.unit] if one.line > row.line)]
+        own = [one for one in report.mutants if (one.path, one.unit) == (row.path, row.unit)]
+        arms = {name for arm in report.ledger if (arm.path, arm.line) == (row.path, row.line) for name in arm.mutants}
+        end = max((one.end_line for one in own if one.id in arms), default=row.line)
+        if all(one.status is MutantStatus.NO_COVERAGE for one in own if one.line > end):  # the rest waits on it
+            yield [row.id, *[one.id for one in own if one.line > end][:1]]
 
 
 def _never_run(report: Report) -> Iterator[list[str]]:

@@ -31,10 +31,11 @@ from verifygate.languages.syntax.tool import Start, Tool, Unavailable
 from verifygate.languages.syntax.tool_cache import ToolCache
 from verifygate.languages.unjudged import cannot_judge, doubting_old_debt
 from verifygate.model.change import FileChange
-from verifygate.model.evidence import Evidence, Gap, Mutant, Outcome, Row, RowKind, Unmutated, combine
+from verifygate.model.evidence import Evidence, Gap, Mutant, MutantStatus, Outcome, Row, RowKind, Unmutated, combine
 from verifygate.model.ids import IdMaker, digest
 from verifygate.model.options import Step
 
+_MOST_HUNKS_TRIED = 8
 _NODE_LOCKS = ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
 
 
@@ -249,7 +250,7 @@ class SyntaxAdapter(Adapter):
     def inspect(self, pool: Pool, baseline: Baseline, evidence: Evidence) -> Evidence:
         # An old row is replayed all the same, and is shown if it is red.
         shown = (one for one in evidence.replays if one.test not in self._old_rows or one.parent is not Outcome.PASSED)
-        evidence = replace(evidence, replays=tuple(shown))
+        evidence = self._without_following_hunks(pool, replace(evidence, replays=tuple(shown)))
         if Step.CHECKLIST not in self._steps or self._tests.baseline.broken:
             return evidence
         readers = [name for name, result in baseline.results.items() if result.reads_source]
@@ -261,6 +262,25 @@ class SyntaxAdapter(Adapter):
             read_quality(self._tests, evidence.rows, self._tool.decides),
         )
         return functools.reduce(combine, more, evidence)
+
+    def _without_following_hunks(self, pool: Pool, evidence: Evidence) -> Evidence:
+        """A hunk that breaks the parent by itself, and that can be undone today, only tidies up after another."""
+        undone = {one.mutant.id: one for one in self._spliced if one.alone is not None}
+        paths, runner = {changed.file.path: changed.file.old_path for changed in self._files}, pool.runner
+        if len(undone) < 2 or not isinstance(runner, CommandRunner):
+            return evidence
+        following = {}
+        survivors = [one for one in evidence.mutants if one.id in undone and one.status is MutantStatus.SURVIVED]
+        for mutant in survivors[:_MOST_HUNKS_TRIED]:
+            if not pool.budget.is_spent:
+                following[mutant] = runner.fails_on_the_parent(paths[mutant.path], undone[mutant.id].alone or b"")
+        notes = (
+            f"The hunk at {one.path}:{one.line} only follows from the others: without them it fails {test}."
+            for one, test in following.items()
+            if test
+        )
+        mutants = tuple(one for one in evidence.mutants if not following.get(one))
+        return replace(evidence, mutants=mutants, notes=(*evidence.notes, *notes))
 
     def digest(self, test: str, dependence: Dependence | None) -> str:
         """Stored waivers hold the digests of these very words."""

@@ -37,6 +37,7 @@ from verifygate.languages.syntax.runs import Runs
 from verifygate.languages.syntax.switch import UNEDITED, Switch
 from verifygate.languages.syntax.tool import Tool, Unavailable
 from verifygate.languages.syntax.tool_run import Chosen, ToolCase, ToolRun
+from verifygate.model.evidence import Outcome
 from verifygate.model.options import Step
 
 
@@ -98,6 +99,16 @@ class CommandRunner:
             if isinstance(request.edit, Mutation) and request.stop_at_failure:
                 return self._ended(runs, request, runs.to_a_failure(overlay, cases))
             return self._ended(runs, request, runs.of_cases(request.shuffle, overlay, cases))
+
+    def fails_on_the_parent(self, path: str, content: bytes) -> str:
+        """A test that passes on the parent, and twice fails there once that file has this content."""
+        with self._bench(RunRequest(self.routes[0])) as bench:
+            bench.limits, parent = self._generous, self._tool.parent_overlay()
+            runs, failed = Runs(self._tool, bench, self._known, self._steady), set(self._known.by_id)
+            edited = {**parent, path: content}
+            for overlay, outcome in ((edited, Outcome.FAILED), (parent, Outcome.PASSED), (edited, Outcome.FAILED)):
+                failed &= set(runs.by_the_tool(overlay, Chosen()).having(outcome) if failed else ())
+            return min(failed, default="")
 
     def _ended(self, runs: Runs, request: RunRequest, ran: ToolRun) -> RunResult:
         bench = runs.bench

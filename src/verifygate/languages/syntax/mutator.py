@@ -37,6 +37,7 @@ class Spliced:
     mutant: Mutant
     source: SyntaxFile
     edit: Splice
+    alone: bytes | None = None  # for an undone hunk: the parent's file with that hunk and no other
 
 
 def plan(source: SyntaxFile, operator: str, edit: Splice, make_id: IdMaker) -> Spliced:
@@ -98,7 +99,7 @@ def undone_hunks(changed: Changed, make_id: IdMaker) -> Iterator[Spliced]:
             edit = Splice(new.end_of(hunk.new.start - 1), new.end_of(hunk.new.start - 1), f"\n{before}")
         else:
             edit = Splice(0, 0, f"{before}\n")
-        yield plan(new, UNDO, edit, make_id)
+        yield replace(plan(new, UNDO, edit, make_id), alone=old.edited([Splice(*was, new.between(start, end))]))
 
 
 def _is_dead_now(changed: Changed, hunk: Hunk) -> bool:
