@@ -94,4 +94,4 @@ def test_should_keep_vitest_loaded_only_when_no_run_can_reach_the_next(repo, tmp
     survivors = {one["mutated"].strip() for one in run.report["mutants"] if one["status"] != "killed"}
     assert survivors == {"return total > 100 ? 0 : 5;", "return total >= 101 ? 0 : 5;"}
     parents = (tmp_path / "parents").read_text().split()
-    assert len(set(parents)) == (2 if stays else len(parents)), parents
+    assert (len(set(parents)) < len(parents), len(parents) > 8) == (stays, True), parents
