@@ -314,3 +314,9 @@ def test_should_make_one_gap_of_an_arm_not_taken_and_the_next_if_only_when_no_te
     assert (
         len(untested(judged(mutants=mutants, rows=(taken, row("r2", 2, "m1", label="if a: false arm"), rest)))) == gaps
     )
+
+
+def test_should_keep_an_arm_not_taken_apart_from_a_later_error_when_only_its_message_lies_in_no_arm():
+    mutants = (mutant("m1", 2, KILLED), mutant("m2", 6, UNREACHED, of_a_message=True), mutant("m3", 9, KILLED))
+    rows = (row("r1", 2, "m1", label="if a: false arm"), row("r2", 6, kind=RowKind.ERROR, label="fail"))
+    assert len(untested(judged(mutants=mutants, rows=rows))) == 2

@@ -140,7 +140,8 @@ def _falling_through(report: Report, rows: Sequence[Row], mutants: Sequence[Muta
     """An `if` that always leaves, with the code after it, which is its other arm in effect."""
     in_an_arm = {name for row in report.ledger if row.kind is RowKind.BRANCH for name in row.mutants}
     loose: dict[tuple[str, str], list[Mutant]] = defaultdict(list)
-    for mutant in (one for one in mutants if one.status is MutantStatus.NO_COVERAGE and one.id not in in_an_arm):
+    unreached = (one for one in mutants if one.status is MutantStatus.NO_COVERAGE and not one.of_a_message)
+    for mutant in (one for one in unreached if one.id not in in_an_arm):
         loose[mutant.path, mutant.unit].append(mutant)
     for row in (row for row in rows if row.label.endswith((": false", ": false arm")) and not row.tests):
         yield [row.id, *(one.id for one in loose[row.path, row.unit] if one.line > row.line)]
