@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pytest
 import support
 from shop import MUTATION, verdicts
 
@@ -70,20 +71,26 @@ def test_should_make_no_mutant_when_one_could_empty_the_path_of_a_recursive_dele
     assert "${NAME:?}" in run.output
 
 
-def test_should_run_mutants_one_by_one_when_two_runs_of_the_suite_fail_each_other(repo):
+@pytest.mark.parametrize("first", ["probed", "plain"])
+def test_should_run_mutants_one_by_one_when_two_runs_of_the_suite_fail_each_other(repo, first):
+    """Whichever of the first two runs takes the lock must be left to give it back."""
     support.require("bats")
-    test = """
-        @test "should print a rate" {
-          mkdir "$SCRATCH/held"
-          sleep 0.5
+    test = f"""
+        @test "should print a rate" {{
+          if sh -x bin/rate.sh 2>&1 | grep -q verifygate_reach; then run=probed; else run=plain; fi
+          for _ in $(seq 100); do [ $run = {first} ] || [ -e "$SCRATCH/taken" ] || sleep 0.1; done
+          mkdir "$SCRATCH/held" || {{ touch "$SCRATCH/met"; false; }}
+          touch "$SCRATCH/taken"
+          for _ in $(seq 100); do [ -e "$SCRATCH/met" ] || sleep 0.1; done
+          sleep 1
           rmdir "$SCRATCH/held"
           sh bin/rate.sh
-        }
+        }}
     """
     repo.change({}, {"bin/rate.sh": "echo 1\necho 2\n", "test/rate.bats": test})
     run = repo.check("--only", "mutation", "--workers", "2")
 
-    assert run.statuses() == {"survived"}
+    assert (run.item("suite"), run.statuses()) == ("pass", {"survived"})
 
 
 def test_should_resume_from_its_verdicts_when_it_was_interrupted(repo, tmp_path):

@@ -191,8 +191,11 @@ class CommandRunner:
         runs = Runs(self._tool, bench, self._known, self._steady, pace)
         return ReachFinder(self._tool, bench, self._known, lambda overlay: runs.of_cases(None, overlay, None))
 
-    def _beside_the_probes(self, bench: Bench, request: RunRequest) -> tuple[ToolRun, Probed] | None:
-        """Both runs at once, which also shows that the tests bear company. None unless both pass."""
+    def _beside_the_probes(self, bench: Bench, request: RunRequest) -> tuple[ToolRun, Probed | None] | None:
+        """Both runs at once, which also shows whether the tests bear company. One that fails may have met the other.
+
+        The probed run is left to end: cut short, it could leave a lock or a row behind that fails every later run.
+        """
         if self._tool.compiles or self._lab.workers < 2 or not self._sites or self._known.baseline.cases:
             return None
         deadline = math.inf
@@ -206,14 +209,16 @@ class CommandRunner:
 
             other.check = check
             probing = thread.submit(self._finder(other, math.inf).probe, self._sites)
-            plain = ToolRun()
             try:
                 plain = self._plainly(bench)
-            finally:
-                deadline = time.monotonic() + (15 + 3 * plain.seconds if plain.green and plain.cases else 0)
+            except BaseException:
+                deadline = 0
+                raise
+            if plain.green:  # how soon a run fails says nothing of how long one takes
+                deadline = time.monotonic() + 15 + 12 * plain.seconds
             with contextlib.suppress(TimeoutError):
                 self.bears_company = (probed := probing.result())[0].green and plain.green
-        return (plain, probed) if self.bears_company else None
+        return (plain, probed if self.bears_company else None) if plain.green else None
 
     def _watch(self, bench: Bench, request: RunRequest) -> WatchedRun:
         """The outcomes are those of a plain run. Probes go into a second one."""
