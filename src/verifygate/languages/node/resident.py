@@ -1,4 +1,4 @@
-"""A vitest that stays loaded in one snapshot (`inside/resident.mjs`)."""
+"""A test runner that stays loaded in one snapshot (`inside/resident_*`)."""
 
 import json
 import os
@@ -14,21 +14,20 @@ from verifygate.lab.process import Child, Limits
 from verifygate.languages.syntax.bench import Bench
 from verifygate.probe.procs import crowding
 
-_SERVER = Path(__file__).with_name("inside") / "resident.mjs"
 _SECONDS_TO_START = 20
 
 
 class Resident:
-    """`node` starts Node. It is started anew after a run that did not end, unless it has never answered."""
+    """`server` starts the package at `home`, and again after a run that did not end, unless it has never answered."""
 
-    def __init__(self, bench: Bench, node: Sequence[str], vitest: Path, words: Sequence[str], memory_mb: int) -> None:
+    def __init__(self, bench: Bench, server: Sequence[str], home: Path, words: Sequence[str], memory_mb: int) -> None:
         self._bench, self._limits, self._mark = bench, Limits(memory_mb), secrets.token_hex(8)
         self.report = bench.home / "resident.json"
-        job = {"home": str(vitest), "words": words, "report": str(self.report), "mark": self._mark}
-        self._command = [*node, str(_SERVER), json.dumps(job)]
+        job = {"home": str(home), "words": words, "report": str(self.report), "mark": self._mark}
+        self._command = [*server, json.dumps(job)]
         self._has_answered = False
         self._child: Child | None = self._start()
-        bench.cleanup.callback(self._stop)
+        bench.cleanup.callback(self.stop)
 
     def _start(self) -> Child:
         bench, self._is_new = self._bench, True
@@ -36,28 +35,27 @@ class Resident:
             env = {**bench.env, "PWD": str(bench.cwd)}
             return bench.lab.start(self._command, bench.cwd, env, self._limits, subprocess.PIPE, unread, relay=True)
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         if self._child:
             self._child.stop()
             assert self._child.process.stdout
             self._child.process.stdout.close()
         self._child = None
 
-    def run(self, files: Sequence[str], pattern: str | None) -> int | None:
-        """The status with which vitest would have ended, or None for no answer."""
+    def run(self, **asked: object) -> int | None:
+        """The status with which the runner would have ended, or None for no answer."""
         bench = self._bench
         if not (self._child or self._has_answered):
             return None
         self._child = self._child or self._start()
         self.report.unlink(missing_ok=True)
-        edited = [str(bench.snapshot.root / path) for path in bench.overlay]
-        self._child.send(json.dumps({"files": files, "pattern": pattern, "edited": edited}).encode() + b"\n")
+        self._child.send(json.dumps(asked).encode() + b"\n")
         answer = None
         try:
             answer = self._answer(self._child, (bench.limits.wall_seconds or 0) + _SECONDS_TO_START * self._is_new)
         finally:
             if answer is None:
-                self._stop()
+                self.stop()
         self._has_answered |= answer is not None
         self._is_new = False
         status: int | None = json.loads(answer)["status"] if answer else None

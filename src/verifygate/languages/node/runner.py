@@ -2,10 +2,12 @@
 
 import glob
 import json
+import math
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,7 @@ from verifygate.languages.syntax.tool_run import Chosen, Diagnostic, Position, T
 from verifygate.model.evidence import Evidence, Outcome
 
 _INSIDE = Path(__file__).with_name("inside")
+_QUICK_SECONDS = 1
 _OUTCOMES = {"passed": Outcome.PASSED, "failed": Outcome.FAILED}
 _TYPE_ERROR = re.compile(r"^\s*(\S+):(\d+):(\d+) - error TS\d+.*", re.MULTILINE)
 _NOT_PARSED = re.compile(r"Transform failed|Failed to parse source|SyntaxError: [^\n]*\(\d+:\d+\)|\[PARSE_ERROR\]")
@@ -122,43 +125,45 @@ class NodeRunner(Tool):
 
 
 class ReportingRunner(NodeRunner):
-    """vitest and jest, which write the same JSON report."""
+    """vitest and jest, which write the same JSON report, and can stay loaded in a `server`."""
+
+    server: str
 
     def __init__(self, request: Request, layout: Projects, project: Project) -> None:
         super().__init__(request, layout, project)
         self._entry, self._version = self.entry_of(self.name, self.name)
-        self.shuffles = self.name == "vitest" or self._version >= (29, 5)
-        self.command = shlex.join(["npx", self.name, *["run"] * (self.name == "vitest"), *self.script.arguments])
         self._residents: dict[Bench, Resident] = {}
+        self._seconds: dict[str, float] = {}  # that each file's tests take
 
-    def warm_up(self, bench: Bench) -> None:
-        """jest runs tests in its own process, where one mutant could leave state for the next."""
-        if self.name == "vitest" and self._version >= (3,) and bench not in self._residents:
-            node, memory = [self.node, *self.script.flags], self.request.settings.memory_mb
-            self._residents[bench] = Resident(bench, node, Path(self._entry).parent, self.script.arguments, memory)
+    @abstractmethod
+    def _options(self, bench: Bench, chosen: Chosen) -> Iterator[str]: ...
 
-    def rerun(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
-        """Only for edits to modules: vitest remembers its settings, and where each import leads."""
-        is_module = (path.endswith(SUFFIXES["node"]) and new is not None for path, new in bench.overlay.items())
-        if chosen.seed is not None or not all(is_module) or not self.layout.paths.issuperset(bench.overlay):
-            return None
-        self.warm_up(bench)
-        files, resident = [str(bench.snapshot.root / unit) for unit in chosen.all_units], self._residents.get(bench)
-        if resident is None or (status := resident.run(files, _pattern(chosen))) is None:
-            return None
-        return self._read(bench, resident.report, Finished(status, "", "", False, 0))
-
-    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
-        report = bench.home / "report.json"
-        report.unlink(missing_ok=True)
+    def _words(self, bench: Bench, chosen: Chosen, report: Path) -> list[str]:
         files = [str(bench.snapshot.root / unit) for unit in chosen.all_units]
-        options = [*self._options(bench, chosen, bool(files)), f"--outputFile={report}", "--passWithNoTests"]
+        options = [*self._options(bench, chosen), f"--outputFile={report}", "--passWithNoTests", "--bail=0"]
         options += [f"--testNamePattern={_pattern(chosen)}"] * bool(chosen.cases)
-        own = self.script.options if files else self.script.arguments
-        start = (
-            [self.node, *self.script.flags, self._entry, "run"] if self.name == "vitest" else self.launched(self._entry)
-        )
-        return self._read(bench, report, bench.execute([*start, *files, *own, *options]))
+        return [*files, *(self.script.options if files else self.script.arguments), *options]
+
+    def _run(self, bench: Bench, chosen: Chosen, start: list[str], *last: str) -> ToolRun:
+        (report := bench.home / "report.json").unlink(missing_ok=True)
+        return self._read(bench, report, bench.execute([*start, *self._words(bench, chosen, report), *last]))
+
+    def _resident(self, bench: Bench) -> Resident:
+        if bench not in self._residents:
+            server, home = [self.node, *self.script.flags, str(_INSIDE / self.server)], self.installed(self.name)
+            assert home
+            memory = self.request.settings.memory_mb
+            self._residents[bench] = Resident(bench, server, home.resolve(), self.script.arguments, memory)
+        return self._residents[bench]
+
+    def _suits_a_resident(self, bench: Bench, chosen: Chosen) -> bool:
+        """Only edits to modules do: it remembers its settings, and where each import leads."""
+        is_module = (path.endswith(SUFFIXES["node"]) and new is not None for path, new in bench.overlay.items())
+        return chosen.seed is None and all(is_module) and self.layout.paths.issuperset(bench.overlay)
+
+    def _ask(self, bench: Bench, **asked: object) -> ToolRun | None:
+        status = (resident := self._resident(bench)).run(**asked)
+        return None if status is None else self._read(bench, resident.report, Finished(status, "", "", False, 0))
 
     def _read(self, bench: Bench, report: Path, done: Finished) -> ToolRun:
         try:
@@ -166,6 +171,9 @@ class ReportingRunner(NodeRunner):
         except (OSError, ValueError, KeyError):
             return self._without_report(bench, done)
         cases = tuple(case for file in results for case in _cases(bench, file))
+        for file in results:
+            seconds = sum(test.get("duration") or 0 for test in file["assertionResults"]) / 1000
+            self._seconds.setdefault(bench.relative(file["name"]), seconds)
         problems = [
             Diagnostic(bench.scrubbed(head(file.get("message") or "")), (Position(bench.relative(file["name"])),))
             for file in results
@@ -176,24 +184,69 @@ class ReportingRunner(NodeRunner):
         broken = tuple(found for problem in problems for found in _not_compiled(bench, problem))
         return ToolRun(cases, broken, () if broken else tuple(problems), timed_out=done.timed_out)
 
-    def _options(self, bench: Bench, chosen: Chosen, by_path: bool) -> Iterator[str]:
-        seed = chosen.seed
-        if self.name == "vitest":
-            yield from ("--reporter=json", "--coverage.enabled=false", "--bail=0")
-            yield from ["--includeTaskLocation"] if self._version >= (3,) else []
-            yield from ("--sequence.shuffle.tests", f"--sequence.seed={seed}") if seed is not None else ()
-        else:
-            yield from ("--json", "--coverage=false", "--bail=0", "--watchman=false", "--testLocationInResults")
-            yield from (f"--cacheDirectory={bench.home / 'jest'}", "--forceExit")
-            yield from ["--runTestsByPath"] if by_path else []
-            yield from ("--randomize", f"--seed={seed}") if seed is not None else ()
-
     def _without_report(self, bench: Bench, done: Finished) -> ToolRun:
         if done.timed_out:
             return ToolRun(timed_out=True)
         if _DIED.search(done.stderr):
             return ToolRun(crashes=(self.crash(bench, done),))
         return ToolRun(fault=bench.scrubbed(tail(done.stderr or done.stdout, 1000)) or "it wrote no report")
+
+
+class VitestRunner(ReportingRunner):
+    shuffles = True
+    server = "resident_vitest.mjs"
+
+    def __init__(self, request: Request, layout: Projects, project: Project) -> None:
+        super().__init__(request, layout, project)
+        self.command = shlex.join(["npx", "vitest", "run", *self.script.arguments])
+
+    def _options(self, bench: Bench, chosen: Chosen) -> Iterator[str]:
+        yield from ("--reporter=json", "--coverage.enabled=false")
+        yield from ["--includeTaskLocation"] if self._version >= (3,) else []
+        yield from ("--sequence.shuffle.tests", f"--sequence.seed={chosen.seed}") if chosen.seed is not None else ()
+
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
+        return self._run(bench, chosen, [self.node, *self.script.flags, self._entry, "run"])
+
+    def warm_up(self, bench: Bench) -> None:
+        if self._version >= (3,):
+            self._resident(bench)
+
+    def rerun(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
+        if self._version < (3,) or not self._suits_a_resident(bench, chosen):
+            return None
+        files, edited = ([str(bench.snapshot.root / one) for one in some] for some in (chosen.all_units, bench.overlay))
+        return self._ask(bench, files=files, pattern=_pattern(chosen), edited=edited)
+
+
+class JestRunner(ReportingRunner):
+    server = "resident_jest.cjs"
+
+    def __init__(self, request: Request, layout: Projects, project: Project) -> None:
+        super().__init__(request, layout, project)
+        self.shuffles = self._version >= (29, 5)
+        self.command = shlex.join(["npx", "jest", *self.script.arguments])
+
+    def _options(self, bench: Bench, chosen: Chosen) -> Iterator[str]:
+        yield from ("--json", "--coverage=false", "--watchman=false", "--testLocationInResults")
+        yield f"--cacheDirectory={bench.home / 'jest'}"
+        yield from ["--runTestsByPath"] if chosen.all_units else []
+        yield from ("--randomize", f"--seed={chosen.seed}") if chosen.seed is not None else ()
+
+    def run(self, bench: Bench, chosen: Chosen) -> ToolRun:
+        return self._run(bench, chosen, self.launched(self._entry), "--forceExit")
+
+    def run_in_a_used_process(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
+        """Only where starting jest is most of a run's cost, since a pass must be repeated."""
+        seconds = sum(self._seconds.get(unit, math.inf) for unit in chosen.all_units or self._seconds)
+        is_small = len(chosen.all_units or self._seconds) == 1 and seconds < _QUICK_SECONDS
+        if not (is_small and self._suits_a_resident(bench, chosen)):
+            return None
+        words = self._words(bench, chosen, self._resident(bench).report)
+        return self._ask(bench, words=[*(word for word in words if word != "--forceExit"), "--no-forceExit"])
+
+    def end_the_used_process(self, bench: Bench) -> None:
+        self._resident(bench).stop()
 
 
 class BuiltInRunner(NodeRunner):
@@ -307,5 +360,6 @@ def _not_compiled(bench: Bench, problem: Diagnostic) -> Iterator[Diagnostic]:
 
 
 def make_runner(request: Request, layout: Projects, project: Project) -> Tool:
-    runners: dict[str, type[NodeRunner]] = {"node:test": BuiltInRunner, "mocha": MochaRunner}
-    return runners.get(project.runner, ReportingRunner)(request, layout, project)
+    runners: dict[str, Callable[[Request, Projects, Project], Tool]]
+    runners = {"node:test": BuiltInRunner, "mocha": MochaRunner, "jest": JestRunner, "vitest": VitestRunner}
+    return runners[project.runner](request, layout, project)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from verifygate.languages.syntax.bench import Bench, Overlay
@@ -34,17 +34,38 @@ class Runs:
 
     def again(self, overlay: Overlay, chosen: Chosen) -> ToolRun | None:
         """None unless it gets to its end, and each test that fails has passed this way, or fails under the tool too."""
+        if not (ran := self._without_the_tool(self.tool.rerun, overlay, chosen)):
+            return None
+        self.steady.update(ran.having(Outcome.PASSED))
+        return ran if self._newly_failed(ran) <= self.steady else None
+
+    def _in_a_used_process(self, overlay: Overlay, chosen: Chosen) -> ToolRun | None:
+        """Only two answers count: a pass without an edit, and a failure that goes away at once when the edit does."""
+        run = self.tool.run_in_a_used_process
+        if not (ran := self._without_the_tool(run, overlay, chosen)):
+            return None
+        if not (failed := self._newly_failed(ran)):
+            return None if overlay else ran
+        if overlay:
+            cases = [ran.by_id[name] for name in sorted(failed)]
+            control = self._without_the_tool(run, {}, self.choose(cases, None))
+            self.bench.lay(overlay)
+            if control and failed.issubset(control.having(Outcome.PASSED)):
+                return ran
+        self.tool.end_the_used_process(self.bench)
+        return None
+
+    def _without_the_tool(
+        self, run: Callable[[Bench, Chosen], ToolRun | None], overlay: Overlay, chosen: Chosen
+    ) -> ToolRun | None:
         bench, limits, started = self.bench, self.bench.limits, time.monotonic()
         bench.lay(overlay)
         bench.limits = replace(limits, wall_seconds=min(limits.wall_seconds or 0, 1 + 3 * self.pace))
         try:
-            ran = self.tool.rerun(bench, chosen)
+            ran = run(bench, chosen)
         finally:
             bench.limits, bench.late = limits, False
-        if not (ran and ran.complete and ran.cases):
-            return None
-        self.steady.update(ran.having(Outcome.PASSED))
-        return replace(ran, seconds=time.monotonic() - started) if self._newly_failed(ran) <= self.steady else None
+        return replace(ran, seconds=time.monotonic() - started) if ran and ran.complete and ran.cases else None
 
     def _newly_failed(self, ran: ToolRun) -> set[str]:
         return set(ran.having(Outcome.FAILED)) - set(self.known.baseline.having(Outcome.FAILED))
@@ -65,7 +86,7 @@ class Runs:
 
     def of_cases(self, seed: int | None, overlay: Overlay, cases: Sequence[ToolCase] | None) -> ToolRun:
         chosen, wanted = self.choose(cases, seed), self.known.passing if cases is None else cases
-        ran = self.again(overlay, chosen)
+        ran = self.again(overlay, chosen) or self._in_a_used_process(overlay, chosen)
         if ran and ((overlay and self._newly_failed(ran)) or _has_run(ran, wanted)):
             return ran
         ran = self.by_the_tool(overlay, chosen)

@@ -89,6 +89,13 @@ class Tool(ABC):
         """
         return None
 
+    def run_in_a_used_process(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
+        """As `rerun`, where the tests share a process with earlier runs, any of which may have spoilt it."""
+        return None
+
+    def end_the_used_process(self, bench: Bench) -> None:  # noqa: B027
+        """The next such run gets a new one."""
+
     def hits(self, bench: Bench, result: ToolRun) -> Iterator[Hit]:
         for line in bench.reach_log.read_text(errors="replace").split("\n") if bench.reach_log.exists() else ():
             if len(fields := line.split("\t", 2)) == 3 and fields[0].isdigit():
