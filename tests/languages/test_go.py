@@ -8,6 +8,7 @@ from shop import MUTATION, jobs, verdicts
 
 from verifygate.languages.base import Doubt
 from verifygate.languages.go.affected import reached
+from verifygate.languages.go.executor import executor_in
 
 BASE = {
     "till/go.mod": "module example.com/till\n\ngo 1.19\n",
@@ -225,3 +226,35 @@ def test_should_ask_the_race_detector_and_claim_nothing_unchecked_when_a_change_
         run.output
     )
     assert [one["line"] for one in run.found("concurrency-unproved")] == [9] * (status == "fail")
+
+
+@pytest.mark.parametrize(
+    ("flags", "system", "words"),
+    [
+        ("-mod=mod", "linux", []),
+        ("-exec=a --exec=b", "linux", ["b"]),
+        ("""-v "-exec=env 'A=b c'" """, "linux", ["env", "A=b c"]),
+        ("", "js", ["go_js_amd64_exec"]),
+        ("", "plan9", []),
+    ],
+)
+def test_should_find_the_program_through_which_go_starts_tests(tmp_path, monkeypatch, flags, system, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "go_js_amd64_exec").touch(0o755)
+    env = {"GOFLAGS": flags, "GOOS": system, "GOARCH": "amd64", "GOHOSTOS": "linux", "GOHOSTARCH": "amd64"}
+    assert executor_in(env, ":") == words
+
+
+def test_should_start_each_run_through_the_projects_executor_when_goflags_names_one(repo):
+    support.require("go")
+    code = "package till\n\nfunc Fee() int { return 5 }\n"
+    test = """
+        package till
+        import ("os"; "testing")
+        func TestShouldCharge(t *testing.T) { if os.Getenv("TILL") != "open" || Fee() != 5 { t.Fatal() } }
+    """
+    repo.change({"go.mod": "module till\n\ngo 1.19\n"}, {"till.go": code, "till_test.go": test})
+
+    run = repo.check("--only", "mutation", env={"GOFLAGS": "'-exec=env TILL=open'"})
+
+    assert (run.item("suite"), run.statuses()) == ("pass", {"killed"}), run.output

@@ -1,6 +1,10 @@
 """Real runs of `check` on Zig, with and without a build script."""
 
+import pytest
 import support
+
+from verifygate.languages.syntax.tool_run import ToolRun
+from verifygate.languages.zig.targets import check_targets
 
 BUILD = """
     const std = @import("std");
@@ -147,6 +151,16 @@ NAMES = """
         return allocator.dupe(u8, name[0..count]);
     }
 
+    pub fn pad(allocator: std.mem.Allocator) ![]u8 {
+        return allocator.alloc(u8, 1);
+    }
+
+    test "should pad with another allocator" {
+        const padding = try pad(std.heap.smp_allocator); // which counts nothing
+        defer std.heap.smp_allocator.free(padding);
+        try std.testing.expectEqual(1, padding.len);
+    }
+
     test "should copy and look up a name" {
         var names = Names{ .allocator = gpa };
         defer names.seen.deinit(gpa);
@@ -164,6 +178,15 @@ def test_should_find_growth_and_a_broken_target_when_the_tests_pass_here(repo):
     run = repo.change({".github/workflows/ci.yml": job}, {"names.zig": NAMES}).check("--only", "checklist")
 
     assert [f["subject"] for f in run.found("leak-unchecked") if "holds more" in f["message"]] == ["Names.lookUp"]
-    assert "was not measured" not in run.output
+    assert [note.split()[2] for note in run.report["notes"] if "was not measured" in note] == ["pad"]
     (failure,) = run.report["suite"]["failures"]
     assert (run.exit, failure["test"], failure["line"]) == (1, "compiling for x86-linux", 19)
+
+
+@pytest.mark.parametrize(("on_the_parent", "gaps", "notes"), [("", 1, 0), ("no library", 0, 1)])
+def test_should_not_pass_a_target_when_its_build_fails_with_no_error_of_the_compilers(on_the_parent, gaps, notes):
+    def build(overlay, target):
+        return ToolRun(fault=on_the_parent if overlay else "no library")
+
+    found = check_targets(["x86-linux"], {"a.zig": None}, build)
+    assert (len(found.gaps), len(found.notes), found.suite.failed) == (gaps, notes, 0)

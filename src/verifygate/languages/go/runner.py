@@ -1,16 +1,19 @@
 """`go test -json`."""
 
 import contextlib
+import json
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from verifygate.lab.process import Finished
 from verifygate.languages.base import Doubt, Request
 from verifygate.languages.go import races
 from verifygate.languages.go.affected import reached
+from verifygate.languages.go.executor import executor_in
 from verifygate.languages.projects import Project, Projects
 from verifygate.languages.syntax.bench import UNBOUNDED, Bench
 from verifygate.languages.syntax.programs import Build
@@ -57,6 +60,14 @@ class GoRunner(Tool):
         self._converter: str | None = None
         self._ours: set[str] = set()  # arguments of a kept program that were for one run only
 
+    @cached_property
+    def _executor(self) -> list[str]:
+        """What Go would start each test program with, were it not given an `-exec` of ours."""
+        lab = self.request.lab
+        asked = [self._go, "env", "-json", "GOFLAGS", "GOOS", "GOARCH", "GOHOSTOS", "GOHOSTARCH"]
+        said = lab.run(asked, lab.master / self.folder, limits=UNBOUNDED)
+        return executor_in(json.loads(said.stdout), lab.environment.get("PATH")) if said.status == 0 else []
+
     def narrow(self, bench: Bench) -> int:
         form = '{{.ImportPath}},{{.ForTest}},{{join .Deps ","}}'
         listed = bench.execute([self._go, "list", "-test", "-f", form, "./..."])
@@ -94,7 +105,7 @@ class GoRunner(Tool):
         return self._test(bench, chosen)
 
     def _test(self, bench: Bench, chosen: Chosen, *flags: str) -> ToolRun:
-        wrapper = " ".join(f'"{word}"' for word in bench.programs.wrapper(bench.around))
+        wrapper = " ".join(f'"{word}"' for word in bench.programs.wrapper([*self._executor, *bench.around]))
         command = [
             self._go,
             "test",
@@ -125,6 +136,7 @@ class GoRunner(Tool):
         for unit in units if self._converter else ():
             arguments = [word for word in programs[unit].arguments if word not in self._ours]
             before = [self._converter, "-p", posixpath.join(self._module, bench.from_project(unit))]
+            before += self._executor
             runs.append(self._read(bench, bench.rerun(programs[unit], arguments + _options(chosen, "-test."), before)))
             if not runs[-1].complete:
                 break

@@ -70,6 +70,7 @@ class ZigGrammar(Grammar):
     strings = frozenset({"string"})
     conditionals = frozenset({"if_statement", "if_expression"})
     removable = _CONTAINERS
+    visibility = ("pub",)
     alike = {"const": "var"}  # noqa: RUF012
 
     statement = f"_ = {PROBE}; "

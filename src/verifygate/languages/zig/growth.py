@@ -24,7 +24,8 @@ fn verifygateAllocator() @import("std").mem.Allocator {{
     return verifygate_counter.?.allocator();
 }}
 fn verifygateRepeats(verifygate_calls: usize) bool {{
-    const verifygate_bytes = if (verifygate_counter) |verifygate_one| verifygate_one.allocated_bytes -| verifygate_one.freed_bytes else 0;
+    const verifygate_one = verifygate_counter orelse return verifygate_calls == 0;
+    const verifygate_bytes = verifygate_one.allocated_bytes -| verifygate_one.freed_bytes;
     if ({" or ".join(f"verifygate_calls == {mark}" for mark in MARKS)}) @import("std").debug.print("<verifygate-held {{d}}>", .{{verifygate_bytes}});
     return verifygate_calls < {MARKS[-1]};
 }}
@@ -32,7 +33,10 @@ fn verifygateRepeats(verifygate_calls: usize) bool {{
 
 
 def bytes_held(project: ProjectTests, name: str, tests: Sequence[str], log_of: Callable[[Overlay], str]) -> list[int]:
-    """After each of `MARKS` calls, as the first of these tests that calls it makes them. Empty if none can tell."""
+    """After each of `MARKS` calls, as the first of these tests that calls it makes them. Empty if none can tell.
+
+    Only the testing allocator is counted, so a test that does not use it cannot.
+    """
     for path in dict.fromkeys(project.by_id[test].path for test in tests):
         source = project.source(path)
         for statement in list(_calls(source, name))[:2]:

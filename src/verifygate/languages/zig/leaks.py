@@ -43,9 +43,9 @@ def check_leaks(
             if callers and not is_meant_to_grow(own):
                 held = bytes_held(project, own, callers, log_of)
                 findings += [_grows(source, function, held)] if held and held[0] < held[1] < held[2] else []
-                notes += [f"Growth of {unit} was not measured: no test calls it in a way that can be repeated."] * (
-                    not held
-                )
+                notes += [
+                    f"Growth of {unit} was not measured: no test calls it repeatably with the testing allocator."
+                ] * (not held)
             if tests := tuple(test for test in callers if _fails_allocations(project, test)):
                 settled.append(Trigger("leaks", source.path, line, unit, "it allocates and can fail", tests=tests))
                 continue

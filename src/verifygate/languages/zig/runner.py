@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from verifygate.lab.process import Finished
+from verifygate.lab.process import Finished, Limits
 from verifygate.languages.base import Request
 from verifygate.languages.projects import Project, Projects, within
-from verifygate.languages.syntax.bench import UNBOUNDED, Bench, Overlay
+from verifygate.languages.syntax.bench import Bench, Overlay
 from verifygate.languages.syntax.project_tests import ProjectTests
 from verifygate.languages.syntax.tool import Tool
 from verifygate.languages.syntax.tool_run import (
@@ -34,6 +34,7 @@ _AT_COMPTIME = re.compile(rf'"{REACHED}"\), @as\(u32, (\d+)\)')
 _ERROR = re.compile(r"^\S+\.zig:\d+:\d+: error: .*(?:\n(?!\S+\.zig:\d+:\d+: error: |error: ).*)*", re.MULTILINE)
 _PLACE = re.compile(r"(\S+\.zig):(\d+):(\d+)")
 _TEST_BINARY = re.compile(r"^(?:info\(verbose\): )?(?:cd .* && )?(\S*/o/\w+/[^\s/]+) .*--listen=-", re.MULTILINE)
+_FOREIGN = re.compile(r"unable to (?:execute binaries|spawn foreign binary)")
 _MOST_SECONDS = 600
 _HAS_TESTS = re.compile(r"(?m)^\s*test\b")
 
@@ -139,7 +140,8 @@ class ZigRunner(Tool):
         def bench_with(overlay: Overlay) -> Bench:
             assert self._last
             self._last.lay(overlay)
-            self._last.limits, self._last.check = replace(UNBOUNDED, wall_seconds=_MOST_SECONDS), lambda: None
+            self._last.limits = Limits(self.request.settings.memory_mb << 1, wall_seconds=_MOST_SECONDS)
+            self._last.check = lambda: None
             return self._last
 
         leaks = check_leaks(tests, ran, lambda overlay: self.run(bench_with(overlay), Chosen()).log)
@@ -147,13 +149,13 @@ class ZigRunner(Tool):
         return combine(leaks, check_targets(targets, parent, lambda laid, one: self._cross(bench_with(laid), one)))
 
     def _cross(self, bench: Bench, target: str) -> ToolRun:
-        """Only the compiler's errors count: this machine may not run what it builds."""
+        """It is no fault that this machine cannot run what it has built."""
         roots = (root for root in self._find_roots() if (bench.snapshot.root / root).exists())
         commands = [["test", "-fno-emit-bin", "-target", target, bench.from_project(root)] for root in roots]
         if "standardTargetOptions" in self.layout.read(posixpath.join(self.folder, "build.zig")):
             commands = [["build", "install", *["test"] * self._built, f"-Dtarget={target}"]]
         runs = (_unbuilt(bench, bench.execute([self._zig, *command]), hung=False) for command in commands)
-        return together(list(runs))
+        return together([replace(ran, fault="") if _FOREIGN.search(ran.log) else ran for ran in runs])
 
 
 def _by_test(output: str) -> Iterator[tuple[str, str]]:

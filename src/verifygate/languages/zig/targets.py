@@ -32,6 +32,10 @@ def _queries(script: str) -> Iterator[str]:
             yield "-".join(filter(None, (fields.get("cpu_arch", "native"), fields["os_tag"], fields.get("abi"))))
 
 
+def _fails(ran: ToolRun) -> bool:
+    return bool(ran.broken or (ran.fault and not ran.timed_out))
+
+
 def check_targets(targets: Sequence[str], parent: Overlay, build: Callable[[Overlay, str], ToolRun]) -> Evidence:
     """One that the parent does not compile for either is only noted."""
     failures, notes, gaps = [], [], []
@@ -39,11 +43,13 @@ def check_targets(targets: Sequence[str], parent: Overlay, build: Callable[[Over
         ran = build({}, target)
         if ran.timed_out:
             gaps.append(Gap("suite", f"The build for {target} did not end."))
-        elif ran.broken and build(parent, target).broken:
+        elif _fails(ran) and _fails(build(parent, target)):
             notes.append(f"It does not compile for {target}, and nor does the parent.")
         elif ran.broken:
             place = next(iter(ran.broken[0].places), Position("build.zig"))
             failures.append(Failure(f"compiling for {target}", place.path, place.line, ran.broken[0].message))
+        elif _fails(ran):
+            gaps.append(Gap("suite", f"The build for {target} failed with no error of the compiler's: {ran.fault}"))
     if unbuilt := targets[MOST_TARGETS:]:
         notes.append(f"It was compiled for {MOST_TARGETS} targets, and not for {', '.join(unbuilt)}.")
     return Evidence(Suite(failed=len(failures), failures=tuple(failures)), gaps=tuple(gaps), notes=tuple(notes))
