@@ -159,3 +159,7 @@ def test_should_accept_only_a_control_that_loads_and_fails_the_same_check_when_m
 def test_should_compare_what_failed_when_the_command_is_not_pytest(baseline, control, why):
     before, after = (read_red(1, output, b"", (), ()) for output in (baseline, control))
     assert why_unfair(after, [before]) == why
+
+
+def test_should_go_by_the_output_when_pytests_report_is_cut_short():
+    assert not read_red(1, "SyntaxError: invalid syntax", b"<testsuites><testsuite><testc", (), ()).loaded

@@ -37,8 +37,7 @@ def read_red(status: int, output: str, junit: bytes, harness: Collection[str], e
     """`junit` is pytest's report, if it ran. `edited` are the control's files; paths are from the spike's root."""
     frames = [[part for part in found if part] for found in _FRAME.findall(output)]
     at_import = any(path in edited and path not in harness and scope == "<module>" for path, _, scope in frames)
-    if junit:
-        cases = list(ElementTree.fromstring(junit).iter("testcase"))
+    if (cases := _cases_in(junit)) is not None:
         problems = [(case, one) for case in cases for one in case if one.tag in ("failure", "error")]
         said = (one.get("message", "").partition("\n")[0] for _, one in problems)
         loaded = not at_import and not any(
@@ -57,6 +56,14 @@ def read_red(status: int, output: str, junit: bytes, harness: Collection[str], e
         frozenset([" ".join((str(status), *line, *way_of_failing(label[1] if label else "")))]),
         bool(_LACKS.search(output)),
     )
+
+
+def _cases_in(junit: bytes) -> list[ElementTree.Element] | None:
+    """None if there is no report, or the run was ended while it wrote one."""
+    try:
+        return list(ElementTree.fromstring(junit).iter("testcase"))
+    except ElementTree.ParseError:
+        return None
 
 
 def why_unfair(control: Red, baseline: Collection[Red]) -> str:

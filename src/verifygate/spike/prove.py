@@ -76,6 +76,7 @@ def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path, 
     env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {shlex.quote(f'--junitxml={junit}')}"
     results, outputs, shown = [], [], {}
     for number in range(1, trial.repeat + 1):
+        junit.unlink(missing_ok=True)
         done = lab.run(command, root, env, Limits(wall_seconds=trial.timeout))
         output = done.stdout + done.stderr
         write_atomic(kept / f"{name}-{number:02}.txt", output)
