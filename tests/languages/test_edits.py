@@ -77,7 +77,14 @@ def test_should_mutate_a_log_call_only_when_working_out_its_text_has_an_effect(p
 
 
 @pytest.mark.parametrize(
-    ("gone", "count"), [("const EMPTY = make();\n", 1), ("export const EMPTY = make();\n", 2), ("listen(EMPTY);\n", 2)]
+    ("gone", "count"),
+    [
+        ("const EMPTY = make();\n", 1),
+        ("export const EMPTY = make();\n", 2),
+        ("listen(EMPTY);\n", 2),
+        ("const timer = start();\n", 2),
+        ("const unused = () => start();\n", 1),
+    ],
 )
 def test_should_not_undo_a_removal_by_itself_when_nothing_can_use_what_was_removed(gone, count):
     rest = "\nexport function f() {{\n  return {};\n}}\n"
@@ -104,9 +111,20 @@ def test_should_ask_for_no_test_when_a_formats_arguments_only_move_into_its_text
     assert bool(Outline(changed(*edit("a.rs", 'write!(f, "{} {:?}", a, b)', new))).needs) == is_judged
 
 
-@pytest.mark.parametrize(("condition", "is_moved"), [("sum > 0.7", False), ("a > 0.7", True), ("sum > 0.5", True)])
-def test_should_move_a_fractions_boundary_only_when_a_test_can_hit_it(condition, is_moved):
-    found = mutants(*edit("a.js", "", f"return {condition};"))
+@pytest.mark.parametrize(
+    ("value", "condition", "is_moved"),
+    [
+        ("a / b", "sum > 0.7", False),
+        ("mean(a)", "sum > 0.7", False),
+        ("0; sum += a", "sum > 0.7", False),
+        ("a / b", "a > 0.7", True),
+        ("a / b", "sum > 0.5", True),
+        ("a", "sum > 0.7", True),
+        ("a.share", "sum > 0.7", True),
+    ],
+)
+def test_should_move_a_fractions_boundary_only_when_a_test_can_hit_it(value, condition, is_moved):
+    found = mutants(*edit("a.js", "", f"let sum = {value};\n  return {condition};"))
     assert any(">=" in one.mutated for one in found) == is_moved
 
 

@@ -61,6 +61,7 @@ class RustGrammar(Grammar):
     removable = frozenset({"source_file", "declaration_list", "use_list"})
     lists = frozenset({"array_expression"})
     declares = {"let_declaration": "pattern"}  # noqa: RUF012
+    visibility = ("pub", "visibility_modifier")
     alike = {"mut": "", "pub": ""}  # noqa: RUF012
 
     name = "Rust"

@@ -9,8 +9,6 @@ from verifygate.languages.syntax.grammar import Grammar
 from verifygate.languages.syntax.source import SyntaxFile
 from verifygate.model.change import FileChange
 
-_VISIBILITY = ("pub", "visibility_modifier")
-
 
 @dataclass(frozen=True)
 class Changed:
@@ -67,7 +65,8 @@ class Changed:
         if self.old.tokens(old) == self.new.tokens(new):
             return True
         was, now = self.old.shape(old, reworded=True), self.new.shape(new, reworded=True)
-        spare = _VISIBILITY if now.count("pub") <= was.count("pub") else ()  # the compiler checks what is hidden
+        marks = self.new.grammar.visibility
+        spare = marks if all(now.count(mark) <= was.count(mark) for mark in marks) else ()
         return [one for one in was if one not in spare] == [one for one in now if one not in spare]
 
     @cached_property

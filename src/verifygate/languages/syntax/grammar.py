@@ -145,6 +145,7 @@ class Grammar(ABC):
 
     lists: ClassVar[frozenset[str]] = frozenset()  # literals, whose items can be a test's rows
     declares: ClassVar[Mapping[str, str]] = {}  # the field that holds a new variable's name
+    visibility: tuple[str, ...] = ()  # what makes an item public, where the compiler checks each use of a hidden one
     alike: ClassVar[Mapping[str, str]] = {}  # keywords that change no behaviour, and what each is as good as
 
     compiled = True  # whether a name that does not exist stops the build

@@ -19,6 +19,7 @@ from verifygate.languages.syntax.grammar import (
     parts,
     swap,
     text,
+    walk,
 )
 from verifygate.languages.syntax.log_calls import has_a_part_in_an_effect
 from verifygate.languages.syntax.patterns import pattern_edits
@@ -110,7 +111,20 @@ def _is_dead_now(changed: Changed, hunk: Hunk) -> bool:
     is_whole = all(line in hunk.old for top in tops for line in old.lines_of(top))
     is_private = not any(old.grammar.is_public(top) for top in tops)
     is_unused = all(own and own.isdisjoint(new.vocabulary) for own in names)
-    return is_whole and is_private and is_unused and not new.tokens(new.nodes_on(hunk.new))
+    return (
+        is_whole
+        and is_private
+        and is_unused
+        and not any(_only_acts(old, top) for top in tops)
+        and not new.tokens(new.nodes_on(hunk.new))
+    )
+
+
+def _only_acts(source: SyntaxFile, top: Node) -> bool:
+    """Nothing used what it declares, so it was there for the call that it makes at import."""
+    calls = (node for node in walk(top) if node.type in ("call_expression", "new_expression"))
+    others = {text(node) for node in walk(source.root) if not node.child_count and top not in ancestors(node)}
+    return any(source.function_of(call) is None for call in calls) and others.isdisjoint(source.declared_by(top))
 
 
 def _behaviour(source: SyntaxFile, lines: range, other: SyntaxFile) -> list[str]:
@@ -174,10 +188,12 @@ def _meets_a_computed_fraction(grammar: Grammar, comparison: Node) -> bool:
     limits = [side for side in sides if re.fullmatch(r"\d{1,9}\.\d{1,9}", text(side))]
     if len(sides) != 2 or len(limits) != 1 or Fraction(text(limits[0])) == float(text(limits[0])):
         return False
-    functions = (above for above in ancestors(comparison) if above.type in grammar.functions)
+    functions = [above for above in ancestors(comparison) if above.type in grammar.functions]
     given = {word for function in functions for word in re.findall(r"\w+", text(child(function, "parameters")))}
     other = text(sides[sides[0] == limits[0]])
-    return bool(given and re.fullmatch(r"\w+", other)) and other not in given
+    if not (given and re.fullmatch(r"\w+", other)) or other in given:
+        return False
+    return bool(re.search(rf"\b{other}\b(?:\s*[-+*/]=|[:\w ]*=[^=;\n][^;\n]*[\w)\s][-+*/(])", text(functions[-1])))
 
 
 def _mutations(grammar: Grammar, node: Node) -> Iterator[tuple[str, Splice]]:
