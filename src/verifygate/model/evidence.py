@@ -275,6 +275,8 @@ def combine(left: _T, right: _T) -> _T:
         both = replace(a, **{f.name: combine(getattr(a, f.name), getattr(b, f.name)) for f in fields(a)})
     elif isinstance(a, SuiteScope):
         both = b if a is SuiteScope.ALL else a
+    elif isinstance(a, bool):
+        both = a or b
     elif isinstance(a, str):
         both = " && ".join(filter(None, (a, b)))
     else:

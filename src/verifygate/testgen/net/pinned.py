@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
-from verifygate.model.evidence import Mutant
+from verifygate.model.evidence import Mutant, combine
 from verifygate.testgen.net.model import Unit
 
 HEADER = "Characterization tests: they pin what the code does today, which may not be what it should do."
@@ -40,8 +41,4 @@ class Netting:
 
 
 def joined(parts: Sequence[Netting]) -> Netting:
-    return Netting(
-        tuple(one for part in parts for one in part.proved),
-        tuple(one for part in parts for one in part.unproved),
-        tuple(one for part in parts for one in part.tripped),
-    )
+    return reduce(combine, parts, Netting((), (), ()))

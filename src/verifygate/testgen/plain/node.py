@@ -59,7 +59,12 @@ class NodeDialect(Dialect):
 
     @cached_property
     def _home(self) -> str:
-        return self.unused_path(posixpath.join(self._style.folder, f"{self.stem}.{self.purpose}"), self._style.ending)
+        """Sources that share a name, such as `index.js`, are told apart by their folders."""
+        path, name = self.source.path, self.stem
+        is_shared = sum(posixpath.basename(other) == posixpath.basename(path) for other in self.layout.paths) > 1
+        if is_shared and posixpath.dirname(path) != self._style.folder:
+            name = posixpath.splitext(posixpath.relpath(path, self.project.folder or "."))[0].replace("/", "-")
+        return self.unused_path(posixpath.join(self._style.folder, f"{name}.{self.purpose}"), self._style.ending)
 
     def call(self, callee: Callee, values: Sequence[Any]) -> Call:
         call = super().call(callee, values)

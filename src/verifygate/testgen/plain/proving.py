@@ -10,6 +10,7 @@ from verifygate.files import write_atomic
 from verifygate.languages.syntax.tool_run import Chosen, ToolRun
 from verifygate.model.evidence import Outcome
 from verifygate.testgen.plain.dialect import Case, Dialect
+from verifygate.testgen.plain.search import Edit
 from verifygate.testgen.plain.stand import Stand
 from verifygate.testgen.search.writing import appended
 
@@ -87,15 +88,21 @@ class Prover:
                 ran = self._stand.tool.run(bench, replace(chosen, seed=1 if self._stand.tool.shuffles else None))
             self._keep(ran.having(Outcome.PASSED).__contains__, "it depends on the order of tests, or on where it runs")
 
-    def red_on(self, edited: bytes, seconds: float) -> list[str]:
-        """The tests that fail with that source. Where they never end, all."""
+    def red_on(self, edit: Edit, seconds: float) -> list[str]:
+        """The tests that fail with that edit. A run that dies or never ends fails those that were seen to cause it."""
         addition, chosen = self.addition()
         bench = self._stand.bench
         limits, bench.limits = bench.limits, replace(bench.limits, wall_seconds=seconds)
-        ran = self._stand.run(self._files(addition, edited), chosen, again=True)
+        ran = self._stand.run(self._files(addition, edit.content), chosen, again=True)
         bench.limits = limits
         failed = ran.having(Outcome.FAILED)
-        return [name for name in self.tests if f"{self.home}::{name}" in failed or ran.timed_out or ran.crashes]
+        return [
+            name
+            for name, case in self.tests.items()
+            if f"{self.home}::{name}" in failed
+            or (ran.timed_out and edit.id in case.hangs)
+            or (ran.crashes and edit.id in case.kills | case.hangs)
+        ]
 
     def harmless(self) -> None:
         """The project's own command must run them, and nothing else may fail for it."""

@@ -77,8 +77,8 @@ class Stand:
         self.log.write_bytes(b"")
         return self.tool.run(self.bench, chosen)
 
-    def guarded(self, overlay: Overlay, chosen: Chosen, again: bool = False) -> GuardedRun:
-        ran = self.run(overlay, chosen, again)
+    def guarded(self, overlay: Overlay, chosen: Chosen) -> GuardedRun:
+        ran = self.run(overlay, chosen)
         said = "\n".join(filter(None, (ran.fault, *(crash.message for crash in ran.crashes))))
         run = read_log(self.log, said or f"The tests did not end within {MOST_SECONDS} seconds." * ran.timed_out)
         unbuilt = tuple(error.message for error in ran.broken) or (ran.fault,) * bool(ran.fault and not run.armed)

@@ -1,6 +1,6 @@
 """What `suggest` is asked to close, and what it has closed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from verifygate.model.evidence import Mutant, Row, RowStatus
@@ -42,15 +42,6 @@ class Closing:
     open: tuple[Open, ...]
     writers: tuple[Callable[[], None], ...] = ()
     incomplete: bool = False
-
-
-def joined(parts: Sequence[Closing]) -> Closing:
-    return Closing(
-        tuple(one for part in parts for one in part.suggestions),
-        tuple(one for part in parts for one in part.open),
-        tuple(one for part in parts for one in part.writers),
-        any(part.incomplete for part in parts),
-    )
 
 
 def survivors(report: Report) -> list[Mutant]:

@@ -85,7 +85,7 @@ def _killers(prover: Prover, edits: dict[str, Edit]) -> Iterator[tuple[str, str]
     """Each edit with a test that is red once that is written into the file."""
     for key, edit in edits.items():
         claimants = [name for name, case in prover.tests.items() if key in case.kills | case.hangs]
-        red = prover.red_on(edit.content, _SECONDS_TO_FAIL) if claimants else []
+        red = prover.red_on(edit, _SECONDS_TO_FAIL) if claimants else []
         yield from [(key, name) for name in claimants if name in red][:1]
 
 

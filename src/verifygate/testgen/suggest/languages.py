@@ -1,17 +1,18 @@
 """Hands each survivor and missing row to the language that can write its test."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from verifygate.lab.session import Lab
 from verifygate.languages.python.runner.project import project_judging
 from verifygate.languages.suffixes import SUFFIXES
-from verifygate.model.evidence import Mutant, Row
+from verifygate.model.evidence import Mutant, Row, combine
 from verifygate.model.options import Options
 from verifygate.model.report import Report
 from verifygate.settings import Settings
 from verifygate.testgen.search.explore import Effort
 from verifygate.testgen.suggest import closing
-from verifygate.testgen.suggest.closed import Closing, Open, joined, missing_rows, survivors
+from verifygate.testgen.suggest.closed import Closing, Open, missing_rows, survivors
 
 _NO_WRITER = "tests are suggested only for functions in Python, JavaScript and TypeScript"
 
@@ -30,4 +31,5 @@ def close(
 
         parts += [close_file(lab, settings, report, path, effort.inputs) for path in of_node]
     others = (item for item in items if item.path not in (*of_python, *of_node))
-    return joined([*parts, Closing((), tuple(Open(item.id, item.path, item.line, _NO_WRITER) for item in others))])
+    unwritten = Closing((), tuple(Open(item.id, item.path, item.line, _NO_WRITER) for item in others))
+    return reduce(combine, [*parts, unwritten])
