@@ -103,7 +103,7 @@ def reasons(run, *lines):
 
 def test_should_leave_the_suite_green_and_kill_what_it_claims_when_the_tests_are_written(closed):
     repo, run, _ = closed
-    assert repo.git("status", "--porcelain", "-uall") == f"?? {WRITTEN}"
+    assert repo.git("status", "--porcelain", "-uall") == f"M tests/test_shop.py\n?? {WRITTEN}"
     after = repo.check("--only", "ledger,mutation").report
     claimed = {key for test in run.report["tests"] for key in test["kills"]}
     assert after["suite"]["failed"] == 0
@@ -124,6 +124,7 @@ def test_should_check_type_and_message_when_an_error_row_is_missing(closed):
 def test_should_build_objects_as_the_suites_fixture_does_when_only_their_state_differs(closed):
     assert "class ByLength(Prices):" in closed[2]
     assert "assert basket.total == " in closed[2]
+    assert "is None\n    assert basket.total == 3\n" in (closed[0].root / "tests/test_shop.py").read_text()
 
 
 def test_should_offer_the_waiver_and_not_say_equivalent_when_no_input_differs(closed):

@@ -225,6 +225,7 @@ class JestRunner(ReportingRunner):
     def __init__(self, request: Request, layout: Projects, project: Project) -> None:
         super().__init__(request, layout, project)
         self.shuffles = self._version >= (29, 5)
+        self._undecided: set[str] = set()  # edits that passed in a used process, or ended it
         self.command = shlex.join(["npx", "jest", *self.script.arguments])
 
     def _options(self, bench: Bench, chosen: Chosen) -> Iterator[str]:
@@ -240,10 +241,13 @@ class JestRunner(ReportingRunner):
         """Only where starting jest is most of a run's cost, since a pass must be repeated."""
         seconds = sum(self._seconds.get(unit, math.inf) for unit in chosen.all_units or self._seconds)
         is_small = len(chosen.all_units or self._seconds) == 1 and seconds < _QUICK_SECONDS
-        if not (is_small and self._suits_a_resident(bench, chosen)):
+        if not (is_small and self._suits_a_resident(bench, chosen)) or bench.edits in self._undecided:
             return None
         words = self._words(bench, chosen, self._resident(bench).report)
-        return self._ask(bench, words=[*(word for word in words if word != "--forceExit"), "--no-forceExit"])
+        ran = self._ask(bench, words=[*(word for word in words if word != "--forceExit"), "--no-forceExit"])
+        if bench.overlay and not (ran and ran.having(Outcome.FAILED)):
+            self._undecided.add(bench.edits)
+        return ran
 
     def end_the_used_process(self, bench: Bench) -> None:
         self._resident(bench).stop()

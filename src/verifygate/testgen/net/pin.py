@@ -137,5 +137,5 @@ def pin(lab: Lab, interpreter: Interpreter, settings: Settings, units: Sequence[
         else:
             why = doubts.get(target) or _why_not(answers[unit], refusals)
             unproved.append(replace(unit, reason=f"could not be proved: {why}"))
-    files.save(tests)
+    files.saver(tests, bench)()
     return Netting(tuple(proved), tuple(unproved), tuple(tripped))

@@ -77,6 +77,11 @@ class Searcher:
         limits = Limits(memory_mb=self.settings.memory_mb, wall_seconds=seconds)
         return self.lab.run([self._python, *args], self.root, {**self._env, **env}, limits)
 
+    def tool(self, command: Sequence[str], seconds: float) -> Finished:
+        """One of the project's own, with a home folder of its own."""
+        limits = Limits(memory_mb=self.settings.memory_mb, wall_seconds=seconds)
+        return self.lab.run(command, self.root, {**self.lab.environment, **self._own_home}, limits)
+
     def pytest(
         self,
         args: Sequence[str],

@@ -13,7 +13,7 @@ from verifygate.testgen.search.writing import Files, NewTest
 
 # The order of a set of two strings is the same under all of these once in 256 times.
 _HASH_SEEDS = range(1, 9)
-_ZONES = ("UTC0", "AAA-13", "BBB11", "CCC-5:30")
+ZONES = ("UTC0", "AAA-13", "BBB11", "CCC-5:30")
 _ONE_TEST_SECONDS = 60
 _ELSEWHERE = {
     "USER": "other",
@@ -104,7 +104,7 @@ class Prover:
                 "scratch": str(self.bench.new_path()),
                 "out": str(out),
             }
-            env = {"PYTHONHASHSEED": str(seed), "TZ": _ZONES[seed % len(_ZONES)]}
+            env = {"PYTHONHASHSEED": str(seed), "TZ": ZONES[seed % len(ZONES)]}
             self.bench.python(["-m", f"{PACKAGE}.explorer", str(self.bench.job(job))], env)
             passed = dict(zip(order, json.loads(out.read_text()) if out.exists() else (), strict=False))
             reason = "its result depends on the hash seed, the date, the time zone or the order of tests"

@@ -10,7 +10,9 @@ from pathlib import Path, PurePosixPath
 from verifygate.errors import VerifygateError
 from verifygate.files import write_atomic
 from verifygate.languages.paths import python_tests
+from verifygate.testgen.search.bench import Searcher
 from verifygate.testgen.search.explore import Draft, Target
+from verifygate.testgen.search.formatting import Formatter
 from verifygate.testgen.search.inside.cases import bound_name, function
 from verifygate.testgen.search.naming import name_for
 
@@ -77,10 +79,20 @@ class Files:
     def contents(self, tests: Iterable[NewTest], wrong: bool = False) -> dict[str, bytes]:
         return {path: appended(self._existing(path), text) for path, text in self.additions(tests, wrong).items()}
 
-    def save(self, tests: Sequence[NewTest]) -> None:
-        for path, text in self.additions(tests).items():
-            file = self._root / path  # read again: it may have been edited during the run
-            write_atomic(file, appended(file.read_bytes() if file.exists() else b"", text))
+    def saver(self, tests: Sequence[NewTest], bench: Searcher) -> Callable[[], None]:
+        """What it adds is formatted now, while there is a snapshot to do that in."""
+        texts = self.additions(tests)
+        formatter = Formatter(bench, min(texts, default=""))
+        for path, content in self.contents(tests).items():
+            if (tidy := formatter.formatted(path, old := self._existing(path), content)).startswith(old):
+                texts[path] = tidy[len(old) :].decode().replace("\r\n", "\n")
+
+        def save() -> None:
+            for path, text in texts.items():
+                file = self._root / path  # read again: it may have been edited during the run
+                write_atomic(file, appended(file.read_bytes() if file.exists() else b"", text))
+
+        return save
 
     def _addition(self, path: str, tests: list[NewTest], wrong: bool) -> str:
         old = self._existing(path).decode(errors="replace")

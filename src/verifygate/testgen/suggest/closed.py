@@ -11,12 +11,16 @@ HEADER = "Tests from `verifygate suggest`. They pin today's behaviour: confirm t
 
 @dataclass(frozen=True)
 class Suggestion:
-    """`kills` were each proved red; `rows` are the missing rows that it runs."""
+    """`kills` were each proved red; `rows` are the missing rows that it runs.
+
+    One that `extends` a test of the project's has a diff for its `code`.
+    """
 
     test: str
     code: str
     kills: tuple[Mutant, ...]
     rows: tuple[Row, ...]
+    extends: bool = False
 
     @property
     def path(self) -> str:

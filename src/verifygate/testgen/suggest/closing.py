@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from verifygate.lab.session import Lab
 from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
-from verifygate.languages.python.runner.interpreter import Interpreter
+from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.source.file import Unreadable
-from verifygate.model.evidence import Mutant, Row, RowKind
+from verifygate.model.evidence import Mutant, MutantStatus, Row, RowKind, RowStatus, combine
 from verifygate.model.report import Report
 from verifygate.settings import Settings
 from verifygate.testgen.search.bench import Searcher
@@ -18,6 +18,7 @@ from verifygate.testgen.search.proving import Prover
 from verifygate.testgen.search.source import Subject
 from verifygate.testgen.search.writing import Files, NewTest, destination
 from verifygate.testgen.suggest.closed import HEADER, Closing, Open, Suggestion, missing_rows, survivors
+from verifygate.testgen.suggest.extending import extend
 from verifygate.testgen.suggest.seeds import record_seeds
 
 # A suggested test needs no fixture of the project's, and the project's own set-up may do I/O.
@@ -108,29 +109,52 @@ def _why_open(item: Mutant | Row, target: Target | None, found: Found | None, pr
 
 
 def close(
-    lab: Lab,
-    interpreter: Interpreter,
-    settings: Settings,
-    report: Report,
-    allow: Sequence[str],
-    effort: Effort,
-    pytest_args: Sequence[str],
+    lab: Lab, project: PytestProject, settings: Settings, report: Report, allow: Sequence[str], effort: Effort
 ) -> Closing:
-    known = frozenset(lab.tree.paths)
-    mutants = [mutant for mutant in survivors(report) if mutant.path.endswith(".py")]
-    rows = [row for row in missing_rows(report) if row.path.endswith(".py")]
-    items: list[Mutant | Row] = [*mutants, *rows]
-    sources = {}
-    for path in sorted({item.path for item in items} & known):
+    """First by adding to the tests that run each line, and then by a search for new ones."""
+    known, sources = frozenset(lab.tree.paths), {}
+    items: list[Mutant | Row] = [*survivors(report), *missing_rows(report)]
+    for path in sorted({item.path for item in items if item.path.endswith(".py")} & known):
         try:
             sources[path] = Subject(path, (lab.master / path).read_bytes(), known)
         except Unreadable:
             continue  # reported with the rest that stays open
+    bench = Searcher(lab, project.interpreter, settings, (source.root for source in sources.values()))
+    suite = [*project.args, *filter(None, [project.folder])]
+    extended = extend(bench, report, sources, project.args, suite)
+    return combine(extended, _search(bench, _after(report, extended), sources, allow, effort, suite))
+
+
+def _after(report: Report, closing: Closing) -> Report:
+    killed = {mutant.id for one in closing.suggestions for mutant in one.kills}
+    return replace(
+        report,
+        mutants=tuple(replace(one, status=MutantStatus.KILLED) if one.id in killed else one for one in report.mutants),
+        ledger=tuple(
+            replace(row, status=RowStatus.TESTED) if row.tests and killed.intersection(row.mutants) else row
+            for row in report.ledger
+        ),
+    )
+
+
+def _search(
+    bench: Searcher,
+    report: Report,
+    sources: dict[str, Subject],
+    allow: Sequence[str],
+    effort: Effort,
+    pytest_args: Sequence[str],
+) -> Closing:
+    lab, known = bench.lab, frozenset(bench.lab.tree.paths)
+    mutants = [mutant for mutant in survivors(report) if mutant.path.endswith(".py")]
+    rows = [row for row in missing_rows(report) if row.path.endswith(".py")]
+    items: list[Mutant | Row] = [*mutants, *rows]
+    if not items:
+        return Closing((), ())
     unrun = [row for row in rows if row.path in sources and row.kind in _CALLABLE_ROWS and not row.tests]
     unrun = [row for row in unrun if sources[row.path].at(row.line)]
     targets = _targets(sources, [mutant for mutant in mutants if mutant.path in sources], unrun, allow)
 
-    bench = Searcher(lab, interpreter, settings, (source.root for source in sources.values()))
     seeds = record_seeds(bench, targets, report.ledger, pytest_args) if targets else {}
     answers = dict(zip(targets, explore(bench, targets, effort, seeds), strict=True))
     files, tests = Files(lab.tree.root, HEADER), []
@@ -172,5 +196,5 @@ def close(
         holder = next((target for target in targets if _holds(target, item)), None)
         left.append(_why_open(item, holder, answers.get(holder) if holder else None, prover))
     return Closing(
-        tuple(suggestions), tuple(left), (lambda: files.save(tests),), any(found.problem for found in answers.values())
+        tuple(suggestions), tuple(left), (files.saver(tests, bench),), any(found.problem for found in answers.values())
     )

@@ -24,8 +24,7 @@ def close(
     paths, parts = list(dict.fromkeys(item.path for item in items)), []
     if of_python := [path for path in paths if path.endswith(".py")]:
         project = project_judging(lab.tree.root, lab.tree.paths, of_python[0], options, settings)
-        args = [*project.args, *filter(None, [project.folder])]
-        parts.append(closing.close(lab, project.interpreter, settings, report, allow, effort, args))
+        parts.append(closing.close(lab, project, settings, report, allow, effort))
     if of_node := [path for path in paths if path.endswith(SUFFIXES["node"]) and path in lab.tree.paths]:
         from verifygate.testgen.suggest.closing_node import close_file
 

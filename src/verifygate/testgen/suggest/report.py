@@ -18,7 +18,13 @@ def _change(mutant: Mutant) -> str:
 
 def as_json(closing: Closing, report: Report, written: bool) -> dict[str, object]:
     tests = [
-        {"test": s.test, "code": s.code, "kills": [m.id for m in s.kills], "rows": [row.id for row in s.rows]}
+        {
+            "test": s.test,
+            "extends": s.extends,
+            "code": s.code,
+            "kills": [m.id for m in s.kills],
+            "rows": [row.id for row in s.rows],
+        }
         for s in closing.suggestions
     ]
     return {
@@ -35,7 +41,8 @@ def lines(closing: Closing, report: Report, written: bool) -> Iterator[str]:
     mutants = {mutant.id: mutant for mutant in survivors(report)}
     rows = {row.id: row for row in missing_rows(report)}
     for suggestion in closing.suggestions:
-        yield f"{suggestion.path}\n{textwrap.indent(suggestion.code, '    ')}"
+        place = suggestion.test if suggestion.extends else suggestion.path
+        yield f"{place}\n{textwrap.indent(suggestion.code, '    ')}"
         yield from (f"  kills {m.id} {m.path}:{m.line} {_change(m)}" for m in suggestion.kills)
         yield from (f"  runs {row.id} {row.path}:{row.line} {row.label}" for row in suggestion.rows)
         yield ""
@@ -55,7 +62,7 @@ def lines(closing: Closing, report: Report, written: bool) -> Iterator[str]:
         + "."
     )
     if count:
-        yield "Each was proved under the guard: green on the code, and red on its mutants or on a wrong expected value."
+        yield "Each was proved: green on the code, and red on its mutants or on a wrong expected value."
         yield "They pin today's behaviour. Confirm that it is right before you keep them."
         paths = ", ".join(dict.fromkeys(each.path for each in closing.suggestions))
         yield f"Added to {paths}." if written else "Run again with --write to add them to the suite."

@@ -1,0 +1,205 @@
+"""Kills survivors with one more assertion, or one more row, in a test that runs their line already."""
+
+import ast
+import contextlib
+import difflib
+import functools
+import itertools
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from verifygate.errors import VerifygateError
+from verifygate.files import write_atomic
+from verifygate.model.evidence import Mutant
+from verifygate.model.report import Report
+from verifygate.testgen.search.bench import Searcher
+from verifygate.testgen.search.formatting import Formatter
+from verifygate.testgen.search.source import MAX_SOURCE_BYTES, Subject
+from verifygate.testgen.suggest.closed import Closing, Suggestion, survivors
+from verifygate.testgen.suggest.existing import ExistingTest, NewRow, SuiteFile
+from verifygate.testgen.suggest.looks import Looks, Sight, Spot, contents, differs, steady
+
+_TASK = "tests to extend"
+_TESTS_A_MUTANT, _ROWS_A_TABLE, _MOST_ROUNDS, _REPEATS = 6, 300, 3, 4
+_LONGEST_ASSERTION = 240
+Kills = dict[Sight, list[Mutant]]
+
+
+def extend(
+    bench: Searcher, report: Report, sources: Mapping[str, Subject], args: Sequence[str], suite: Sequence[str]
+) -> Closing:
+    """`args` are the project's own for pytest, and `suite` those that run all its tests. Nothing is left `open`."""
+    mutants = [one for one in survivors(report) if one.path in sources]
+    tests = _tests_that_run(bench.lab.master, report, mutants)
+    looks, progress, kills = Looks(bench, args), bench.lab.progress, Kills()
+
+    def product(mutant: Mutant) -> dict[str, bytes]:
+        return {mutant.path: sources[mutant.path].with_mutant(mutant)}
+
+    progress.start(_TASK)
+    for spots_for in (_places, functools.partial(_new_rows, sources=sources)):
+        dead = {one for own in kills.values() for one in own}
+        spots = spots_for({one: own for one, own in tests.items() if one not in dead})
+        kills |= _repeatable(looks, _proved(looks, fewest(_telling(looks, spots, product)), kills, product))
+    kills = _harmless(bench, kills, suite, {failure.test for failure in report.suite.failures})
+    progress.finish(_TASK)
+    return _as_closing(bench, kills)
+
+
+def _tests_that_run(root: Path, report: Report, mutants: Sequence[Mutant]) -> dict[Mutant, list[ExistingTest]]:
+    @functools.cache
+    def read(path: str) -> SuiteFile | None:
+        with contextlib.suppress(OSError, ValueError, SyntaxError, RecursionError):
+            if not (root / path).is_symlink() and len(content := (root / path).read_bytes()) <= MAX_SOURCE_BYTES:
+                return SuiteFile(path, content)
+        return None
+
+    @functools.cache
+    def test(name: str) -> ExistingTest | None:
+        path, _, rest = name.partition("::")
+        return file.test(rest) if path.endswith(".py") and (file := read(path)) else None
+
+    found = {}
+    for mutant in mutants:
+        rows = sorted((row for row in report.ledger if mutant.id in row.mutants), key=lambda row: len(row.tests))
+        names = (*mutant.tests, *(name for row in rows for name in row.tests)) if mutant.tests else ()
+        own = filter(None, map(test, dict.fromkeys(name.partition("[")[0] for name in names)))
+        found[mutant] = list(itertools.islice(own, _TESTS_A_MUTANT))
+    return found
+
+
+def _places(tests: Mapping[Mutant, Sequence[ExistingTest]]) -> dict[Mutant, list[Spot]]:
+    return {mutant: [place for test in own for place in test.places] for mutant, own in tests.items()}
+
+
+def _new_rows(
+    tests: Mapping[Mutant, Sequence[ExistingTest]], sources: Mapping[str, Subject]
+) -> dict[Mutant, list[Spot]]:
+    """Mutants that share a table share its new rows."""
+    rows: dict[ExistingTest, list[NewRow]] = {}
+    for test in dict.fromkeys(test for own in tests.values() for test in own):
+        values = values_near([mutant for mutant, own in tests.items() if test in own], sources)
+        rows[test] = list(itertools.islice(test.table.new_rows(values), _ROWS_A_TABLE)) if test.table else []
+    return {mutant: [row for test in own for row in rows[test]] for mutant, own in tests.items()}
+
+
+def values_near(mutants: Sequence[Mutant], sources: Mapping[str, Subject]) -> list[object]:
+    """The constants of the mutated lines and their neighbours, and then those of the functions around them."""
+    lines = " ".join(f"{one.original} {one.mutated}" for one in mutants)
+    around = ((sources[one.path], sources[one.path].at(one.line)) for one in mutants)
+    constants = dict.fromkeys(text for source, unit in around if unit for text in source.constants([unit.node]))
+    values: list[object] = []
+    for text in sorted(constants, key=lambda text: text.strip("'") not in lines):
+        value = ast.literal_eval(text)
+        values += [value] * ("/" not in value) if isinstance(value, str) else [value, value - 1, value + 1]
+    return [*dict.fromkeys([*values, 0, 1, ""]), True, False]
+
+
+def _telling(
+    looks: Looks, spots: Mapping[Mutant, Sequence[Spot]], product: Callable[[Mutant], Mapping[str, bytes]]
+) -> dict[Mutant, list[Sight]]:
+    if not (everywhere := list(dict.fromkeys(spot for own in spots.values() for spot in own))):
+        return {}
+    sights = steady(looks.at(everywhere, {}), looks.at(everywhere, {}, turn=1), time.time())
+    sights = [one for one in sights if len(one.actual) + len(one.expected) <= _LONGEST_ASSERTION]
+    found = {}
+    for mutant, own in spots.items():
+        if tests := {one.spot.test for one in sights}.intersection(spot.test for spot in own):
+            seen = looks.at([spot for spot in own if spot.test in tests], product(mutant))
+            found[mutant] = [one for one in sights if differs(one, seen)]
+    return found
+
+
+def fewest(telling: Mapping[Mutant, Sequence[Sight]]) -> Kills:
+    """The one that tells most mutants first; of those, the most direct."""
+
+    def detours(sight: Sight) -> tuple[bool, bool, bool, int, int]:
+        is_indirect = bool(re.match(r"(?:len|repr|type|dict|sorted)\(|.*\.(?:args|content|text)\b", sight.actual))
+        late = -sight.spot.after.lineno if not isinstance(sight.spot, NewRow) else len("".join(sight.spot.cells))
+        is_long = len(sight.expected) > _LONGEST_ASSERTION // 3
+        return bool(getattr(sight.spot, "call", "")), is_long, is_indirect, len(sight.actual), late
+
+    left, kills = {mutant: set(own) for mutant, own in telling.items() if own}, Kills()
+    while left:
+        sights = dict.fromkeys(sight for mutant in left for sight in telling[mutant])
+        best = min(sights, key=lambda one: (-sum(one in own for own in left.values()), detours(one)))
+        kills[best] = [mutant for mutant, own in left.items() if best in own]
+        left = {mutant: own for mutant, own in left.items() if best not in own}
+    return kills
+
+
+def _files(sights: Iterable[Sight]) -> dict[str, bytes]:
+    return contents(
+        (one.spot.test.file, edit) for one in sights for edit in one.spot.extended(one.actual, one.expected)
+    )
+
+
+def _proved(looks: Looks, kills: Kills, earlier: Kills, product: Callable[[Mutant], Mapping[str, bytes]]) -> Kills:
+    """With all that is added to it, a test passes by itself, and fails once a mutant is written into its file."""
+    proved = Kills()
+    for sight, mutants in kills.items():
+        test, confined = sight.spot.test, isinstance(sight.spot, NewRow)
+        files = _files([*(one for one in (*earlier, *proved) if one.spot.test is test), sight])
+        if looks.passing([test], files, confined):
+            red = [one for one in mutants if looks.fails(test, {**files, **product(one)}, confined)]
+            proved |= {sight: red} if red else {}
+    return proved
+
+
+def _repeatable(looks: Looks, kills: Kills) -> Kills:
+    """A value may have been the same by chance."""
+    for turn in range(2, 2 + _REPEATS):
+        if kills:
+            confined = any(isinstance(one.spot, NewRow) for one in kills)
+            passing = looks.passing({one.spot.test for one in kills}, _files(kills), confined, turn)
+            kills = {one: own for one, own in kills.items() if one.spot.test in passing}
+    return kills
+
+
+def _harmless(bench: Searcher, kills: Kills, suite: Sequence[str], failing: set[str]) -> Kills:
+    """Where the suite fails, what was added to the failing tests goes first, then to their files, and then all."""
+    for _ in range(_MOST_ROUNDS if kills else 0):
+        bench.snapshot.write_all(_files(kills))
+        run = bench.pytest(suite, None)
+        bench.snapshot.restore()
+        broken = {one.test for one in run.failures if not any(name.endswith(one.test) for name in failing)}
+        if run.finished and not broken:
+            return kills
+        names = {name.partition("[")[0] for name in broken}
+        for guilty in (names, {name.partition("::")[0] + "::" for name in names}, {""}):
+            kept = {one: own for one, own in kills.items() if not any(name in one.spot.test.id for name in guilty)}
+            if len(kept) < len(kills):
+                break
+        if not (kills := kept):
+            break
+    return {}
+
+
+def _as_closing(bench: Searcher, kills: Kills) -> Closing:
+    if not kills:
+        return Closing((), ())
+    files, root = {one.spot.test.file.path: one.spot.test.file.content for one in kills}, bench.lab.tree.root
+    formatter = Formatter(bench, min(files))
+    tidy = {path: formatter.formatted(path, files[path], new) for path, new in _files(kills).items()}
+
+    def save() -> None:
+        if edited := [
+            path for path in tidy if not (root / path).is_file() or (root / path).read_bytes() != files[path]
+        ]:
+            raise VerifygateError(f"{edited[0]} was edited meanwhile, so no test was added.", "Run `suggest` again.")
+        for path, content in tidy.items():
+            write_atomic(root / path, content)
+
+    suggestions = []
+    for test in dict.fromkeys(one.spot.test for one in kills):
+        own = [one for one in kills if one.spot.test is test]
+        patch = "\n".join(_patch(test.file.content, _files(own)[test.file.path]))
+        suggestions.append(Suggestion(test.id, patch, tuple(m for one in own for m in kills[one]), (), extends=True))
+    return Closing(tuple(suggestions), (), (save,))
+
+
+def _patch(old: bytes, new: bytes) -> Iterator[str]:
+    lines = difflib.unified_diff(old.decode().splitlines(), new.decode().splitlines(), lineterm="", n=2)
+    return itertools.islice(lines, 2, None)
