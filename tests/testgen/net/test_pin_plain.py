@@ -37,7 +37,16 @@ GO = {
 
         func Drop(name string) bool { return remove("OUT/kept") == nil }
 
+        func Checked(grams int) (int, error) {
+            if grams < 0 {
+                return 0, errors.New("too light")
+            }
+            return grams, nil
+        }
+
         func Wait(done chan bool) bool { return <-done }
+
+        func Same(grams int) int { if grams > 0 { return grams }; return grams }
 
         func Age(born int) int { return time.Now().Year() - born }
 
@@ -68,6 +77,12 @@ RUST = {
 
         pub fn drop_it(_name: &str) -> bool { remove("OUT/kept").is_ok() }
 
+        pub fn checked(grams: i32) -> Result<i32, String> {
+            if grams < 0 { Err("too light".into()) } else { Ok(grams) }
+        }
+
+        pub fn same(grams: i32) -> i32 { grams.max(grams) }
+
         pub fn wait(done: std::sync::mpsc::Receiver<bool>) -> bool { done.recv().is_ok() }
     """,
 }
@@ -83,12 +98,19 @@ CODE = """
       async label(words) { return { grams: this.grams * 2, tags: words.map((word) => word.trim()) } }
     }
 
+    function checked(grams) {
+      if (grams < 0) throw new RangeError('too light')
+      return grams
+    }
+
+    const same = (grams) => (grams ? grams : grams)
+
     function drop(name) {
       try { files['unlink' + 'Sync']('OUT/kept') } catch { return false }
     }
 """
-CJS = "    const files = require('f' + 's')\n" + CODE + "    module.exports = { fee, Parcel, drop }\n"
-TYPED = "    const files = await import('node:' + 'fs')\n" + CODE + "    export { fee, Parcel, drop }\n"
+CJS = "    const files = require('f' + 's')\n" + CODE + "    module.exports = { fee, Parcel, checked, same, drop }\n"
+TYPED = "    const files = await import('node:' + 'fs')\n" + CODE + "    export { fee, Parcel, checked, same, drop }\n"
 TYPED = TYPED.replace("fee(total,", "fee(total: number,").replace("label(words)", "label(words: readonly string[])")
 
 
@@ -130,7 +152,8 @@ def test_should_write_tests_that_notice_a_fault_when_the_functions_take_plain_va
 
     report = json.loads(run.stdout)
     proved = {one["unit"]["name"].lower().rpartition(".")[2]: one for one in report["proved"]}
-    assert set(proved) == {"fee", "label"}, run.stderr
+    assert set(proved) == {"fee", "label", "checked"}, run.stderr
+    assert "its tests still pass when its body returns `grams`" in run.stderr
     assert proved["fee"]["killed"] == proved["fee"]["mutants"] > 6, run.stderr
     assert ([one["groups"] for one in report["tripped"]], kept.exists()) == ([["filesystem"]], True)
     assert {line.split()[1] for line in repo.git("status", "--porcelain", "-uall").splitlines()} == homes

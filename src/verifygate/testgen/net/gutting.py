@@ -8,7 +8,11 @@ from verifygate.model.ids import make_id
 from verifygate.testgen.search.source import Definition, Subject
 
 GUTTED = "gutted"
-_MOST_ARGUMENTS = 4
+MOST_ARGUMENTS = 4
+
+
+def what_is_left(argument: str) -> str:
+    return f"returns `{argument}`" if argument else "does nothing"
 
 
 def gutted(source: Subject, definition: Definition) -> Iterator[Mutant]:
@@ -18,9 +22,9 @@ def gutted(source: Subject, definition: Definition) -> Iterator[Mutant]:
     first = min(one.lineno for one in (body[0], *getattr(body[0], "decorator_list", ())))
     last, head = node.end_lineno or first, lines[body[0].lineno - 1].encode()[: body[0].col_offset].decode()
     names = [one.arg for one in (*node.args.posonlyargs, *node.args.args) if one.arg not in ("self", "cls")]
-    bodies = {"pass": "does nothing"}
+    bodies = {"pass": what_is_left("")}
     if node.name not in ("__init__", "__post_init__"):
-        bodies |= {f"return {name}": f"returns `{name}`" for name in names[:_MOST_ARGUMENTS]}
+        bodies |= {f"return {name}": what_is_left(name) for name in names[:MOST_ARGUMENTS]}
     original = "\n".join(lines[first - 1 : last])
     for code, note in bodies.items():
         if [code] != [ast.unparse(one) for one in body]:

@@ -1,13 +1,16 @@
 """Characterization tests for Node, Go and Rust functions over plain values."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from verifygate.lab.session import Lab
 from verifygate.languages.syntax import mutator
+from verifygate.languages.syntax.grammar import Splice, child, swap, text
 from verifygate.model.ids import IdMaker
 from verifygate.settings import Settings
+from verifygate.testgen.net.gutting import GUTTED, MOST_ARGUMENTS, what_is_left
 from verifygate.testgen.net.model import Tier, Unit, explain
 from verifygate.testgen.net.pinned import HEADER, Netting, Pinned, joined
 from verifygate.testgen.net.seams import Touch, seam_at
@@ -68,6 +71,17 @@ def _edits(writer: Writer, callee: Callee, make_id: IdMaker) -> Iterator[Edit]:
             yield Edit(one.mutant.id, writer.source.edited([one.edit]), (callee,), one)
 
 
+def _guts(writer: Writer, callee: Callee, make_id: IdMaker) -> Iterator[tuple[Edit, str]]:
+    """The function ends at once. Each comes with what its body then does."""
+    body = child(callee.node, "body") or callee.node
+    for name, statement in list(writer.dialect.early_returns(callee).items())[: 1 + MOST_ARGUMENTS]:
+        if re.findall(r"\w+", text(body)) not in ([name], ["return", name]):
+            inside = body.start_byte + 1
+            edit = Splice(inside, inside, statement) if "block" in body.type else swap(body, f"{{ {statement} }}")
+            one = mutator.plan(writer.source, GUTTED, edit, make_id)
+            yield Edit(one.mutant.id, writer.source.edited([edit]), (callee,), one), what_is_left(name)
+
+
 def _worth_keeping(search: Search, callee: Callee, edits: Sequence[Edit]) -> list[Case]:
     """None unless some call takes the working path, and kills a mutant where there is one."""
     cases = [case for case in search.cases if case.call.callee is callee]
@@ -81,15 +95,26 @@ def _worth_keeping(search: Search, callee: Callee, edits: Sequence[Edit]) -> lis
 def _of_a_home(lab: Lab, writer: Writer, units: dict[Callee, Unit], inputs: int) -> Iterator[Netting]:
     make_id = IdMaker("m")
     edits = {callee: list(_edits(writer, callee, make_id)) for callee in units}
-    with writer.searched(list(units), [edit for own in edits.values() for edit in own], inputs) as (stand, search):
+    guts = {callee: dict(_guts(writer, callee, make_id)) for callee in units}
+    every = [edit for callee in units for edit in (*edits[callee], *guts[callee])]
+    with writer.searched(list(units), every, inputs) as (stand, search):
+        guts = {
+            one: {edit: why for edit, why in own.items() if edit.id not in search.unbuilt} for one, own in guts.items()
+        }
         edits = {callee: [edit for edit in own if edit.id not in search.unbuilt] for callee, own in edits.items()}
         seams = {one: trips for one, trips in search.trips.items() if not trips.keys().isdisjoint(NEVER)}
-        kept = [case for one in units if one not in seams for case in _worth_keeping(search, one, edits[one])]
+        kept = [
+            case for one in units if one not in seams for case in _worth_keeping(search, one, [*edits[one], *guts[one]])
+        ]
         tests, refused = {}, {}
         if kept:
             prover = Prover(stand, writer.dialect, kept, HEADER)
             prover.red_then_green()
             prover.harmless()
+            for callee in units:
+                noticed = {key for case in prover.tests.values() for key in case.kills}
+                for why in [why for edit, why in guts[callee].items() if edit.id not in noticed][:1]:
+                    prover.refuse(callee, f"its tests still pass when its body {why}")
             tests, refused = prover.tests, prover.refused
             if tests:
                 prover.addition()[0].save(lab.tree.root)
@@ -108,7 +133,7 @@ def _of_a_home(lab: Lab, writer: Writer, units: dict[Callee, Unit], inputs: int)
 
 
 def _pinned(unit: Unit, tests: dict[str, Case], edits: Sequence[Edit], discarded: tuple[str, ...]) -> Pinned:
-    failed = {key for case in tests.values() for key in case.kills}
-    hung = {key for case in tests.values() for key in case.hangs} - failed
+    failed = {edit.id for edit in edits if any(edit.id in case.kills for case in tests.values())}
+    hung = {edit.id for edit in edits if any(edit.id in case.hangs for case in tests.values())} - failed
     survivors = tuple(edit.spliced.mutant for edit in edits if edit.spliced and edit.id not in failed | hung)
     return Pinned(unit, tuple(tests), len(edits), len(failed | hung), len(hung), survivors, (), discarded)

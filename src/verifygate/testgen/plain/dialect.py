@@ -4,7 +4,7 @@ import itertools
 import json
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -78,6 +78,10 @@ class Dialect(ABC):
     def __init__(self, source: SyntaxFile, layout: Projects, project: Project, purpose: str) -> None:
         self.source, self.layout, self.project, self.purpose = source, layout, project, purpose
         self.stem = posixpath.splitext(posixpath.basename(source.path))[0]
+
+    @abstractmethod
+    def early_returns(self, callee: Callee) -> Mapping[str, str]:
+        """Statements that end it at once, by the argument that each returns. The one under "" returns nothing."""
 
     def quote(self, text: str) -> str:
         return json.dumps(text, ensure_ascii=False)

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -126,6 +126,15 @@ class GoDialect(Dialect):
             is_method,
             tuple(results),
         )
+
+    def early_returns(self, callee: Callee) -> Mapping[str, str]:
+        first, *others = callee.results
+        given = (one for one in parts(child(callee.node, "parameters")) if text(child(one, "type")) == first)
+        values = {"": f"*new({first})"} | {
+            text(n): text(n) for one in given for n in one.children_by_field_name("name")
+        }
+        rest = "".join(f", *new({one})" for one in others)
+        return {name: f"if true {{ return {value}{rest} }};" for name, value in values.items()}
 
     def _chosen(self, home: str, names: Sequence[str]) -> Chosen:
         unit = self._folder or "."

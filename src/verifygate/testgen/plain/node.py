@@ -5,7 +5,7 @@ import posixpath
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -127,6 +127,11 @@ class NodeDialect(Dialect):
         return Callee(
             name, function, Kind(Sort.ROW, tuple(kinds)), self._home, target, has_receiver, read="get" in marks
         )
+
+    def early_returns(self, callee: Callee) -> Mapping[str, str]:
+        given = [*parts(child(callee.node, "parameters")), *filter(None, [child(callee.node, "parameter")])]
+        names = (found[0] for one in given if (found := re.match(r"[\w$]+", text(one))))
+        return {name: f"return {name or 'undefined'};" for name in ("", *names)}
 
     def _imports(self, calls: Sequence[Call], own: Sequence[str]) -> Iterator[str]:
         style = self._style

@@ -9,7 +9,7 @@ from verifygate.errors import VerifygateError
 from verifygate.files import write_atomic
 from verifygate.languages.syntax.tool_run import Chosen, ToolRun
 from verifygate.model.evidence import Outcome
-from verifygate.testgen.plain.dialect import Case, Dialect
+from verifygate.testgen.plain.dialect import Callee, Case, Dialect
 from verifygate.testgen.plain.search import Edit
 from verifygate.testgen.plain.stand import Stand
 from verifygate.testgen.search.writing import appended
@@ -63,6 +63,10 @@ class Prover:
     def _keep(self, holds: Callable[[str], object], why: str) -> None:
         self.refused |= {case: why for name, case in self.tests.items() if not holds(f"{self.home}::{name}")}
         self.tests = {name: case for name, case in self.tests.items() if case not in self.refused}
+
+    def refuse(self, callee: Callee, why: str) -> None:
+        others = {f"{self.home}::{name}" for name, case in self.tests.items() if case.call.callee is not callee}
+        self._keep(others.__contains__, why)
 
     def _expect(self, outcome: Outcome, why: str) -> None:
         if self.tests:

@@ -5,7 +5,7 @@ import re
 import shutil
 import textwrap
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -121,6 +121,13 @@ class RustDialect(Dialect):
             stem = "_".join(module_of(home, self.layout.paths)) or self._library
             home = self.unused_path(posixpath.join(self._crate, "tests", f"{self.purpose}_{stem}"), ".rs")
         return Callee(name, function, inputs, home, name.replace(".", "::"), results=(result,))
+
+    def early_returns(self, callee: Callee) -> Mapping[str, str]:
+        """One whose type does not fit is dropped by the compiler."""
+        names = (text(child(one, "pattern")) for one in parts(child(callee.node, "parameters")))
+        values = {"": "Default::default()"} | {name: f"{name}.into()" for name in names if name.isidentifier()}
+        form = "Ok({})" if re.match(r"[\w:]*Result\b", callee.results[0]) else "{}"
+        return {name: f"if true {{ return {form.format(value)}; }}" for name, value in values.items()}
 
     def _uses(self, calls: Sequence[Call]) -> list[str]:
         if calls[0].callee.home == self.source.path:
