@@ -61,6 +61,7 @@ def test_should_repeat_the_call_in_the_tests_own_style_when_it_lets_a_result_go(
 )
 def test_should_vary_one_constant_of_a_row_when_the_test_has_a_table(rows, expected):
     code = "@pytest.mark.parametrize('age, fee', {})\ndef test_a(age, fee):\n    assert price(age) == fee\n"
+    code += "    assert fee == price(-age)\n"
     (row,) = existing(code.format(rows)).table.new_rows([1, "x", 7, True])
     assert added(row, "", "0") == code.format(expected)
 

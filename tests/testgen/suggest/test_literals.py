@@ -1,6 +1,7 @@
 import ast
 import datetime
 import decimal
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from verifygate.testgen.search.hints import Hints
 from verifygate.testgen.search.inside.literals import literal, source
+from verifygate.testgen.search.naming import name_for
 
 ATOMS = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(max_size=5)
@@ -65,3 +67,8 @@ def test_should_draw_values_of_the_hinted_type_when_it_is_nested_or_an_alias(tmp
 def test_should_draw_nothing_and_run_nothing_when_the_hint_is_unknown(tmp_path):
     assert drawn(tmp_path, f"open({str(tmp_path / 'made')!r}, 'w')") == drawn(tmp_path, "list[Order]") == []
     assert not (tmp_path / "made").exists()
+
+
+def test_should_still_name_a_test_when_its_syntax_is_newer_than_this_python():
+    draft = SimpleNamespace(raises="ValueError", steps=["price(3) ?? 4"])
+    assert name_for("price", draft, ()) == "test_price_keeps_its_result_when_called"

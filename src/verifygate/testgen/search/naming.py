@@ -62,6 +62,9 @@ def _condition(draft: Draft, name: str) -> str:
 def name_for(unit: str, draft: Draft, taken: Collection[str]) -> str:
     subject = words(unit.replace(".__init__", ""), 40) or "code"
     callee = unit.removesuffix(".__init__").rpartition(".")[2]
-    name = f"test_{subject}_{_behaviour(draft)}_when_{_condition(draft, callee)}"
+    try:
+        name = f"test_{subject}_{_behaviour(draft)}_when_{_condition(draft, callee)}"
+    except SyntaxError:  # the project's Python is newer than ours
+        name = f"test_{subject}_keeps_its_result_when_called"
     numbered = (name, *(f"{name}_variant_{number}" for number in range(2, len(taken) + 3)))
     return next(each for each in numbered if each not in taken)

@@ -150,7 +150,7 @@ class ExistingTest:
                 and not mark.keywords
             ):
                 columns, rows = re.findall(r"\w+", ast.unparse(mark.args[0])), mark.args[1]
-                expected = [name for name in columns if name in compared and used.count(name) == 1]
+                expected = [name for name in columns if used.count(name) == compared.count(name) > 0]
                 if len(columns) > 1 and expected and isinstance(rows, ast.List | ast.Tuple) and rows.elts:
                     return Table(self, rows, columns.index(expected[-1]))
         return None

@@ -22,7 +22,7 @@ from .cases import short_id
 from .literals import literal
 from .views import Viewer
 
-_KEYS, _ITEMS, _LEVELS = 16, 3, 3
+_KEYS, _ITEMS, _LEVELS, _ENDS = 16, 3, 3, 30
 _SECONDS_A_TABLE = 4
 # A size in bytes tells of any change to a body, and says nothing of what is right.
 _INCIDENTAL = re.compile(r"(?i)content.length|num_bytes|\d+ bytes")
@@ -59,6 +59,10 @@ class _Onlooker(Viewer):
             self.view(f"{expression}.value", depth)
         elif hasattr(value, "expected_regex"):  # what unittest's assertRaises gives
             self.view(f"{expression}.exception", depth)
+        elif type(value) in (str, bytes):  # too long to be written out
+            self.exact(f"{expression}[:{_ENDS}]")
+            self.exact(f"{expression}[-{_ENDS}:]")
+            super()._parts(expression, value, depth)
         elif not isinstance(value, Iterator) or hasattr(value, "getvalue"):  # the test may still need its items
             if depth and callable(getattr(value, "json", None)):
                 self.view(f"{expression}.json()", depth)
