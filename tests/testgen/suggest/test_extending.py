@@ -142,7 +142,7 @@ TESTS = """
     @pytest.mark.parametrize(
         ("total", "fee"),
         [
-            (10, 5),
+            (10 // 2, 5),
             (500, 0),
         ],
     )

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from verifygate.languages.python.source.nodes import Function
 
-_MOST_PLACES, _MOST_CALLS, _MOST_ROWS_VARIED = 12, 4, 12
+_MOST_PLACES, _MOST_CALLS, _MOST_ROWS_VARIED = 12, 4, 6
 _STRING = re.compile(r"""'((?:[^'"\\]|\\[^'"])*)'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _EXPECTS_AN_ERROR = ("raises", "assertRaises", "assertRaisesRegex")
 _NO_RESULT = re.compile(r"assert|raises$|warns$|approx$|patch|setattr$|set(?:env|item)$")
@@ -224,12 +224,14 @@ class NewRow:
         return self.table.test
 
     def watched(self, number: int) -> list[Insertion]:
-        return self.extended("", f"__verifygate_unknown__({number})")
+        return [self.table.with_row(f"*__verifygate_row__(lambda: {self._code(f'__verifygate_unknown__({number})')})")]
 
     def extended(self, actual: str, expected: str) -> list[Insertion]:
-        cells = list(self.cells)
-        cells[self.table.expected] = self.test.file.quoted(expected)
-        return [self.table.with_row(self.brackets[0] + ", ".join(cells) + self.brackets[1])]
+        return [self.table.with_row(self._code(self.test.file.quoted(expected)))]
+
+    def _code(self, expected: str) -> str:
+        cells = (expected if at == self.table.expected else cell for at, cell in enumerate(self.cells))
+        return self.brackets[0] + ", ".join(cells) + self.brackets[1]
 
 
 def _kind(value: object) -> type:

@@ -22,7 +22,8 @@ from verifygate.testgen.suggest.existing import ExistingTest, NewRow, SuiteFile
 from verifygate.testgen.suggest.looks import Looks, Sight, Spot, contents, differs, steady
 
 _TASK = "tests to extend"
-_TESTS_A_MUTANT, _ROWS_A_TABLE, _MOST_ROUNDS, _REPEATS = 6, 300, 3, 4
+_TESTS_A_MUTANT, _TABLES_A_MUTANT, _ROWS_A_TABLE = 6, 2, 150
+_MOST_ROUNDS, _REPEATS = 3, 4
 _LONGEST_ASSERTION = 240
 Kills = dict[Sight, list[Mutant]]
 
@@ -78,14 +79,15 @@ def _new_rows(
     tests: Mapping[Mutant, Sequence[ExistingTest]], sources: Mapping[str, Subject]
 ) -> dict[Mutant, list[Spot]]:
     """Mutants that share a table share its new rows."""
-    rows: dict[ExistingTest, list[NewRow]] = {}
-    for test in dict.fromkeys(test for own in tests.values() for test in own):
-        values = values_near([mutant for mutant, own in tests.items() if test in own], sources)
-        rows[test] = list(itertools.islice(test.table.new_rows(values), _ROWS_A_TABLE)) if test.table else []
-    return {mutant: [row for test in own for row in rows[test]] for mutant, own in tests.items()}
+    tables = {mutant: [one.table for one in own if one.table][:_TABLES_A_MUTANT] for mutant, own in tests.items()}
+    rows = {}
+    for table in dict.fromkeys(table for own in tables.values() for table in own):
+        values = _values_near([mutant for mutant, own in tables.items() if table in own], sources)
+        rows[table] = list(itertools.islice(table.new_rows(values), _ROWS_A_TABLE))
+    return {mutant: [row for table in own for row in rows[table]] for mutant, own in tables.items()}
 
 
-def values_near(mutants: Sequence[Mutant], sources: Mapping[str, Subject]) -> list[object]:
+def _values_near(mutants: Sequence[Mutant], sources: Mapping[str, Subject]) -> list[object]:
     """The constants of the mutated lines and their neighbours, and then those of the functions around them."""
     lines = " ".join(f"{one.original} {one.mutated}" for one in mutants)
     around = ((sources[one.path], sources[one.path].at(one.line)) for one in mutants)

@@ -14,7 +14,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Callable
 
 import pytest
 
@@ -99,7 +99,15 @@ class Unknown:
         return self.place
 
 
-vars(builtins).update(__verifygate_look__=look, __verifygate_unknown__=Unknown)
+def row_or_none(make: Callable[[], object]) -> list[object]:
+    """One that cannot be made, such as the 60th of May, must not keep its file from loading."""
+    try:
+        return [make()]
+    except Exception:
+        return []
+
+
+vars(builtins).update(__verifygate_look__=look, __verifygate_unknown__=Unknown, __verifygate_row__=row_or_none)
 
 
 def _function(item: pytest.Item) -> str:
