@@ -239,8 +239,8 @@ class JestRunner(ReportingRunner):
 
     def run_in_a_used_process(self, bench: Bench, chosen: Chosen) -> ToolRun | None:
         """Only where starting jest is most of a run's cost, since a pass must be repeated."""
-        seconds = sum(self._seconds.get(unit, math.inf) for unit in chosen.all_units or self._seconds)
-        is_small = len(chosen.all_units or self._seconds) == 1 and seconds < _QUICK_SECONDS
+        units = chosen.all_units or list(self._seconds)
+        is_small = len(units) == 1 and self._seconds.get(units[0], math.inf) < _QUICK_SECONDS
         if not (is_small and self._suits_a_resident(bench, chosen)) or bench.edits in self._undecided:
             return None
         words = self._words(bench, chosen, self._resident(bench).report)
