@@ -9,6 +9,7 @@ import support
 from verifygate.testgen.suggest.existing import SuiteFile
 from verifygate.testgen.suggest.extending import fewest
 from verifygate.testgen.suggest.looks import Sight, contents, differs, steady
+from verifygate.testgen.suggest.tables import table_of
 
 NOW = 1_800_000_000  # in 2027
 
@@ -32,6 +33,12 @@ def test_should_assert_after_the_steps_own_assertions_when_a_test_has_several_st
             return second
     """)
     assert [place.after.lineno for place in test.places] == [3, 6, 4]
+
+
+def test_should_put_the_inner_blocks_assertion_first_when_two_follow_one_line():
+    inner, outer = existing("def test_a():\n    with a:\n        b = f()\n").places
+    edits = [(one.test.file, edit) for one in (outer, inner) for edit in one.extended("b", "1")]
+    assert contents(edits)["test_a.py"].endswith(b"f()\n        assert b == 1\n    assert b == 1\n")
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -62,7 +69,7 @@ def test_should_repeat_the_call_in_the_tests_own_style_when_it_lets_a_result_go(
 def test_should_vary_one_constant_of_a_row_when_the_test_has_a_table(rows, expected):
     code = "@pytest.mark.parametrize('age, fee', {})\ndef test_a(age, fee):\n    assert price(age) == fee\n"
     code += "    assert fee == price(-age)\n"
-    (row,) = existing(code.format(rows)).table.new_rows([1, "x", 7, True])
+    (row,) = table_of(existing(code.format(rows))).new_rows([1, "x", 7, True])
     assert added(row, "", "0") == code.format(expected)
 
 
@@ -70,7 +77,7 @@ def test_should_vary_one_constant_of_a_row_when_the_test_has_a_table(rows, expec
     ("more", "body"), [(", ids=['a']", "assert f(a) == b"), ("", "assert f(a, b) == b"), ("", "assert f(a) < b")]
 )
 def test_should_add_no_row_when_its_expected_value_cannot_be_learnt(more, body):
-    assert existing(f"@mark.parametrize('a, b', [(1, 2)]{more})\ndef test_a(a, b):\n    {body}\n").table is None
+    assert table_of(existing(f"@mark.parametrize('a, b', [(1, 2)]{more})\ndef test_a(a, b):\n    {body}\n")) is None
 
 
 def test_should_keep_only_what_holds_in_every_case_and_run_and_on_another_day():

@@ -13,7 +13,7 @@ from typing import Any
 
 from tree_sitter import Node
 
-from verifygate.languages.node.runner import NodeRunner
+from verifygate.languages.node.tool import NodeRunner
 from verifygate.languages.syntax.grammar import ancestors, child, parts, text
 from verifygate.languages.syntax.tool import Tool
 from verifygate.languages.syntax.tool_run import Chosen

@@ -1,4 +1,4 @@
-"""A test that the project has: the places where it could assert more, and the rows that its table could gain."""
+"""A test that the project has: its text, and the places where it could assert more."""
 
 import ast
 import builtins
@@ -10,7 +10,7 @@ from functools import cached_property
 
 from verifygate.languages.python.source.nodes import Function
 
-_MOST_PLACES, _MOST_CALLS, _MOST_ROWS_VARIED = 12, 4, 6
+_MOST_PLACES, _MOST_CALLS = 12, 4
 _STRING = re.compile(r"""'((?:[^'"\\]|\\[^'"])*)'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _EXPECTS_AN_ERROR = ("raises", "assertRaises", "assertRaisesRegex")
 _NO_RESULT = re.compile(r"assert|raises$|warns$|approx$|patch|setattr$|set(?:env|item)$")
@@ -20,6 +20,10 @@ _NO_RESULT = re.compile(r"assert|raises$|warns$|approx$|patch|setattr$|set(?:env
 class Insertion:
     at: int
     text: str
+
+    @property
+    def depth(self) -> int:
+        return len(self.text) - len(self.text.lstrip()) if self.text.endswith("\n") else 0
 
 
 class SuiteFile:
@@ -73,9 +77,9 @@ class SuiteFile:
         return _STRING.sub(lambda found: found[0] if found[1] is None else f'"{found[1]}"', code)
 
     def edited(self, insertions: Iterable[Insertion]) -> bytes:
-        """Those at one place keep their order."""
+        """At one place an inner block's lines come first, and otherwise they keep their order."""
         newline, content = "\r\n" if b"\r\n" in self.content else "\n", bytearray(self.content)
-        for one in sorted(dict.fromkeys(insertions), key=lambda one: one.at)[::-1]:
+        for one in sorted(dict.fromkeys(insertions), key=lambda one: (one.at, -one.depth))[::-1]:
             content[one.at : one.at] = one.text.replace("\n", newline).encode()
         return bytes(content)
 
@@ -102,7 +106,7 @@ class ExistingTest:
         for statement, following in zip(block, [*block[1:], None], strict=True):
             naming = None
             if isinstance(statement, ast.With | ast.AsyncWith):
-                expecting = [one for one in statement.items if _called(one.context_expr) in _EXPECTS_AN_ERROR]
+                expecting = [one for one in statement.items if called(one.context_expr) in _EXPECTS_AN_ERROR]
                 yield from () if expecting else self._steps(statement.body)
                 if expecting and not expecting[0].optional_vars:
                     name = self._unused(f"raised_{statement.lineno}" if self._errors_expected > 1 else "raised")
@@ -113,7 +117,7 @@ class ExistingTest:
 
     @cached_property
     def _errors_expected(self) -> int:
-        return sum(_called(node) in _EXPECTS_AN_ERROR for node in ast.walk(self.node))
+        return sum(called(node) in _EXPECTS_AN_ERROR for node in ast.walk(self.node))
 
     def _calls(self) -> Iterator[str]:
         for statement in (one for one in self.node.body if isinstance(one, ast.Assert | ast.Expr)):
@@ -121,7 +125,7 @@ class ExistingTest:
                 if (
                     isinstance(node, ast.Call)
                     and node.lineno == node.end_lineno
-                    and not _NO_RESULT.search(_called(node))
+                    and not _NO_RESULT.search(called(node))
                 ):
                     is_builtin = isinstance(node.func, ast.Name) and hasattr(builtins, node.func.id)
                     yield from () if is_builtin else [self.file.code(node)]
@@ -136,25 +140,6 @@ class ExistingTest:
             return self.file.quoted(f"self.assert{'Is' if is_singleton else 'Equal'}({actual}, {expected})")
         return self.file.quoted(f"assert {actual} {'is' if is_singleton else '=='} {expected}")
 
-    @cached_property
-    def table(self) -> "Table | None":
-        """One that is written out above it, with a column that it only compares a result with."""
-        nodes = list(ast.walk(self.node))
-        used = [node.id for node in nodes if isinstance(node, ast.Name)]
-        compared = [side.id for node in nodes for side in _sides(node) if isinstance(side, ast.Name)]
-        for mark in self.node.decorator_list:
-            if (
-                isinstance(mark, ast.Call)
-                and _called(mark) == "parametrize"
-                and len(mark.args) == 2
-                and not mark.keywords
-            ):
-                columns, rows = re.findall(r"\w+", ast.unparse(mark.args[0])), mark.args[1]
-                expected = [name for name in columns if used.count(name) == compared.count(name) > 0]
-                if len(columns) > 1 and expected and isinstance(rows, ast.List | ast.Tuple) and rows.elts:
-                    return Table(self, rows, columns.index(expected[-1]))
-        return None
-
 
 @dataclass(frozen=True, eq=False)
 class Place:
@@ -167,97 +152,22 @@ class Place:
     call: str = ""
 
     def watched(self, number: int) -> list[Insertion]:
-        return self._with([f"__verifygate_look__({number}, locals(), globals(), {self.name!r}, {self.call!r})"], True)
+        look = f"__verifygate_look__({number}, locals(), globals(), {self.name!r}, {self.call!r})"
+        return [*filter(None, [self.naming]), self.test.file.after(self.after, [look])]
 
     def extended(self, actual: str, expected: str) -> list[Insertion]:
-        lines = [self.test.assertion(actual, expected)]
-        if self.call and len(re.findall(rf"(?<![\w.'\"]){self.name}\b", actual)) == 1:
-            lines = [self.test.assertion(re.sub(rf"(?<![\w.'\"]){self.name}\b", lambda _: self.call, actual), expected)]
-        return self._with(lines, "raised" in actual)
-
-    def _with(self, lines: Sequence[str], named: bool) -> list[Insertion]:
-        earlier = (one.naming for one in self.test.places if one.after.lineno <= self.after.lineno)
-        namings = [one for one in earlier if one and named and ("look__" in lines[0] or one.text[4:] in lines[0])]
-        return [*namings, self.test.file.after(self.after, lines)]
+        subjects = set(re.findall(r"\w+", actual))
+        namings = [one.naming for one in self.test.places if one.naming and one.naming.text.split()[-1] in subjects]
+        if self.call:
+            actual = re.sub(rf"\b{self.name}\b", lambda _: self.call, actual, count=1)
+        return [*namings, self.test.file.after(self.after, [self.test.assertion(actual, expected)])]
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    test: ExistingTest
-    node: ast.List | ast.Tuple
-    expected: int
-
-    def new_rows(self, values: Sequence[object]) -> Iterator["NewRow"]:
-        """Each is one of its rows with one constant replaced, by these values in their order."""
-        file = self.test.file
-        rows = [row for row in self.node.elts if isinstance(row, ast.List | ast.Tuple) and row.lineno == row.end_lineno]
-        rows = [row for row in rows if len(row.elts) > self.expected]
-        shapes = {re.sub(r"[\d_.]+|'.*?'", "", ast.unparse(row)): row for row in rows}
-        varied = list(dict.fromkeys([*shapes.values(), *rows]))[:_MOST_ROWS_VARIED]
-        seen = {tuple(file.code(cell) for cell in self._inputs(row)) for row in rows}
-        for value, row in itertools.product(values, varied):
-            for old in (node for cell in self._inputs(row) for node in ast.walk(cell)):
-                if isinstance(old, ast.Constant) and _kind(old.value) is _kind(value):
-                    cells = [_replaced(file, cell, old, file.quoted(repr(value))) for cell in row.elts]
-                    if (given := (*cells[: self.expected], *cells[self.expected + 1 :])) not in seen:
-                        seen.add(given)
-                        yield NewRow(self, tuple(cells), "[]" if isinstance(row, ast.List) else "()")
-
-    def _inputs(self, row: ast.List | ast.Tuple) -> list[ast.expr]:
-        return [cell for at, cell in enumerate(row.elts) if at != self.expected]
-
-    def with_row(self, row: str) -> Insertion:
-        file, last = self.test.file, self.node.elts[-1]
-        if file.indent(last).isspace() and file.rest_of_line(last) == ",":
-            return file.after(last, [f"{row},"])
-        return Insertion(file.end(last), f", {row}")
-
-
-@dataclass(frozen=True, eq=False)
-class NewRow:
-    table: Table
-    cells: tuple[str, ...]
-    brackets: str
-
-    @property
-    def test(self) -> ExistingTest:
-        return self.table.test
-
-    def watched(self, number: int) -> list[Insertion]:
-        return [self.table.with_row(f"*__verifygate_row__(lambda: {self._code(f'__verifygate_unknown__({number})')})")]
-
-    def extended(self, actual: str, expected: str) -> list[Insertion]:
-        return [self.table.with_row(self._code(self.test.file.quoted(expected)))]
-
-    def _code(self, expected: str) -> str:
-        cells = (expected if at == self.table.expected else cell for at, cell in enumerate(self.cells))
-        return self.brackets[0] + ", ".join(cells) + self.brackets[1]
-
-
-def _kind(value: object) -> type:
-    return int if type(value) is float else type(value)
-
-
-def _replaced(file: SuiteFile, cell: ast.expr, old: ast.expr, new: str) -> str:
-    if not file.start(cell) <= file.start(old) < file.end(cell):
-        return file.code(cell)
-    before, after = file.content[file.start(cell) : file.start(old)], file.content[file.end(old) : file.end(cell)]
-    return before.decode() + new + after.decode()
-
-
-def _called(node: ast.AST) -> str:
+def called(node: ast.AST) -> str:
     function = node.func if isinstance(node, ast.Call) else None
     return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
 
 
 def _asserts(statement: ast.stmt | None) -> bool:
-    is_call = isinstance(statement, ast.Expr) and _called(statement.value).startswith("assert")
+    is_call = isinstance(statement, ast.Expr) and called(statement.value).startswith("assert")
     return is_call or isinstance(statement, ast.Assert)
-
-
-def _sides(node: ast.AST) -> list[ast.expr]:
-    """Of an assertion that two values are equal."""
-    test = node.test if isinstance(node, ast.Assert) else None
-    if isinstance(test, ast.Compare) and [type(one) for one in test.ops] == [ast.Eq]:
-        return [test.left, *test.comparators]
-    return []

@@ -18,8 +18,9 @@ from verifygate.testgen.search.bench import Searcher
 from verifygate.testgen.search.formatting import Formatter
 from verifygate.testgen.search.source import MAX_SOURCE_BYTES, Subject
 from verifygate.testgen.suggest.closed import Closing, Suggestion, survivors
-from verifygate.testgen.suggest.existing import ExistingTest, NewRow, SuiteFile
+from verifygate.testgen.suggest.existing import ExistingTest, SuiteFile
 from verifygate.testgen.suggest.looks import Looks, Sight, Spot, contents, differs, steady
+from verifygate.testgen.suggest.tables import NewRow, table_of
 
 _TASK = "tests to extend"
 _TESTS_A_MUTANT, _TABLES_A_MUTANT, _ROWS_A_TABLE = 6, 2, 150
@@ -79,7 +80,8 @@ def _new_rows(
     tests: Mapping[Mutant, Sequence[ExistingTest]], sources: Mapping[str, Subject]
 ) -> dict[Mutant, list[Spot]]:
     """Mutants that share a table share its new rows."""
-    tables = {mutant: [one.table for one in own if one.table][:_TABLES_A_MUTANT] for mutant, own in tests.items()}
+    found = {test: table_of(test) for own in tests.values() for test in own}
+    tables = {mutant: [*filter(None, map(found.get, own))][:_TABLES_A_MUTANT] for mutant, own in tests.items()}
     rows = {}
     for table in dict.fromkeys(table for own in tables.values() for table in own):
         values = _values_near([mutant for mutant, own in tables.items() if table in own], sources)
@@ -164,7 +166,7 @@ def _harmless(bench: Searcher, kills: Kills, suite: Sequence[str], failing: set[
     """Where the suite fails, what was added to the failing tests goes first, then to their files, and then all."""
     for _ in range(_MOST_ROUNDS if kills else 0):
         bench.snapshot.write_all(_files(kills))
-        run = bench.pytest(suite, None)
+        run = bench.pytest([*suite, "--continue-on-collection-errors"], None)
         bench.snapshot.restore()
         broken = {one.test for one in run.failures if not any(name.endswith(one.test) for name in failing)}
         if run.finished and not broken:

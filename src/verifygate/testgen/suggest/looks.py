@@ -11,7 +11,8 @@ from verifygate.testgen.search.bench import PACKAGE, Searcher
 from verifygate.testgen.search.inside.cases import short_id
 from verifygate.testgen.search.outcome import GuardedRun, read_lines
 from verifygate.testgen.search.proving import ZONES
-from verifygate.testgen.suggest.existing import ExistingTest, Insertion, NewRow, Place, SuiteFile
+from verifygate.testgen.suggest.existing import ExistingTest, Insertion, Place, SuiteFile
+from verifygate.testgen.suggest.tables import NewRow
 
 Spot = Place | NewRow
 Edits = Iterable[tuple[SuiteFile, Insertion]]
