@@ -59,6 +59,24 @@ def test_should_repeat_the_call_in_the_tests_own_style_when_it_lets_a_result_go(
     assert added(test.places[-1], "result.ok", "True").endswith("    self.assertIs(self.get('/').ok, True)\n")
 
 
+def test_should_ask_what_its_neighbours_ask_before_it_repeats_an_action():
+    test = existing("""
+        def test_a(client):
+            assert client.post("/orders").ok
+
+        def test_c(client, other_home):
+            assert client.get("/tidy").ok
+
+        def test_d(client):
+            mock.patch("os.remove").start()
+            assert client.get("/sweep").ok
+
+        def test_b(client):
+            assert client.get("/stock").ok and client.get(user.page).ok and client.delete("/orders").ok
+    """)
+    assert [place.call for place in test.places] == ["", 'client.get("/stock")', 'client.post("/orders")']
+
+
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [

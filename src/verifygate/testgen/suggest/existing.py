@@ -13,6 +13,8 @@ from verifygate.languages.python.source.nodes import Function
 _MOST_PLACES, _MOST_CALLS = 12, 4
 _STRING = re.compile(r"""'((?:[^'"\\]|\\[^'"])*)'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _EXPECTS_AN_ERROR = ("raises", "assertRaises", "assertRaisesRegex")
+_ACTION = re.compile(r"(?:post|put|patch|delete|create|add|save|set|open|remove|update|send|write|clear|pop)(?![a-z])")
+_SAFEGUARD = re.compile(r"(?i)patch|mock|chdir|environ|(?m:^\s*\w+\.[\w.]+ = )")
 _NO_RESULT = re.compile(r"assert|raises$|warns$|approx$|patch|setattr$|set(?:env|item)$")
 
 
@@ -96,11 +98,11 @@ class ExistingTest:
 
     @cached_property
     def places(self) -> list["Place"]:
-        """After each step and its assertions, and at the end for each call whose result it lets go."""
+        """After each step and its assertions, and at the end for each call whose result it could check."""
         steps = list(self._steps(self.node.body))[-_MOST_PLACES:]
         last, name = self.node.body[-1], self._unused("result")
-        calls = dict.fromkeys(self._calls()) if steps and steps[-1].after is last else ()
-        return [*steps, *(Place(self, last, name=name, call=call) for call in list(calls)[-_MOST_CALLS:])]
+        calls = self._calls() if steps and steps[-1].after is last else ()
+        return [*steps, *(Place(self, last, name=name, call=call) for call in calls)]
 
     def _steps(self, block: Sequence[ast.stmt]) -> Iterator["Place"]:
         for statement, following in zip(block, [*block[1:], None], strict=True):
@@ -119,16 +121,23 @@ class ExistingTest:
     def _errors_expected(self) -> int:
         return sum(called(node) in _EXPECTS_AN_ERROR for node in ast.walk(self.node))
 
-    def _calls(self) -> Iterator[str]:
-        for statement in (one for one in self.node.body if isinstance(one, ast.Assert | ast.Expr)):
-            for node in reversed(list(ast.walk(statement))):
-                if (
-                    isinstance(node, ast.Call)
-                    and node.lineno == node.end_lineno
-                    and not _NO_RESULT.search(called(node))
-                ):
-                    is_builtin = isinstance(node.func, ast.Name) and hasattr(builtins, node.func.id)
-                    yield from () if is_builtin else [self.file.code(node)]
+    def _calls(self) -> list[str]:
+        """Its own, and the questions that its neighbours ask of the same fixtures. Those that act come last."""
+        steps = [one for one in self.node.body if isinstance(one, ast.Assert | ast.Expr)]
+        has = {one.arg for one in self.node.args.args} | _names(self.node)
+        checks = [step for one in self._alike() for step in one.body if _asserts(step)]
+        questions = (call for call in _calls_in(checks) if not _acts(call) and _names(call) <= has)
+        own = sorted(list(_calls_in(steps))[-_MOST_CALLS:], key=_acts)
+        borrowed = list(dict.fromkeys(map(self.file.code, questions)))[: 2 * _MOST_CALLS]
+        return list(dict.fromkeys([*borrowed, *map(self.file.code, own)]))
+
+    def _alike(self) -> Iterator[Function]:
+        """Neighbours that have no safeguard of their own, without which one of their calls could do harm."""
+        holder = next(one for one in ast.walk(self.file.tree) if self.node in ast.iter_child_nodes(one))
+        fixtures = {one.arg for one in self.node.args.args}
+        for one in ast.iter_child_nodes(holder):
+            if isinstance(one, Function) and not one.decorator_list and {arg.arg for arg in one.args.args} <= fixtures:
+                yield from () if _SAFEGUARD.search(self.file.code(one)) else [one]
 
     def _unused(self, name: str) -> str:
         taken = set(re.findall(r"\w+", self.file.code(self.node)))
@@ -171,3 +180,18 @@ def called(node: ast.AST) -> str:
 def _asserts(statement: ast.stmt | None) -> bool:
     is_call = isinstance(statement, ast.Expr) and called(statement.value).startswith("assert")
     return is_call or isinstance(statement, ast.Assert)
+
+
+def _calls_in(statements: Iterable[ast.stmt]) -> Iterator[ast.Call]:
+    for node in (node for statement in statements for node in reversed(list(ast.walk(statement)))):
+        if isinstance(node, ast.Call) and node.lineno == node.end_lineno and not _NO_RESULT.search(called(node)):
+            is_builtin = isinstance(node.func, ast.Name) and hasattr(builtins, node.func.id)
+            yield from () if is_builtin else [node]
+
+
+def _acts(call: ast.Call) -> bool:
+    return any(_ACTION.match(called(node)) for node in ast.walk(call))
+
+
+def _names(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
