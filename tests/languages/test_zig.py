@@ -80,6 +80,8 @@ def test_should_check_leaks_and_error_paths_when_zig_build_runs_the_tests(repo):
     assert run.parent("free the first") == run.parent("copy a name") == {"missing-symbol"}
 
     assert run.item("leaks") == "fail"
+    unmeasured = [note.split()[2] for note in run.report["notes"] if "was not measured" in note]
+    assert unmeasured == ["copy"], "an earlier test used the testing allocator, but this call does not"
     assert {f["subject"] for f in run.found("leak-unchecked")} == {"copy", "src/shop/label.zig::should copy a name"}
 
 

@@ -17,17 +17,25 @@ _STORES = re.compile(
 )
 _ALLOCATOR = re.compile(rb"(?:\bstd\.)?\btesting\.allocator\b(?!_)")
 _HELD = re.compile(r"<verifygate-held (\d+)>")
+# It repeats once only, since checkAllAllocationFailures would run the loop again for each allocation in it.
 _HELPER = f"""
+var verifygate_before: usize = 0;
+var verifygate_done = false;
 var verifygate_counter: ?@import("std").testing.FailingAllocator = null;
 fn verifygateAllocator() @import("std").mem.Allocator {{
     if (verifygate_counter == null) verifygate_counter = @import("std").testing.FailingAllocator.init(@import("std").testing.allocator, .{{}});
     return verifygate_counter.?.allocator();
 }}
 fn verifygateRepeats(verifygate_calls: usize) bool {{
-    const verifygate_one = verifygate_counter orelse return verifygate_calls == 0;
+    _ = verifygateAllocator();
+    const verifygate_one = verifygate_counter.?;
+    if (verifygate_calls == 0) verifygate_before = verifygate_one.allocated_bytes;
+    if (verifygate_done) return false;
+    verifygate_done = verifygate_calls == {MARKS[-1]};
+    if (verifygate_done and verifygate_one.allocated_bytes == verifygate_before) return false;
     const verifygate_bytes = verifygate_one.allocated_bytes -| verifygate_one.freed_bytes;
     if ({" or ".join(f"verifygate_calls == {mark}" for mark in MARKS)}) @import("std").debug.print("<verifygate-held {{d}}>", .{{verifygate_bytes}});
-    return verifygate_calls < {MARKS[-1]};
+    return !verifygate_done;
 }}
 """  # noqa: E501
 
