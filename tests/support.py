@@ -24,6 +24,9 @@ ENVIRONMENT = {
     "COLUMNS": "160",
 }
 
+# For a test that installs from an index, or that repeats with another runner what a quicker test shows.
+slow = pytest.mark.skipif(not os.environ.get("VERIFYGATE_SLOW_TESTS"), reason="set VERIFYGATE_SLOW_TESTS=1")
+
 
 def require(program):
     """The program's path. Without it the test is skipped, or fails where CI asks for every tool."""

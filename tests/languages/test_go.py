@@ -175,6 +175,7 @@ def test_should_reach_importers_and_packages_that_start_programs_when_a_file_is_
         assert reached(imports, {**dict.fromkeys(imports, ""), "stock": 'os.ReadDir("../manual")'}, edited) == units
 
 
+@support.slow
 def test_should_give_the_local_verdicts_when_a_cluster_runs_the_mutants(repo, tmp_path, monkeypatch):
     support.require("go")
     distributed = pytest.importorskip("distributed")

@@ -82,6 +82,7 @@ def test_should_take_strykers_verdicts_when_the_project_has_it(repo):
     assert not run.statuses("a + 1")
 
 
+@support.slow
 def test_should_name_both_tests_when_jest_finds_a_dependence(repo):
     base = {".gitignore": "node_modules\n", "package.json": package("jest"), "src/cart.js": "exports.items = [];\n"}
     head = {

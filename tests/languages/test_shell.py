@@ -93,6 +93,7 @@ def test_should_run_mutants_one_by_one_when_two_runs_of_the_suite_fail_each_othe
     assert (run.item("suite"), run.statuses()) == ("pass", {"survived"})
 
 
+@support.slow
 def test_should_resume_from_its_verdicts_when_it_was_interrupted(repo, tmp_path):
     support.require("bats")
     tests = """

@@ -13,7 +13,7 @@ import yaml
 from actions_runner import Runner
 from github_api import serving
 from samples import START, fee_change
-from support import Repo
+from support import Repo, slow
 
 ROOT = Path(__file__).parents[2]
 UV = str(Path(sys.executable).with_name("uv"))
@@ -31,7 +31,6 @@ PROJECT = """
     [tool.hatch.build.targets.wheel]
     only-include = ["fees.py"]
 """
-slow = pytest.mark.skipif(not os.environ.get("VERIFYGATE_ALL_INSTALLS"), reason="set VERIFYGATE_ALL_INSTALLS=1")
 
 
 @pytest.fixture(scope="module")

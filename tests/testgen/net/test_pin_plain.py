@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import require
+from support import require, slow
 
 GO = {
     "go.mod": "module shop\n\ngo 1.19\n",
@@ -138,7 +138,9 @@ STACKS = {
 }
 
 
-@pytest.mark.parametrize("program", STACKS)
+@pytest.mark.parametrize(
+    "program", ["go", "cargo", "node", *(pytest.param(name, marks=slow) for name in ("vitest", "jest", "mocha"))]
+)
 def test_should_write_tests_that_notice_a_fault_when_the_functions_take_plain_values(repo, tmp_path, program):
     files, command, homes = STACKS[program]
     found = Path(require(program)).resolve()
