@@ -165,7 +165,7 @@ PROVED = {
         from verifygate import proofs
 
         def test_should_grow_linearly():
-            proofs.complexity(dedupe, inputs=lambda n: list(range(n)), bound="n", n=30)
+            proofs.complexity(dedupe, inputs=lambda n: list(range(n)), bound="n")
     """,
 }
 
