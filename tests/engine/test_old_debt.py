@@ -30,6 +30,7 @@ from verifygate.engine.old_debt import (
     MOST_REPEATED,
     TRIES,
     flaky_on_the_parent,
+    is_as_it_was,
     old_debt,
     way_of_failing,
 )
@@ -37,7 +38,7 @@ from verifygate.engine.pipeline import Pipeline, Plan
 from verifygate.engine.pool import Pool
 from verifygate.engine.runner import Parent, RunRequest
 from verifygate.engine.test_selection import Reach
-from verifygate.model.evidence import MutantStatus, Outcome, Row, RowKind
+from verifygate.model.evidence import Failure, MutantStatus, Outcome, Row, RowKind
 from verifygate.model.options import Options, Step
 
 ROUTES = (WARM, FORK, PLAIN)
@@ -201,6 +202,23 @@ def test_should_try_eight_seeds_with_no_company_when_it_asks_whether_the_parents
     assert [(r.chance, r.tests, r.edit) for r in runner.requests] == [(n, ("t",), Parent.AS_IT_WAS) for n in range(8)]
     assert {request.route for request in runner.requests} == {PLAIN}
     assert company == [False] * TRIES
+
+
+@pytest.mark.parametrize(
+    ("today", "parent", "holds"),
+    [
+        (says("E   Refused at 0x7f00aa11"), says("E   Refused at 0x7f00bb22"), True),
+        (PASS, says("E   Refused at 0x7f00bb22"), False),
+        (says("E   Refused at 0x7f00aa11"), PASS, False),
+        (says("E   KeyError"), says("E   KeyError"), False),
+    ],
+)
+def test_should_take_earlier_debt_to_hold_only_when_both_sides_still_fail_in_its_way(today, parent, holds):
+    runner = ScriptedRunner({"a": FAIL, "t": when(on_parent, parent, today)}, ROUTES)
+
+    with Pool(runner) as pool:
+        assert is_as_it_was(pool, [Failure("t", FILE, 2, "E   Refused at 0x7f00cc33")]) is holds
+    assert {(r.route, r.tests, r.files) for r in runner.requests} == {(PLAIN, ("t",), (FILE,))}
 
 
 def test_should_name_old_debt_beside_a_new_failure_when_it_gathers():

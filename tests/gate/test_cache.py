@@ -92,14 +92,27 @@ def test_should_run_again_when_a_program_has_been_installed_since(repo, tmp_path
 
 
 def test_should_run_the_parents_suite_once_when_a_test_fails_on_both_sides(repo, tmp_path):
-    def tests_on_the_parent(**env):
+    def tests_on_the_parent(readme, **env):
+        repo.write({"README.md": readme})
         (trace := tmp_path / "trace").unlink(missing_ok=True)
         run = repo.check(*MUTATION, env={"VERIFYGATE_TRACE": str(trace), **env})
         assert run.report["suite"]["already_failing"] == ["tests/test_z.py::test_should_add"]
         return [int(line.split()[5]) for line in trace.read_text().splitlines() if "replay" in line]
 
     repo.change({**START, "tests/test_z.py": "def test_should_add():\n    assert 1 + 1 == 3"}, WEAK)
-    assert [tests_on_the_parent(), tests_on_the_parent(), tests_on_the_parent(SHOP_REGION="north")] == [[2], [1], [2]]
+    assert [tests_on_the_parent("A"), tests_on_the_parent("B"), tests_on_the_parent("B", SHOP="b")] == [[2], [1], [2]]
+
+
+def test_should_keep_a_whole_run_with_old_debt_until_its_cause_outside_has_gone(repo, tmp_path):
+    test = f"import os\ndef test_should_find_the_printer():\n    assert os.path.exists({str(tmp_path / 'printer')!r})"
+    repo.change({**START, "tests/test_z.py": test}, WEAK).check(*MUTATION)
+    kept = repo.check(*MUTATION)
+    (tmp_path / "printer").touch()
+    later = repo.check(*MUTATION).report
+
+    assert (kept.report["cache"][0]["whole"], kept.report["suite"]["failed"]) == (True, 1)
+    assert (later["cache"][0]["whole"], later["suite"]["failed"]) == (False, 0)
+    assert "now end otherwise" in later["cache"][0]["missed"]
 
 
 def test_should_keep_no_whole_run_when_the_change_breaks_a_test(repo):

@@ -27,6 +27,8 @@ _CACHES = frozenset(
         "node_modules",
     }
 )
+# Files and links in the index that git itself looks for on the disk, which it does far sooner than we can.
+_LOOKED_AT = ("H 100", "H 120")
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
@@ -47,8 +49,13 @@ def untracked_paths(git: Git) -> list[str]:
 
 def working_paths(git: Git, untracked: list[str] | None = None) -> tuple[str, ...]:
     """Tracked and untracked files that exist, those in submodules too."""
-    found: set[str] = set()
-    for name in {*git.names("ls-files", "-z"), *(untracked_paths(git) if untracked is None else untracked)}:
+    tracked = [entry.split("\t", 1) for entry in git.names("ls-files", "-z", "-v", "--stage")]
+    touched = git.attempt("diff-files", "-z", "--name-only", "--no-relative", "--no-renames", "--ignore-submodules")
+    could_look = not (touched.returncode or touched.stderr)
+    found = {name for facts, name in tracked if could_look and facts.startswith(_LOOKED_AT)}
+    found.difference_update(map(os.fsdecode, touched.stdout.split(b"\0")))
+    others = {name for _, name in tracked} - found
+    for name in others.union(untracked_paths(git) if untracked is None else untracked):
         path = os.path.join(git.root, name)
         if os.path.islink(path) or os.path.isfile(path):
             found.add(name)

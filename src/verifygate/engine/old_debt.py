@@ -11,6 +11,7 @@ from dataclasses import replace
 from verifygate.engine.baseline import Baseline
 from verifygate.engine.pool import Pool
 from verifygate.engine.runner import Parent, RunRequest, RunResult
+from verifygate.model.evidence import Failure
 from verifygate.model.ids import digest
 
 TRIES = 8
@@ -54,6 +55,18 @@ def _is_still_failing(pool: Pool, baseline: Baseline, today: Mapping[str, tuple[
         return False
     request = replace(baseline.request(baseline.routes[-1], today), edit=Parent.AS_IT_WAS, explain=True)
     return today.keys() <= baseline.results.keys() and _failures(pool.run_to_the_end(request)) == today
+
+
+def is_as_it_was(pool: Pool, debt: Sequence[Failure]) -> bool:
+    """Whether the old debt of an earlier check fails in the same way, today and on the parent.
+
+    Its cause may lie outside the repository, and be gone.
+    """
+    known = {failure.test: way_of_failing(failure.output) for failure in debt}
+    files = tuple(sorted({failure.path for failure in debt}))
+    today = RunRequest(pool.runner.routes[-1], tuple(known), files=files, explain=True)
+    runs = [pool.submit(pool.run_to_the_end, request) for request in (today, replace(today, edit=Parent.AS_IT_WAS))]
+    return all(_failures(run.result()) == known for run in runs)
 
 
 def flaky_on_the_parent(pool: Pool, baseline: Baseline, test: str) -> bool:

@@ -6,13 +6,14 @@ import os
 import shutil
 import stat
 import tempfile
+import threading
 import time
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from verifygate.lab.copying import copy_files, copy_whole, remove, remove_side_by_side
 from verifygate.lab.scratch import own_folder
-from verifygate.lab.snapshot import stamp_of
+from verifygate.lab.snapshot import Stamp, stamp_of
 from verifygate.model.ids import digest
 
 FEWEST_FILES = 5000
@@ -21,7 +22,8 @@ MOST_CHECKOUTS = 3
 LEAST_FREE_BYTES = 4 << 30
 # A file this young may be written again within one tick of the file system's clock.
 _YOUNG_NS = 2 * 10**9
-_Stamps = dict[str, int]
+_Stamps = dict[str, Stamp]
+_Hashes = dict[str, int]
 
 
 def shelf_of(root: Path) -> Path:
@@ -37,9 +39,11 @@ class Shelf:
     def __init__(self, root: Path, paths: Collection[str]) -> None:
         self._root, self._paths = root, paths
         self._folder = shelf_of(root)
-        self._originals: _Stamps = {}
+        self._originals: _Hashes = {}
         self._digests: dict[str, str] = {}
         self._copies: dict[Path, _Stamps] = {}
+        # Two threads that make a system call for each file take longer side by side than in turn.
+        self._looking = threading.Lock()
 
     @property
     def is_stocked(self) -> bool:
@@ -62,13 +66,15 @@ class Shelf:
         self._note(target, good, missing)
         return dict(self._digests)
 
-    def copy(self, master: Path, target: Path, paths: Collection[str]) -> None:
+    def copy(self, master: Path, target: Path, paths: Collection[str]) -> Mapping[str, Stamp]:
         if taken := self._take(target):
             copy_files(master, target, missing := [path for path in paths if path not in taken[0]])
             self._note(target, taken[0], missing)
         else:
             copy_whole(master, target)
-            self._copies[target] = dict(_scan(target))
+            with self._looking:
+                self._copies[target] = dict(_scan(target))
+        return self._copies[target]
 
     def put_back(self, with_build_caches: Collection[Path] = ()) -> None:
         """As far as there is room. Those that are not moved stay where they are."""
@@ -89,13 +95,13 @@ class Shelf:
                 )
                 place.rename(self._folder / place.name)
 
-    def _stamps_of(self, paths: Collection[str], before: int) -> _Stamps:
+    def _stamps_of(self, paths: Collection[str], before: int) -> _Hashes:
         """Of the checkout's plain files that last changed `before` that time. Where a link leads may change unseen."""
         stamps = {}
         for path in paths:
             with contextlib.suppress(OSError):
                 if stat.S_ISREG((found := os.lstat(f"{self._root}/{path}")).st_mode) and found.st_ctime_ns < before:
-                    stamps[path] = _stamp(found)
+                    stamps[path] = hash(stamp_of(found))
         return stamps
 
     def _take(self, target: Path) -> tuple[_Stamps, Mapping[str, str]] | None:
@@ -111,10 +117,11 @@ class Shelf:
                 continue
             finally:
                 remove(place)
-            return self._pruned(target, originals, own), digests
+            with self._looking:
+                return self._pruned(target, originals, own), digests
         return None
 
-    def _pruned(self, copy: Path, originals: _Stamps, own: _Stamps) -> _Stamps:
+    def _pruned(self, copy: Path, originals: _Hashes, own: _Stamps) -> _Stamps:
         same = {path for path, stamp in self._originals.items() if originals.get(path) == stamp}
         wanted, left = same | _folders_of(same), {}
         for path, stamp in _scan(copy):
@@ -128,11 +135,7 @@ class Shelf:
         self._copies[copy] = own = dict(good)
         for path in {*copied, *_folders_of(copied)}:
             with contextlib.suppress(OSError):
-                own[path] = _stamp(os.lstat(f"{copy}/{path}"))
-
-
-def _stamp(found: os.stat_result) -> int:
-    return hash(stamp_of(found))
+                own[path] = stamp_of(os.lstat(f"{copy}/{path}"))
 
 
 def _folders_of(paths: Collection[str]) -> set[str]:
@@ -142,13 +145,13 @@ def _folders_of(paths: Collection[str]) -> set[str]:
     return found
 
 
-def _scan(root: Path) -> Iterator[tuple[str, int]]:
+def _scan(root: Path) -> Iterator[tuple[str, Stamp]]:
     """Folders before what they hold, so they may be removed meanwhile."""
     pending = [""]
     while pending:
         folder = pending.pop()
         for entry in list(os.scandir(f"{root}/{folder}")) if os.path.isdir(f"{root}/{folder}") else ():
             found = entry.stat(follow_symlinks=False)
-            yield folder + entry.name, _stamp(found)
+            yield folder + entry.name, stamp_of(found)
             if stat.S_ISDIR(found.st_mode):
                 pending.append(f"{folder}{entry.name}/")

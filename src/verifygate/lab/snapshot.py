@@ -4,12 +4,13 @@ import contextlib
 import os
 import stat
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from verifygate.lab.copying import copy_files, copy_whole, remove
 from verifygate.lab.touched import Touched
 
-_Stamp = tuple[int, ...]
+Stamp = tuple[int, ...]
 # Of a tree with more files than this, a look at each would cost more than a job.
 LARGE_TREE = 50
 
@@ -18,7 +19,7 @@ class Snapshot:
     """`root` is the tree and `tmp` its own temporary folder; `home` holds both, and whatever else its user needs.
 
     Folders whose names are in `keep` (build caches) are left alone by `restore`. A `tmp` that is given is
-    linked from `home`. `copy` is another way to make `root` of the master's paths.
+    linked from `home`. `copy` is another way to make `root` of the master's paths, and says what it then holds.
     """
 
     def __init__(
@@ -29,7 +30,7 @@ class Snapshot:
         paths: Collection[str],
         keep: Collection[str] = (),
         tmp: Path | None = None,
-        copy: Callable[[Path, Path, Collection[str]], None] | None = None,
+        copy: Callable[[Path, Path, Collection[str]], Mapping[str, Stamp]] | None = None,
     ) -> None:
         self.home = home
         self.root = home / "w" / name
@@ -37,8 +38,9 @@ class Snapshot:
         self._keep = frozenset(keep)
         self.tmp.mkdir(parents=True)
         is_large = len(paths) > LARGE_TREE
+        held = None
         if copy:
-            copy(master, self.root, paths)
+            held = copy(master, self.root, paths)
         elif is_large:
             copy_whole(master, self.root)
         else:
@@ -52,7 +54,7 @@ class Snapshot:
         self._suspects: set[str] = set()
         with contextlib.suppress(OSError):
             self._touched = Touched(home) if is_large else None
-        self._stamps = dict(self._scan("w", "tmp"))
+        self._stamps = dict(self._scan("w", "tmp") if held is None else self._taken_over(held))
         self._temporary = {"tmp"}
 
     def write(self, path: str, content: bytes | None) -> None:
@@ -117,7 +119,7 @@ class Snapshot:
                 self._stamps[path] = stamp_of(os.lstat(target))
         return [path.removeprefix(prefix) for path in dirty if path.startswith(prefix)]
 
-    def _changes(self) -> dict[str, _Stamp | None]:
+    def _changes(self) -> dict[str, Stamp | None]:
         """Each path that is not as it was, with None if it is gone."""
         try:
             self._suspects |= self._touched.take() if self._touched else {"w"}
@@ -134,7 +136,7 @@ class Snapshot:
         self._suspects = {path for path in changes if not path.startswith("tmp")}
         return changes
 
-    def _scan(self, *tops: str) -> Iterator[tuple[str, _Stamp]]:
+    def _scan(self, *tops: str) -> Iterator[tuple[str, Stamp]]:
         pending = []
         for top in tops:
             with contextlib.suppress(OSError):
@@ -150,6 +152,17 @@ class Snapshot:
                         if stat.S_ISDIR(found.st_mode):
                             pending.append(path)
 
+    def _taken_over(self, held: Mapping[str, Stamp]) -> Iterator[tuple[str, Stamp]]:
+        """What a scan would find, without a second look at each file."""
+        root = f"w/{self.root.name}"
+        own = {path: stamp_of(os.lstat(self.home / path)) for path in ("w", root)}
+        wanted = (path for path in held if not self._keep or self._keep.isdisjoint(path.split("/")))
+        for path, stamp in chain(own.items(), ((f"{root}/{path}", held[path]) for path in wanted)):
+            if stat.S_ISDIR(stamp[0]):
+                self._watch(path)
+            yield path, stamp
+        yield from self._scan("tmp")
+
     def _watch(self, folder: str) -> None:
         try:
             if self._touched and not folder.startswith("tmp"):
@@ -158,11 +171,11 @@ class Snapshot:
             self._touched = None
 
 
-def stamp_of(found: os.stat_result) -> _Stamp:
+def stamp_of(found: os.stat_result) -> Stamp:
     if stat.S_ISDIR(found.st_mode):
         return (found.st_mode,)
     return found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
-def _is_copyable(stamp: _Stamp) -> bool:
+def _is_copyable(stamp: Stamp) -> bool:
     return stat.S_ISREG(stamp[0]) or stat.S_ISLNK(stamp[0])

@@ -2,14 +2,14 @@
 
 import datetime
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from verifygate.lab.cache import Cache, own_digest, short_digests, stable_variables, system_digest
 from verifygate.lab.tree import Tree, file_digest, is_record
 from verifygate.languages.base import Request
-from verifygate.model.evidence import CacheUse, Evidence, in_shard
+from verifygate.model.evidence import CacheUse, Evidence, Failure, in_shard
 from verifygate.model.ids import digest
 from verifygate.reports.wording import a_few
 
@@ -34,6 +34,9 @@ class _Latest:
 
 class RunCache(ABC):
     """The mutants that other projects have `caught` are not run in this one."""
+
+    # Whether `recall` is given a way to ask if old debt still fails.
+    keeps_old_debt = False
 
     def __init__(self, request: Request, language: str, folder: str, caught: frozenset[str] = frozenset()) -> None:
         self._request, self.use, self._caught = request, CacheUse(folder, language=language), caught
@@ -64,8 +67,8 @@ class RunCache(ABC):
         """Digests of the files beyond the snapshot that a run read."""
         return {path: file_digest(path) for path in paths}
 
-    def recall(self) -> Evidence | None:
-        """By the checkout as it is now, which saves making a snapshot."""
+    def recall(self, still_fails: Callable[[Sequence[Failure]], bool] = lambda debt: False) -> Evidence | None:
+        """By the checkout as it is now, which saves making a snapshot unless the run had old debt."""
         if self.cache is None:
             return None
         if (latest := self.cache.get(self._latest, _Latest)) is None:
@@ -75,6 +78,8 @@ class RunCache(ABC):
         run = self.cache.get(_name(now), _Run)
         if run and (differing := _differing(run.outside, self.outside(run.outside))):
             self._missed = f"{differing} changed, outside the repository"
+        elif run and (debt := run.evidence.suite.failures) and not still_fails(debt):
+            self._missed = "the tests that failed on both sides now end otherwise, when run by themselves"
         elif run:
             use = replace(self.use, whole=True, mutants=len(run.evidence.mutants))
             return replace(run.evidence, cache=(use,))
@@ -97,7 +102,7 @@ class RunCache(ABC):
 
     def _why_unfinished(self, evidence: Evidence) -> str:
         """A test that failed may have lacked a service that is there next time."""
-        if evidence.suite.failed:
+        if evidence.suite.newly_failed if self.keeps_old_debt else evidence.suite.failed:
             return "the suite failed"
         ours = (mutant for mutant in evidence.mutants if in_shard(mutant, self._request.options.shard))
         is_unjudged = any(mutant.status.unknown and not mutant.by_chance for mutant in ours)

@@ -16,7 +16,7 @@ from inspect import CO_OPTIMIZED
 from types import CodeType, FrameType
 from typing import Any
 
-from . import procs
+from . import audit, procs
 from .calls import ANY_IMPORT, DATA, MODULE, UNFOLLOWED, Calls, Lasting, key_of
 from .loading import Layout
 
@@ -62,14 +62,8 @@ class Footprints:
                 MONITORING.register_callback(_TOOL, event, self._on_start)
         elif MONITORING:
             self._active = False
-
-        def hook(event: str, args: tuple[Any, ...]) -> None:
-            if event == "exec":
-                self._executed(args[0])
-            elif event in _SPAWNS:
-                self._entered.add(UNFOLLOWED)
-
-        sys.addaudithook(hook)
+        audit.listen(["exec"], lambda event, args: self._executed(args[0]))
+        audit.listen(_SPAWNS, lambda event, args: self._entered.add(UNFOLLOWED))
 
     def follow(self, module: CodeType) -> None:
         path = self._places.relative(os.path.abspath(module.co_filename))
@@ -158,11 +152,11 @@ class Footprints:
             self._started(code, frame)
 
     def _started(self, code: CodeType, frame: FrameType | None) -> None:
-        name = self._named[id(code)][1]
+        name = self._named[key := id(code)][1]
         if self._links and name not in self._callers:  # it may fill a cache, by calling what is silent by now
             for callee in [one for one in self._silent.copy().values() if one.co_name in code.co_names]:
                 self._listen(self._silent.pop(id(callee), callee))
-        self._silent[id(code)] = code  # only now: woken while it is being silenced, it would stay so for good
+        self._silent[key] = code  # only now: woken while it is being silenced, it would stay so for good
         if code.co_name != MODULE:
             self._enter(name, frame)
 
@@ -172,9 +166,10 @@ class Footprints:
             return
         callers, is_linked = self._callers[name], False
         while frame and (frame := frame.f_back) and (self._importing or not is_linked):
-            if frame.f_code.co_name in _CALL_TESTS and not self._collecting:
+            code = frame.f_code  # once, since each look is audited
+            if code.co_name in _CALL_TESTS and not self._collecting:
                 return
-            outer = self._named.get(id(frame.f_code), (None, name))[1]
+            outer = self._named.get(id(code), (None, name))[1]
             if outer.endswith(MODULE):
                 self._importers[name].add(outer.rpartition(":")[0])
                 return

@@ -8,11 +8,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 import zlib
 from typing import Any, Callable
 
-from . import clients
+from . import audit, clients
 from .loading import Layout
 from .messages import Connected, Locked, Waiting
 from .outbox import Outbox
@@ -45,7 +44,6 @@ class Sharing:
         self._locks = os.open(os.path.join(places.run, "sharing"), os.O_WRONLY | os.O_CREAT)
         self._databases: dict[str, set[str]] = {}
         self._watched: dict[str, Callable[[tuple[Any, ...]], bool]] = {}
-        self._is_hooked = False
         clients.listeners[:] = [self._connecting]
 
     def release(self) -> None:
@@ -58,16 +56,13 @@ class Sharing:
         watched.update(dict.fromkeys(("os.mkdir", "sqlite3.connect"), self._names_a_file), open=self._opens)
         watched["socket.bind"] = lambda args: self._names_a_port(args, 1 << 16)
         watched["socket.connect"] = lambda args: self._is_unknown(args[1]) and self._names_a_port(args)
+        audit.listen(watched, self._heard)
 
-        def hook(event: str, args: tuple[Any, ...]) -> None:
-            if event in watched and watched[event](args):
-                watched.clear()
-                if os.getpid() == self._owner and self._lock(""):
-                    self._outbox.send(Locked())
-
-        if not self._is_hooked:
-            self._is_hooked = True
-            sys.addaudithook(hook)
+    def _heard(self, event: str, args: tuple[Any, ...]) -> None:
+        if event in self._watched and self._watched[event](args):
+            self._watched.clear()
+            if os.getpid() == self._owner and self._lock(""):
+                self._outbox.send(Locked())
 
     def _opens(self, args: tuple[Any, ...]) -> bool:
         return bool(args[2] & _WRITING) and self._names_a_file(args)

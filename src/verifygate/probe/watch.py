@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from . import hits, loading, peeks
+from . import audit, hits, loading, peeks
 from .calls import UNFOLLOWED
 from .footprints import Footprints
 from .late_imports import LateImports
@@ -67,7 +67,11 @@ class Coverage:
         self.active = True
         loading.start_instrumenting(places)
         setattr(builtins, hits.ENTER, self.observer.entered)
-        sys.addaudithook(self._hook())
+        self._handlers = {"open": self._opened, "ctypes.dlopen": self._opened, "exec": self._executed}
+        self._handlers.update({"socket.connect": self._connected, "object.__getattr__": self._looked_at})
+        self._handlers.update(dict.fromkeys(_SPAWNS, self._spawned))
+        for event, handler in self._handlers.items():
+            audit.listen([event], handler)
         inspect.getsourcelines = self._noting_source(inspect.getsourcelines)  # type: ignore[assignment]
 
     def _noting_source(self, usual: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -98,7 +102,8 @@ class Coverage:
 
     def stop(self) -> None:
         self.active = False
-        self._handlers.clear()
+        for handler in self._handlers.values():
+            audit.forget(handler)
         loading.transforms.clear()
         hits.install(None)
 
@@ -221,17 +226,6 @@ class Coverage:
             "executed": self._executed_text,
         }
         found[kind].add(value)
-
-    def _hook(self) -> Any:
-        handlers = self._handlers = {"open": self._opened, "exec": self._executed, "socket.connect": self._connected}
-        handlers.update({**dict.fromkeys(_SPAWNS, self._spawned), "object.__getattr__": self._looked_at})
-        handlers["ctypes.dlopen"] = self._opened
-
-        def hook(event: str, args: tuple[Any, ...]) -> None:
-            if event in handlers:
-                handlers[event](event, args)
-
-        return hook
 
     def _opened(self, event: str, args: tuple[Any, ...]) -> None:
         path = absolute(args[0])

@@ -9,7 +9,8 @@ def from_the_cache(report: Report) -> str:
     """Empty if nothing did."""
     if report.cache and all(use.whole for use in report.cache):
         languages = " and ".join(sorted({use.language.title() for use in report.cache}))
-        return f"From the cache: all {languages} results, as nothing that they depend on has changed."
+        debt = " The tests that fail on the parent too were run again." if report.suite.already_failing else ""
+        return f"From the cache: all {languages} results, as nothing that they depend on has changed.{debt}"
     mutants, tests = sum(use.mutants for use in report.cache), sum(use.tests for use in report.cache)
     parts = [f"{mutants} of {len(report.mutants)} mutants' verdicts"] if mutants else []
     parts += [f"the results of {tests} test{'s' * (tests > 1)} that no edit reaches"] if tests else []

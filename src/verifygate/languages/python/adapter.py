@@ -5,10 +5,11 @@ import sys
 from collections.abc import Container, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from verifygate.engine.baseline import Baseline
 from verifygate.engine.mutation_run import Target
+from verifygate.engine.old_debt import is_as_it_was
 from verifygate.engine.pipeline import Adapter, Pipeline, Plan
 from verifygate.engine.pool import Pool
 from verifygate.engine.red_green import ChangedTest, parent_request
@@ -47,7 +48,7 @@ from verifygate.languages.python.unlike_parent import why_unlike_the_parent
 from verifygate.languages.python.verdict_cache import VerdictCache, why_unrepeatable
 from verifygate.languages.unjudged import doubting_old_debt
 from verifygate.model.change import FileChange
-from verifygate.model.evidence import Evidence, Gap, Mutant, Suite, combine
+from verifygate.model.evidence import Evidence, Failure, Gap, Mutant, Suite, combine
 from verifygate.model.ids import digest
 from verifygate.model.options import Mode, Step
 from verifygate.probe.messages import Collected
@@ -72,6 +73,12 @@ def judge(
     except FailsAsAWorker:
         evidence, doubt = _judge(request, share, make(may_name=False))
     return judge(request, project, share, caught, key, RunScope(doubt=doubt)) if doubt else evidence
+
+
+def still_fails(request: Request, project: PytestProject, share: Share, key: CacheKey, debt: Sequence[Failure]) -> bool:
+    runner = PythonAdapter(request, project, share, frozenset(), key, RunScope(), may_name=False).runner
+    with runner, Pool(runner, request.lab.workers) as pool:
+        return is_as_it_was(pool, debt)
 
 
 def _judge(request: Request, share: Share, adapter: "PythonAdapter") -> tuple[Evidence, str]:
@@ -135,6 +142,7 @@ class PythonAdapter(Adapter):
         self._parent_files = self._files_that_may_differ()
         self._parent_run: Future[RunResult] | None = None
         self._pool: Pool
+        self._api: Future[Evidence]
         self._batches: list[Batch] = []
         self._changed_tests: dict[str, bool] = {}
         self._coverage: CoverageMap | None = None
@@ -155,10 +163,24 @@ class PythonAdapter(Adapter):
             pool.submit(self.runner.preload)
 
     def make_mutants(self) -> None:
-        for path in self._reader.tests_before():  # parsed now, or the workers would wait for it
-            self._reader.new.module(path)
-        if Step.MUTATION not in self._steps:
-            return
+        if Step.MUTATION in self._steps:
+            self._make_batches()
+        runs_all = not (self.scope.affected or self._request.options.pytest_args)
+        paths = (path for path in self._reader.new.paths if path.startswith(self._project.folder))
+        self._test_changes.read_ahead(paths if runs_all else ())
+        if self._steps & {Step.LEDGER, Step.CHECKLIST}:  # after the shuffle, when a worker waits for the baseline
+            self._api = self._pool.submit(self._api_breaks)
+
+    def _api_breaks(self) -> Evidence:
+        from verifygate.languages.python.rules.gathering import api_breaks
+
+        return api_breaks(self._request, self._reader, self._share, self._project.interpreter.sites)
+
+    @cached_property
+    def _test_changes(self) -> TestChanges:
+        return TestChanges(self._reader.tests_before(), self._reader.new.module, self._roles.is_test_module)
+
+    def _make_batches(self) -> None:
         widen = self._request.mode is not Mode.CHANGE_SET
         if widen and not wide.is_installed():
             widen = False
@@ -188,8 +210,7 @@ class PythonAdapter(Adapter):
         if self._parent_files is not None and self._compares_tests and data.shapes_the_collection():
             self._parent_files = None
             self._collect_on_the_parent()
-        former, files = self._parent_tests(), self._parent_files
-        changes = TestChanges(self._reader.tests_before(), self._reader.new.module, self._roles.is_test_module)
+        former, files, changes = self._parent_tests(), self._parent_files, self._test_changes
         moved = {file.path: file.old_path for file in self._request.change.files}
         added = {file.path for file in self._request.change.files if file.old is None}
         broken = tuple(name.partition("::")[0] for name in former.errors)
@@ -256,8 +277,8 @@ class PythonAdapter(Adapter):
         if self._steps & {Step.LEDGER, Step.CHECKLIST}:
             from verifygate.languages.python.rules.gathering import Context, gather
 
-            codes, sites = self._reading.codes, self._project.interpreter.sites
-            context = Context(request, self._reader, codes, coverage, self._parent_tests(), self._share, sites)
+            codes, api = self._reading.codes, self._api.result()
+            context = Context(request, self._reader, codes, coverage, self._parent_tests(), self._share, api)
             evidence = combine(evidence, gather(context, evidence))
         return evidence
 

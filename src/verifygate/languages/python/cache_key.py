@@ -11,6 +11,8 @@ from verifygate.model.ids import digest
 
 
 class CacheKey(RunCache):
+    keeps_old_debt = True
+
     def __init__(self, request: Request, project: PytestProject, caught: frozenset[str]) -> None:
         super().__init__(request, "python", project.folder, caught)
         self._project = project

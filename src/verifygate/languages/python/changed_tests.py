@@ -110,7 +110,7 @@ class TestChanges:
         is_test_module: Callable[[str], bool],
     ) -> None:
         self._before = {path: Definitions(source) if source else None for path, source in before.items()}
-        self._read = read
+        self._read, self._is_test_module = read, is_test_module
         self._now: dict[str, Definitions | None] = {}
         self._helpers = [path for path in before if not is_test_module(path)]
         self._answers: dict[tuple[object, ...], bool] = {}
@@ -121,6 +121,13 @@ class TestChanges:
             source = self._read(path) if path.endswith(".py") else None
             self._now[path] = Definitions(source) if source else None
         return self._now[path]
+
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        """Of the project's `paths`, those that `differs` will need, so that no worker waits for it later."""
+        others = filter(self._is_test_module, paths) if self._helpers else ()
+        for file in filter(None, map(self.now, {*self._before, *others})):
+            for key in file.by_key:
+                file.mentions(key, rows=False)
 
     def differs(self, case: Item, rows: bool) -> bool:
         """Whether its code, or any helper, fixture or constant that it names, differs."""

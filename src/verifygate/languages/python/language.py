@@ -1,6 +1,7 @@
 """Python's entry: judge each project that the change concerns, unless the cache has its answer."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from verifygate.errors import VerifygateError
 from verifygate.lab.scratch import FullDisk
@@ -8,9 +9,9 @@ from verifygate.languages.base import Request
 from verifygate.languages.python.cache_key import CacheKey
 from verifygate.languages.python.joining import join
 from verifygate.languages.python.repository import Repository, Share
-from verifygate.languages.python.runner.project import find_project, open_repository
+from verifygate.languages.python.runner.project import PytestProject, find_project, open_repository
 from verifygate.model.change import FileChange
-from verifygate.model.evidence import Evidence, Gap
+from verifygate.model.evidence import Evidence, Failure, Gap
 
 
 class Python:
@@ -49,13 +50,21 @@ def _has_nothing_to_run(request: Request, repository: Repository, share: Share) 
     return all(path in left_out for path in repository.paths_of(share.folder) if request.roles.is_test_module(path))
 
 
+def _still_fails(
+    request: Request, project: PytestProject, share: Share, key: CacheKey, debt: Sequence[Failure]
+) -> bool:
+    from verifygate.languages.python.adapter import still_fails
+
+    return still_fails(request, project, share, key, debt)
+
+
 def _examine(request: Request, repository: Repository, share: Share, caught: frozenset[str]) -> Evidence:
     try:
         project = find_project(
             request.change.installed_for, repository, share.folder, request.options, request.settings
         )
         key = CacheKey(request, project, caught)
-        if known := key.recall():
+        if known := key.recall(partial(_still_fails, request, project, share, key)):
             return known
         from verifygate.languages.python.adapter import judge  # a rerun with nothing changed needs none of it
 

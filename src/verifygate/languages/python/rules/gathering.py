@@ -29,7 +29,7 @@ from verifygate.settings import matcher
 
 @dataclass(frozen=True)
 class Context:
-    """`parent_tests` is the parent's own collection of the files whose cases may differ. Libraries are in `sites`."""
+    """`parent_tests` is the parent's own collection of the files whose cases may differ. `api` is by `api_breaks`."""
 
     request: Request
     reader: Reader
@@ -37,12 +37,12 @@ class Context:
     coverage: CoverageMap
     parent_tests: Collected
     share: Share
-    sites: Sequence[str] = ()
+    api: Evidence
 
 
 def gather(context: Context, evidence: Evidence) -> Evidence:
     request, coverage, old, new = context.request, context.coverage, context.reader.old, context.reader.new
-    files = _own_files(context)
+    files = _own_files(request, context.reader, context.share)
     cases = {
         name: Ran(
             name,
@@ -74,18 +74,25 @@ def gather(context: Context, evidence: Evidence) -> Evidence:
         ]
         exemptions += exempting.of_coverage_settings(context.reader.files)
         parts.append(Evidence(findings=() if request.options.audit else tuple(exemptions)))
-        if "api-surface" not in deferred(request.options.stage):
-            product = [f for f in files if old.roles.is_product(f.old_path) and api.is_public(old.name_of(f.old_path))]
-            private = [f for f in files if old.roles.is_product(f.old_path) and f not in product]
-            breaks = tuple(api.findings(old, new, [*product, *private], request.lab.folder, context.sites))
-            parts.append(Evidence(findings=breaks, quality=Quality(apis=tuple(f.path for f in product if f.old))))
+        parts.append(context.api)
     return reduce(combine, parts)
 
 
-def _own_files(context: Context) -> list[FileChange]:
+def api_breaks(request: Request, reader: Reader, share: Share, sites: Sequence[str]) -> Evidence:
+    """It needs no run, so it can be done beside the baseline. Libraries are in `sites`."""
+    if Step.CHECKLIST not in request.options.steps or "api-surface" in deferred(request.options.stage):
+        return Evidence()
+    old = reader.old
+    files = [file for file in _own_files(request, reader, share) if old.roles.is_product(file.old_path)]
+    public = [file for file in files if api.is_public(old.name_of(file.old_path))]
+    breaks = tuple(api.findings(old, reader.new, files, request.lab.folder, sites))
+    return Evidence(findings=breaks, quality=Quality(apis=tuple(file.path for file in public if file.old)))
+
+
+def _own_files(request: Request, reader: Reader, share: Share) -> list[FileChange]:
     """In a repository of several projects, each is examined on its own."""
-    excluded, others = matcher(context.request.settings.exclude), {file.path for file in context.share.upstream}
-    python = (f for f in context.reader.files if f.regular and ".py" in (f.path[-3:], f.old_path[-3:]))
+    excluded, others = matcher(request.settings.exclude), {file.path for file in share.upstream}
+    python = (f for f in reader.files if f.regular and ".py" in (f.path[-3:], f.old_path[-3:]))
     return [file for file in python if not excluded(file.path) and file.path not in others]
 
 

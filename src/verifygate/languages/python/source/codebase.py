@@ -99,7 +99,8 @@ class Codebase:
                 if content is not None and len(content) > MAX_FILE_BYTES:
                     raise Unreadable(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
                 name = self.name_of(path)
-                self._modules[path] = None if content is None else read_source(path, content, self._newer, name, self)
+                source = None if content is None else read_source(path, content, self._newer, name, self)
+                self._modules.setdefault(path, source)  # another thread may have been quicker
             except Unreadable as error:
                 self._modules[path] = error
         return self._modules[path]
