@@ -65,9 +65,13 @@ def edited(file: Path, text: str) -> Iterator[None]:
         file.write_bytes(original)
 
 
+def last_function(report: Any) -> Any:
+    return [one for one in report["ledger"] if one["kind"] == "function"][-1]
+
+
 def with_one_function_edited(repo: Path, report: Any) -> contextlib.AbstractContextManager[None]:
     """The last of the change's functions gains a statement that does nothing."""
-    function = [one for one in report["ledger"] if one["kind"] == "function"][-1]
+    function = last_function(report)
     text = (file := repo / function["path"]).read_text()
     definitions = (
         node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
@@ -81,7 +85,8 @@ def with_one_function_edited(repo: Path, report: Any) -> contextlib.AbstractCont
 
 
 def check(pairs: Sequence[Pair], folder: Path, workers: int) -> None:
-    heading("case", "plain pytest", "mutants", "cold", "rerun", "one function edited", "verdicts kept", "tests spared")
+    after_the_edit = ("one function edited", "tests that run it", "verdicts kept", "tests spared")
+    heading("case", "plain pytest", "mutants", "cold", "rerun", *after_the_edit)
     for kind in ("library", "application"):
         ratios = []
         for pair in (pair for pair in pairs if pair.kind == kind):
@@ -96,6 +101,7 @@ def check(pairs: Sequence[Pair], folder: Path, workers: int) -> None:
                 f"{pytest:.1f} s",
                 len(report["mutants"]),
                 *cells,
+                f"{len(last_function(report)['tests']) / report['suite']['passed']:.0%}",
                 *(later["cache"][0][key] for key in ("mutants", "tests")),
             )
         if ratios:
@@ -104,8 +110,7 @@ def check(pairs: Sequence[Pair], folder: Path, workers: int) -> None:
                 "",
                 "",
                 *(f"{statistics.geometric_mean(one):.2f}x" for one in zip(*ratios, strict=True)),
-                "",
-                "",
+                *[""] * 3,
             )
 
 

@@ -120,3 +120,12 @@ class Repo:
         run = self.run("check", base, "--json", report, *args, **how)
         run.report = json.loads(report.read_text()) if report.exists() else {}
         return run
+
+
+def lend(repo, folder, program, *packages):
+    """Give a project some of the packages that are installed beside `program`."""
+    modules = next(p for p in Path(require(program)).resolve().parents if p.name == "node_modules")
+    for package in packages:
+        link = repo.root / folder / "node_modules" / package
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(modules / package)

@@ -32,7 +32,7 @@ zig=0.17.1
 chmod +x "$cache/zig-$zig/ziglang/zig"
 ln -sf "$cache/zig-$zig/ziglang/zig" "$bin/zig"
 
-packages=(vitest@3 jest@29 mocha@11 bats@1 react@19 react-dom@19 @stryker-mutator/core@9 @stryker-mutator/vitest-runner@9)
+packages=(vitest@3 jest@29 ts-jest@29 typescript@5 mocha@11 bats@1 react@19 react-dom@19 @stryker-mutator/core@9 @stryker-mutator/vitest-runner@9)
 modules="$cache/npm-$(echo "${packages[*]}" | cksum | cut -d' ' -f1)"
 if [ ! -f "$modules/complete" ]; then
   npm install --silent --no-save --no-audit --no-fund --prefix "$modules" "${packages[@]}"

@@ -5,6 +5,7 @@ import pytest
 from verifygate.change.diff import read_change
 from verifygate.change.fix import is_fix, lines_beside_the_fix
 from verifygate.change.git import Git
+from verifygate.change.tree import working_paths
 from verifygate.errors import VerifygateError
 from verifygate.model.change import Change
 
@@ -31,6 +32,17 @@ def test_should_count_only_this_branch_when_the_base_has_moved_on_in_a_linked_wo
     repo.change({"a.py": "1\n"}, {"b.py": "1\n"}).git("checkout", "-q", "base")
     repo.commit({"a.py": "2\n"}).git("worktree", "add", "-q", str(tmp_path / "linked"), "change")
     assert lines(tmp_path / "linked") == {"b.py": [1]}
+
+
+def test_should_list_only_files_that_are_on_the_disk_whatever_git_was_told_of_them(repo):
+    repo.change(dict.fromkeys(("kept", "edited", "gone", "assumed", "skipped", "now/a folder", "was/inner"), "1"), {})
+    repo.git("update-index", "--assume-unchanged", "assumed")
+    repo.git("update-index", "--skip-worktree", "skipped")
+    for name in ("gone", "assumed", "skipped", "now/a folder", "was/inner"):
+        (repo.root / name).unlink()
+    repo.write({"edited": "22", "now/a folder/inner": "1"})
+
+    assert working_paths(Git.find(repo.root)) == (".gitignore", "edited", "kept", "now/a folder/inner")
 
 
 def test_should_list_a_submodules_files_and_not_its_lines_when_one_is_added(repo, tmp_path):

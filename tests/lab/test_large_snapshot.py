@@ -119,6 +119,20 @@ def test_should_give_true_copies_when_the_checkout_and_the_kept_ones_are_damaged
                     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_should_put_a_kept_copy_back_when_jobs_damage_it_at_random(master, copies, seed):
+    chance = random.Random(seed)
+    for _ in range(2):
+        with Lab.open(tree_of(master)) as lab:
+            snapshot = lab.snapshot()
+            assert snapshot.restore() == []
+            for damage in chance.sample(DAMAGE, len(DAMAGE)):
+                with contextlib.suppress(OSError, ValueError):
+                    damage(*(snapshot.root / path for path in chance.sample(PATHS, 2)))
+                snapshot.restore()
+                assert contents(snapshot.root) == contents(master)
+
+
 @pytest.mark.parametrize("cache", [True, False])
 def test_should_copy_no_untouched_file_again_when_the_cache_is_on(master, copies, cache):
     def change_times():

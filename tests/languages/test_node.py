@@ -1,22 +1,13 @@
 """Real runs of `check` under vitest (with and without Stryker), jest and node:test."""
 
 import json
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import support
+from support import lend
 
 from verifygate.languages.node.modules import modules_digest
-
-
-def lend(repo, folder, program, *packages):
-    """Give a project some of the packages that are installed beside `program`."""
-    modules = next(p for p in Path(support.require(program)).resolve().parents if p.name == "node_modules")
-    for package in packages:
-        link = repo.root / folder / "node_modules" / package
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(modules / package)
 
 
 def package(test, **more):

@@ -1,12 +1,17 @@
 """Mutants that are built together: the rounds against a scripted compiler, and then real ones."""
 
+import json
+import subprocess
+
 import pytest
 import support
 from parsed import changed
+from support import lend
 
 from verifygate.engine.runner import Mutation
+from verifygate.languages.node.tool import INSIDE
 from verifygate.languages.syntax import mutator
-from verifygate.languages.syntax.switch import Switch
+from verifygate.languages.syntax.switch import UNEDITED, Switch
 from verifygate.languages.syntax.tool_run import Diagnostic, Position, ToolCase, ToolRun
 from verifygate.model.evidence import Outcome
 from verifygate.model.ids import IdMaker
@@ -104,3 +109,68 @@ def test_should_give_true_verdicts_whether_or_not_a_test_can_tell_a_copy_from_it
         *("fee, free := 5, total > 100", "fee, free := 5, total >= 101", "ok = total >= 0"),
     }, run.output
     assert (len((tmp_path / "switched").read_text()) > 8) == is_used
+
+
+TYPED_FEES = """
+    export function fee(total: number, note: (text: string) => void) {
+      const free = total >= 100;
+      if (total < 0) {
+        note("negative");
+        return 0;
+      }
+      const cents = free ? 1 : 5;
+      return cents * 10 + (total > 500 ? 2 : 3);
+    }
+
+    export function sum(count: number): number {
+      var all = count * 2;
+      return all;
+    }
+"""
+TYPED_TEST = """
+    // @ts-nocheck
+    import { fee, sum } from "./fee";
+
+    test("charges by the total", () => {
+      const line = String(fee).includes("verifygateOn") ? process.pid + " " : "";
+      require("fs").appendFileSync(process.env.SCRATCH + "/switched", line);
+      const notes = [];
+      expect([-1, 0, 99, 100, 500, 900].map((total) => fee(total, (text) => notes.push(text)))).toEqual(
+        [0, 53, 53, 13, 13, 12],
+      );
+      expect([notes, sum(3)]).toEqual([["negative"], 6]);
+    });
+"""
+
+
+def test_should_compile_mutants_together_when_jest_checks_their_types(repo, tmp_path):
+    settings = {"scripts": {"test": "jest"}, "jest": {"preset": "ts-jest"}}
+    options = {"strict": True, "allowUnreachableCode": False, "types": [], "lib": ["es5"], "esModuleInterop": True}
+    base = {"package.json": json.dumps(settings), "tsconfig.json": json.dumps({"compilerOptions": options})}
+    repo.change({**base, ".gitignore": "node_modules\n"}, {"fee.ts": TYPED_FEES, "fee.test.ts": TYPED_TEST})
+    lend(repo, "", "jest", "jest", "ts-jest", "typescript")
+
+    run = repo.check("--only", "mutation", "--workers", "1")
+
+    survivors = [one["mutated"].strip() for one in run.report["mutants"] if one["status"] == "survived"]
+    assert survivors == ["return cents * 10 + (total > 501 ? 2 : 3);"], run.output
+    processes = (tmp_path / "switched").read_text().split()
+    assert len(processes) > 5 * len(set(processes)) > 0
+
+
+def test_should_run_the_chosen_copy_when_javascript_has_a_switch(tmp_path):
+    code = "exports.f = function (n) {\n  const more = n + 10;\n  if (n > 5) return more * 20;\n};\n"
+    mutants = mutator.mutants_of(changed("a.js", None, code), IdMaker("m"))
+    (switch := Switch(mutants, tmp_path / "switch")).build(lambda overlay: GREEN, GREEN)
+
+    def answers(content):
+        (tmp_path / "a.js").write_bytes(content)
+        command = [support.require("node"), "-r", INSIDE / "reach.cjs", "-p", "[5, 6].map(require('./a').f)"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+
+    edited = {number: one.source.edited([one.edit]) for number, one in switch.mutants.items()}
+    numbers = [number for number, content in edited.items() if switch.number_of(Mutation("a.js", content))]
+    assert len(numbers) >= 5
+    for number, content in {UNEDITED: code.encode(), **{number: edited[number] for number in numbers}}.items():
+        switch.choose(number)
+        assert answers(switch.overlay["a.js"]) == answers(content)

@@ -4,6 +4,7 @@ import pytest
 from support import Repo
 
 from verifygate.testgen.net.other_syntax import guessed_spans, parsed_spans
+from verifygate.testgen.net.python_effects import groups_of
 
 SHOP = """
     import random
@@ -231,3 +232,8 @@ def test_should_find_methods_and_commonjs_exports_when_the_file_is_parsed():
         ("sum", 4, True),
     }
     assert [(span.name, span.line, span.end_line) for span in guessed_spans(text, "node")] == [("sum", 4, 6)]
+
+
+def test_should_count_no_name_as_network_that_only_describes_a_request():
+    names = ("requests.codes.OK", "requests.auth.HTTPBasicAuth", "httpx.Response", "requests.get", "httpx.Client")
+    assert [groups_of(name) for name in names] == [[], [], [], ["network"], ["network"]]

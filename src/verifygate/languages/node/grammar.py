@@ -1,5 +1,6 @@
 """The table for TypeScript, JavaScript and JSX."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,6 +37,9 @@ _NAMED_BY |= {"public_field_definition": "name", "field_definition": "property"}
 _TYPES = """type_annotation type_arguments type_parameters type_alias_declaration interface_declaration
     ambient_declaration function_signature method_signature abstract_method_signature implements_clause
     type_predicate_annotation asserts_annotation accessibility_modifier override_modifier readonly"""
+
+# After a copy of a function's body. Its value must not join the function's type, and it may be unreachable.
+_LEAVES, _LEAVES_TYPED = (f"\n// @ts-ignore\nreturn{value}; }}" for value in ("", " undefined as never"))
 
 
 class NodeGrammar(Grammar):
@@ -225,6 +229,27 @@ class NodeGrammar(Grammar):
     def probe(self, source: Parsed, number: int, log: Path) -> str:
         world = "(globalThis as any)" if _is_typed(source.path) else "globalThis"
         return f"{world}.process?.verifygateReach?.({number}, globalThis)"
+
+    def around_a_copy(self, function: Node, number: int) -> tuple[str, str] | None:
+        """Copies would share a `var`, displace a directive, and repeat a constructor's `super()`."""
+        body = child(function, "body")
+        if not body or body.type != "statement_block" or text(child(function, "name")) == "constructor":
+            return None
+        if any(map(self.is_inert, parts(body)[:1])) or any(node.type == "var" for node in _tokens(body)):
+            return None
+        return f"if (verifygateOn() === {number}) {{ ", _LEAVES
+
+    def with_switch(self, source: Parsed, content: bytes, file: Path) -> dict[str, bytes]:
+        typed = _is_typed(source.path)
+        own, world = (f"({name} as any)" if typed else name for name in ("verifygateOn", "globalThis"))
+        reads = f"{own}.number ??= {world}.process.verifygateSwitch({json.dumps(str(file))})"
+        helper = f"\nfunction verifygateOn(){': number' * typed} {{ return ({reads}); }}\n"
+        code = content.replace(_LEAVES.encode(), _LEAVES_TYPED.encode()) if typed else content
+        return {source.path: code + helper.encode()}
+
+
+def _tokens(node: Node) -> Iterator[Node]:
+    return (token for inner in walk(node) for token in inner.children)
 
 
 def _is_typed(path: str) -> bool:

@@ -123,10 +123,13 @@ class VitestRunner(ReportingRunner):
 
 class JestRunner(ReportingRunner):
     server = "resident_jest.cjs"
+    fewest_switched = 15
 
     def __init__(self, request: Request, layout: Projects, project: Project) -> None:
         super().__init__(request, layout, project)
         self.shuffles = self._version >= (29, 5)
+        # Only a compiler that checks types costs enough to repay a switch.
+        self.switches = self.caches_builds = self.installed("ts-jest") is not None
         self._undecided: set[str] = set()  # edits that passed in a used process, or ended it
         self.command = shlex.join(["npx", "jest", *self.script.arguments])
 
@@ -147,7 +150,7 @@ class JestRunner(ReportingRunner):
             return None
         words = self._words(bench, chosen, self._resident(bench).report)
         ran = self._ask(bench, words=[*(word for word in words if word != "--forceExit"), "--no-forceExit"])
-        if bench.overlay and not (ran and ran.having(Outcome.FAILED)):
+        if bench.edits not in bench.programs.lasting and not (ran and ran.having(Outcome.FAILED)):
             self._undecided.add(bench.edits)
         return ran
 

@@ -1,11 +1,10 @@
 """Tests that read the changed source. They fail under any edit, so they kill nothing and are never red."""
 
-import ast
 from dataclasses import replace
 
 from verifygate.languages.python.runner.results import PytestResult, PytestRun
 from verifygate.languages.python.source.codebase import Codebase
-from verifygate.languages.python.source.nodes import span
+from verifygate.languages.python.source.nodes import names_in, span
 from verifygate.probe.messages import Item, Reached
 
 
@@ -41,7 +40,7 @@ def _holders(project: Codebase, path: str, line: int) -> set[str]:
     """The names that the statement at `line` of a module binds, and those that are then made of them."""
     module, names = project.module(path), set[str]()
     for name, node in module.names.items() if module else ():
-        if line in span(node) or not names.isdisjoint(_names_in(node)):
+        if line in span(node) or not names.isdisjoint(names_in(node)):
             names.add(name)
     return names
 
@@ -50,11 +49,7 @@ def _uses(project: Codebase, item: Item, holders: set[tuple[str, str]]) -> bool:
     module = project.module(item.defined_in)
     if module is None or item.function not in module.functions:
         return False
-    used = {*_names_in(module.functions[item.function]), *item.fixtures, item.function}
+    used = {*names_in(module.functions[item.function]), *item.fixtures, item.function}
     return any(
         name in used and (path == module.path or name in (*module.imports, *item.fixtures)) for path, name in holders
     )
-
-
-def _names_in(node: ast.AST) -> set[str]:
-    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}

@@ -71,7 +71,7 @@ class CommandRunner:
 
     def expect(self, mutants: Mapping[Spliced, bool]) -> None:
         """These will be run, so they are worth building together. Each says if only the whole suite can acquit it."""
-        self._offered = mutants if self._tool.switches else {}
+        self._offered = mutants if self._tool.switches and len(mutants) >= self._tool.fewest_switched else {}
 
     def learn(self, plain: ToolRun, pace: float) -> None:
         """What the suite's plain run reported, and the seconds that one takes."""
@@ -127,8 +127,7 @@ class CommandRunner:
             return None
         if error := switch.error_of(number):
             return RunResult(ending=Ending.NOT_BUILT, explanation=error.message)
-        switch.choose(number)
-        ran = runs.again(switch.overlay, runs.choose(cases, None))
+        ran = runs.switched(switch, number, cases)
         if ran and (result := self._ended(runs, request, ran)).finished:
             has_all = ran.by_id.keys() >= {case.id for case in cases or self._known.passing}
             is_last_word = mutation and (cases is None or not self._offered[switch.mutants[number]])
@@ -140,7 +139,7 @@ class CommandRunner:
     def _new_switch(self, runs: Runs) -> Switch:
         bench, switch = runs.bench, Switch(list(self._offered), runs.bench.home / "switch")
         limits, bench.limits = bench.limits, self._generous
-        switch.build(lambda overlay: runs.by_the_tool(overlay, Chosen()), self._known.baseline)
+        switch.build(partial(runs.by_the_tool, chosen=Chosen()), self._known.baseline)
         if switch.overlay:
             bench.programs.lasting.add(bench.edits)
             if not self._steady.issuperset(case.id for case in self._known.passing):

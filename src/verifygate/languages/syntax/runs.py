@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from verifygate.languages.syntax.bench import Bench, Overlay
 from verifygate.languages.syntax.project_tests import ProjectTests
+from verifygate.languages.syntax.switch import UNEDITED, Switch
 from verifygate.languages.syntax.tool import Tool
 from verifygate.languages.syntax.tool_run import Chosen, ToolCase, ToolRun, together
 from verifygate.model.evidence import Outcome
@@ -39,16 +40,31 @@ class Runs:
         self.steady.update(ran.having(Outcome.PASSED))
         return ran if self._newly_failed(ran) <= self.steady else None
 
-    def _in_a_used_process(self, overlay: Overlay, chosen: Chosen) -> ToolRun | None:
+    def switched(self, switch: Switch, number: int, cases: Sequence[ToolCase] | None) -> ToolRun | None:
+        """None where there is no way to run it without a build."""
+
+        def undo() -> Overlay:
+            switch.choose(UNEDITED)
+            return switch.overlay
+
+        overlay, chosen = switch.overlay, self.choose(cases, None)
+        switch.choose(number)
+        ran = self.again(overlay, chosen) or self._in_a_used_process(overlay, chosen, undo, number != UNEDITED)
+        switch.choose(number)
+        return ran or (self.by_the_tool(overlay, chosen) if self.tool.caches_builds else None)
+
+    def _in_a_used_process(
+        self, overlay: Overlay, chosen: Chosen, undo: Callable[[], Overlay], is_edited: bool
+    ) -> ToolRun | None:
         """Only two answers count: a pass without an edit, and a failure that goes away at once when the edit does."""
         run = self.tool.run_in_a_used_process
         if not (ran := self._without_the_tool(run, overlay, chosen)):
             return None
         if not (failed := self._newly_failed(ran)):
-            return None if overlay else ran
-        if overlay:
+            return None if is_edited else ran
+        if is_edited:
             cases = [ran.by_id[name] for name in sorted(failed)]
-            control = self._without_the_tool(run, {}, self.choose(cases, None))
+            control = self._without_the_tool(run, undo(), self.choose(cases, None))
             self.bench.lay(overlay)
             if control and failed.issubset(control.having(Outcome.PASSED)):
                 return ran
@@ -86,7 +102,7 @@ class Runs:
 
     def of_cases(self, seed: int | None, overlay: Overlay, cases: Sequence[ToolCase] | None) -> ToolRun:
         chosen, wanted = self.choose(cases, seed), self.known.passing if cases is None else cases
-        ran = self.again(overlay, chosen) or self._in_a_used_process(overlay, chosen)
+        ran = self.again(overlay, chosen) or self._in_a_used_process(overlay, chosen, dict, bool(overlay))
         if ran and ((overlay and self._newly_failed(ran)) or _has_run(ran, wanted)):
             return ran
         ran = self.by_the_tool(overlay, chosen)

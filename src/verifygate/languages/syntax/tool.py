@@ -30,6 +30,8 @@ class Tool(ABC):
     selects = True  # can run chosen cases alone
     shuffles = False
     switches = False  # can build many mutants at once, behind a switch
+    fewest_switched = 0  # where a switch takes more mutants than usual to repay its build
+    caches_builds = False  # `run` itself is quick on code that it has built before
     kept: tuple[str, ...] = ()  # build caches inside the tree
     manifests: tuple[str, ...] = ()  # files that say how tests are built, which a replay takes from the change
     decides: tuple[str, ...] = ()  # the items of the checklist that its `own_evidence` settles

@@ -91,6 +91,11 @@ def _tripped(unit: Unit, trips: dict[str, str]) -> Unit:
     return replace(unit, tier=Tier.SEAM, groups=groups, reason=reason, seam=seam)
 
 
+def _as_at_home(lab: Lab, path: str) -> str:
+    """The search has a home folder of its own."""
+    return re.sub(rf"^{re.escape(str(lab.folder.resolve()))}/\d+/user\b", "~", path)
+
+
 def pin(lab: Lab, interpreter: Interpreter, settings: Settings, units: Sequence[Unit], effort: Effort) -> Netting:
     root, known = lab.tree.root, frozenset(lab.tree.paths)
     sources = {path: Subject(path, (lab.master / path).read_bytes(), known) for path in {unit.path for unit in units}}
@@ -116,7 +121,7 @@ def pin(lab: Lab, interpreter: Interpreter, settings: Settings, units: Sequence[
     unforeseen = (
         unit for unit, found in answers.items() if found.stray and not found.tests and FILESYSTEM not in unit.groups
     )
-    trips |= {targets[unit]: {FILESYSTEM: answers[unit].stray} for unit in unforeseen}
+    trips |= {targets[unit]: {FILESYSTEM: _as_at_home(lab, answers[unit].stray)} for unit in unforeseen}
     tests = prover.elsewhere([test for test in tests if test.target not in trips], other)
     earlier = (path for path in known if path.endswith(".py") and "net_" in path)
     net = {test.path for test in tests} | {path for path in earlier if MARKER.encode() in (root / path).read_bytes()}

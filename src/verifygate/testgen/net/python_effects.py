@@ -34,7 +34,9 @@ _METHODS = {
 }
 # Common words, which mean the filesystem only in a module that imports pathlib.
 _PATH_METHODS = frozenset({"open", "exists", "stat", "resolve", "rename", "absolute"})
-_HARMLESS = ("Error", "Exception", "Expired", "list2cmdline", "PIPE", "codes", "compare_digest", "cpu_count")
+_HARMLESS = ("Error", "Exception", "Expired", "list2cmdline", "PIPE", "compare_digest", "cpu_count")
+# Parts of a client library that only describe a request or an answer.
+_DESCRIBING = frozenset({"codes", "auth", "adapters", "exceptions", "models", "structures", "Request", "Response"})
 
 _BY_NAME: dict[str, list[str]] = {}
 for _group, _names in _NAMES.items():
@@ -47,7 +49,9 @@ def groups_of(dotted: str) -> list[str]:
     """By the longest listed name that this one starts with."""
     parts = dotted.split(".")
     starts = (".".join(parts[:end]) for end in range(len(parts), 0, -1))
-    return [] if dotted.endswith(_HARMLESS) else next((_BY_NAME[start] for start in starts if start in _BY_NAME), [])
+    groups = next((_BY_NAME[start] for start in starts if start in _BY_NAME), [])
+    only_describes = groups == ["network"] and not _DESCRIBING.isdisjoint(parts)
+    return [] if only_describes or dotted.endswith(_HARMLESS) else groups
 
 
 def group_of_method(name: str, uses_paths: bool) -> str | None:

@@ -100,7 +100,8 @@ def pin_lines(outcome: Netting, ranking: Ranking) -> Iterator[str]:
         for reason in dict.fromkeys(each.discarded)
     ]
     unproved = [f"{unit.id}: {unit.reason.removeprefix('could not be proved: ')}" for unit in outcome.unproved]
-    yield from _section("Could not be proved", [*unproved, *discarded], None)
+    yield from _section("Left out of the proved units' tests", discarded, None)
+    yield from _section("Could not be proved", unproved, None)
     yield from ["  Later runs skip a unit with no test until its code changes, or you pass --retry."] * bool(unproved)
     passed_over = [unit for unit in ranking.not_netted if unit.tier <= Tier.BOUNDARY]
     yield from _section("Passed over", [line.replace(": could not be proved:", ":") for line in _reasons(passed_over)])

@@ -219,7 +219,8 @@ class Search:
             is_alike = all(heard.answers.get(number) == case.answer for number, case in found.items())
             return heard.ran if is_alike or heard.ran.broken else ToolRun(fault="the copies answer otherwise")
 
-        switch = Switch(mutants if self._stand.tool.switches else (), self._stand.folder / "switch")
+        tool = self._stand.tool
+        switch = Switch(mutants if tool.switches and tool.compiles else (), self._stand.folder / "switch")
         switch.build(run, ToolRun())
         return switch
 

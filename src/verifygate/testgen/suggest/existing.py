@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from verifygate.languages.python.source.nodes import Function
+from verifygate.languages.python.source.nodes import Function, names_in
 
 _MOST_PLACES, _MOST_CALLS = 12, 4
 _STRING = re.compile(r"""'((?:[^'"\\]|\\[^'"])*)'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
@@ -124,9 +124,9 @@ class ExistingTest:
     def _calls(self) -> list[str]:
         """Its own, and the questions that its neighbours ask of the same fixtures. Those that act come last."""
         steps = [one for one in self.node.body if isinstance(one, ast.Assert | ast.Expr)]
-        has = {one.arg for one in self.node.args.args} | _names(self.node)
+        has = {one.arg for one in self.node.args.args} | names_in(self.node)
         checks = [step for one in self._alike() for step in one.body if _asserts(step)]
-        questions = (call for call in _calls_in(checks) if not _acts(call) and _names(call) <= has)
+        questions = (call for call in _calls_in(checks) if not _acts(call) and names_in(call) <= has)
         own = sorted(list(_calls_in(steps))[-_MOST_CALLS:], key=_acts)
         borrowed = list(dict.fromkeys(map(self.file.code, questions)))[: 2 * _MOST_CALLS]
         return list(dict.fromkeys([*borrowed, *map(self.file.code, own)]))
@@ -191,7 +191,3 @@ def _calls_in(statements: Iterable[ast.stmt]) -> Iterator[ast.Call]:
 
 def _acts(call: ast.Call) -> bool:
     return any(_ACTION.match(called(node)) for node in ast.walk(call))
-
-
-def _names(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}

@@ -1,6 +1,6 @@
 // Loaded into every Node process of the run with probes. It records which test reaches which site.
 "use strict";
-const { appendFileSync } = require("node:fs");
+const { appendFileSync, readFileSync } = require("node:fs");
 
 const log = process.env.VERIFYGATE_REACH_LOG;
 const seen = new Set();
@@ -22,6 +22,9 @@ function whoIs(world) {
 process.verifygateRunning = (file, test) => {
   running = [file, test];
 };
+
+// Which of the mutants that were compiled together is in force.
+process.verifygateSwitch = (file) => Number(readFileSync(file, "latin1"));
 
 process.verifygateReach = (site, world) => {
   const [file, test] = whoIs(world);

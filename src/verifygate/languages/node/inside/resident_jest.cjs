@@ -5,6 +5,7 @@
 const { fstatSync, readFileSync, readdirSync } = require("node:fs");
 const { join } = require("node:path");
 const { createInterface } = require("node:readline");
+const { setTimeout: pause } = require("node:timers/promises");
 
 const { home, words, report, mark } = JSON.parse(process.argv[2]);
 process.argv.splice(1, Infinity, join(home, "bin/jest.js"), ...words);
@@ -30,6 +31,8 @@ async function serve() {
     await jest.run(JSON.parse(line).words);
     process.chdir(folder);
     await new Promise(setImmediate);
+    // jest's own reporter sets a timer of 100 ms, which outlives a quick run.
+    for (let waits = 15; waits && held() > before; waits--) await pause(10);
     if (held() > before) break;
     const status = JSON.parse(readFileSync(report, "utf8")).success ? 0 : 1;
     process.stdout.write(`\n${mark}${JSON.stringify({ status })}\n`);

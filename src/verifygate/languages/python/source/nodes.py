@@ -25,6 +25,10 @@ def spelled(node: ast.AST) -> str:
     return "?"
 
 
+def names_in(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
 def in_scope(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
     """A scope's own statements, through `if`, `try` and `with`."""
     for node in body:

@@ -101,7 +101,8 @@ def _explore(job: dict[str, Any], observer: Describer, project: LoadedProject) -
         tests = choose(search, job["smallest"]) if job["smallest"] or not search.trips else []
         reason = search.reasons.most_common(1)[0][0] if search.reasons else ""
         facts = {"inputs": search.inputs, "tried": search.tried, "trips": search.trips, "declined": reason}
-        facts["stray"] = search.stray
+        # A path that only some inputs lead to is of the search's own making.
+        facts["stray"] = next((path for path, count in search.strays.items() if 2 * count > search.inputs), "")
         write({"name": target["name"], "tests": tests, "late": late, **facts})
 
 

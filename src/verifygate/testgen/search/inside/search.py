@@ -63,7 +63,7 @@ class Search:
         self.inputs = 0
         self.reasons: Counter[str] = Counter()
         self.trips: dict[str, str] = {}
-        self.stray = ""
+        self.strays: Counter[str] = Counter()
         self.by_arc: dict[tuple[int, int, int], PinnedCase] = {}
         self.suspects: dict[str, PinnedCase] = {}
         spans = filter(None, (target["span"], *target["cover"]))
@@ -152,7 +152,7 @@ class Search:
                 self.trips.setdefault(seen.group, seen.reason)
             elif isinstance(seen, Declined) and seen.reason and (counted or reached):
                 self.reasons[seen.reason] += 1
-                self.stray = self.stray or seen.stray
+                self.strays[seen.stray] += 1
         pins.sort(key=lambda pin: pin.cost)
         for pin in pins:
             self._note(pin)
