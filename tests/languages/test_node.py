@@ -52,6 +52,25 @@ def test_should_mutate_the_workspace_package_when_a_react_test_imports_it_by_nam
     assert {entry.name for entry in (repo.root / "node_modules").iterdir()} == {"vitest", "react", "react-dom", "@shop"}
 
 
+@support.slow
+def test_should_let_a_test_of_types_kill_though_the_run_with_probes_leaves_it_out(repo):
+    options = {"strict": True, "types": [], "skipLibCheck": True, "module": "esnext", "moduleResolution": "bundler"}
+    base = {"package.json": package("vitest run --typecheck", type="module"), ".gitignore": "node_modules\n"}
+    start = 'import { expect, expectTypeOf, it } from "vitest";\nimport { tier } from "./tier";\n'
+    head = {
+        "tier.ts": 'export function tier() {\n  return "gold" as const;\n}\n',
+        "tier.test.ts": start + 'it("is text", () => expect(typeof tier()).toBe("string"));\n',
+        "tier.test-d.ts": start + 'it("is gold", () => expectTypeOf(tier()).toEqualTypeOf<"gold">());\n',
+    }
+    repo.change({**base, "tsconfig.json": json.dumps({"compilerOptions": options})}, head)
+    lend(repo, "", "vitest", "vitest", "typescript", ".bin")
+
+    run = repo.check("--only", "ledger,mutation")
+
+    assert [row["tests"] for row in run.report["ledger"]] == [["tier.test.ts::is text"]], run.output
+    assert {one["killed_by"] for one in run.report["mutants"]} == {"tier.test-d.ts::is gold"}
+
+
 def test_should_take_strykers_verdicts_when_the_project_has_it(repo):
     old = "export const old = (a) => a + 1;\n"
     base = {".gitignore": "node_modules\n", "web/package.json": package("vitest run", type="module"), "web/s.js": old}

@@ -118,12 +118,12 @@ class VitestRunner(ReportingRunner):
         if self._version < (3,) or not self._suits_a_resident(bench, chosen):
             return None
         files, edited = ([str(bench.snapshot.root / one) for one in some] for some in (chosen.all_units, bench.overlay))
-        return self._ask(bench, files=files, pattern=_pattern(chosen), edited=edited)
+        return self._ask(bench, files=files, pattern=_pattern(chosen), edited=edited, types=chosen.types)
 
 
 class JestRunner(ReportingRunner):
     server = "resident_jest.cjs"
-    fewest_switched = 15
+    switched_for_each_unit = 6
 
     def __init__(self, request: Request, layout: Projects, project: Project) -> None:
         super().__init__(request, layout, project)

@@ -71,7 +71,8 @@ class CommandRunner:
 
     def expect(self, mutants: Mapping[Spliced, bool]) -> None:
         """These will be run, so they are worth building together. Each says if only the whole suite can acquit it."""
-        self._offered = mutants if self._tool.switches and len(mutants) >= self._tool.fewest_switched else {}
+        fewest = self._tool.switched_for_each_unit * len({case.unit for case in self._known.passing})
+        self._offered = mutants if self._tool.switches and len(mutants) >= fewest else {}
 
     def learn(self, plain: ToolRun, pace: float) -> None:
         """What the suite's plain run reported, and the seconds that one takes."""
@@ -188,7 +189,7 @@ class CommandRunner:
 
     def _finder(self, bench: Bench, pace: float) -> ReachFinder:
         runs = Runs(self._tool, bench, self._known, self._steady, pace)
-        return ReachFinder(self._tool, bench, self._known, lambda overlay: runs.of_cases(None, overlay, None))
+        return ReachFinder(self._tool, bench, self._known, partial(runs.of_cases, None, cases=None, types=False))
 
     def _beside_the_probes(self, bench: Bench, request: RunRequest) -> tuple[ToolRun, Probed | None] | None:
         """Both runs at once, which also shows whether the tests bear company. One that fails may have met the other.

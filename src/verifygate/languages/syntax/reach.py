@@ -55,8 +55,9 @@ class ReachFinder:
                 break
             probed = [site for site in probed if site.source.path not in refusing]
         # If the probes disturbed the suite, what they saw is true but may not be all.
-        whole = result.complete and set(result.having(Outcome.PASSED)) >= {case.id for case in passing}
-        self.pace = result.seconds if whole else self.pace
+        running = {case.id for case in passing if not self._tool.sees_everything(case.unit)}
+        whole = result.complete and set(result.having(Outcome.PASSED)) >= running
+        self.pace = result.seconds if whole and len(running) == len(passing) else self.pace
         found = {site: _credited(passing, own, whole and not site.shared) for site, own in hits.items()}
         if self._tests.baseline.green:
             found |= self._trapped([site for site in sites if site not in found], set(probed if whole else ()))

@@ -100,8 +100,11 @@ class Runs:
         is_all = cases is None or "" in units or units >= {case.unit for case in self.known.passing}
         return Chosen(() if is_all else tuple(sorted(units)), seed=seed)
 
-    def of_cases(self, seed: int | None, overlay: Overlay, cases: Sequence[ToolCase] | None) -> ToolRun:
-        chosen, wanted = self.choose(cases, seed), self.known.passing if cases is None else cases
+    def of_cases(
+        self, seed: int | None, overlay: Overlay, cases: Sequence[ToolCase] | None, types: bool = True
+    ) -> ToolRun:
+        chosen, asked = replace(self.choose(cases, seed), types=types), self.known.passing if cases is None else cases
+        wanted = [case for case in asked if types or not self.tool.sees_everything(case.unit)]
         ran = self.again(overlay, chosen) or self._in_a_used_process(overlay, chosen, dict, bool(overlay))
         if ran and ((overlay and self._newly_failed(ran)) or _has_run(ran, wanted)):
             return ran

@@ -30,7 +30,7 @@ class Tool(ABC):
     selects = True  # can run chosen cases alone
     shuffles = False
     switches = False  # can build many mutants at once, behind a switch
-    fewest_switched = 0  # where a switch takes more mutants than usual to repay its build
+    switched_for_each_unit = 0  # the mutants that it takes to repay what a switch costs for each file of tests
     caches_builds = False  # `run` itself is quick on code that it has built before
     kept: tuple[str, ...] = ()  # build caches inside the tree
     manifests: tuple[str, ...] = ()  # files that say how tests are built, which a replay takes from the change

@@ -99,11 +99,15 @@ def together(runs: Sequence[ToolRun]) -> ToolRun:
 
 @dataclass(frozen=True)
 class Chosen:
-    """No units and no cases is the whole suite. A seed asks for a shuffled order."""
+    """No units and no cases is the whole suite. A seed asks for a shuffled order.
+
+    Without `types`, tests of types may be left out: they run no code, and can take most of a suite's time.
+    """
 
     units: tuple[str, ...] = ()
     cases: tuple[ToolCase, ...] = ()
     seed: int | None = None
+    types: bool = True
 
     @property
     def all_units(self) -> list[str]:

@@ -49,7 +49,7 @@ await vitest.init();
 const settingsFiles = vitest.vite.config.configFileDependencies;
 const ownPattern = vitest.config.testNamePattern;
 
-async function run({ files, pattern, edited }) {
+async function run({ files, pattern, edited, types }) {
   if (edited.some((file) => settingsFiles.includes(file))) return { status: null };
   for (const [file, text] of compiled) {
     if (read(file) === text) continue;
@@ -58,7 +58,9 @@ async function run({ files, pattern, edited }) {
     stale.add(file);
   }
   const all = await vitest.globTestSpecifications(files.length ? [] : filter);
-  const wanted = all.filter((one) => !files.length || files.includes(one.moduleId));
+  const wanted = all
+    .filter((one) => types || one.pool !== "typescript")
+    .filter((one) => !files.length || files.includes(one.moduleId));
   if (pattern ?? ownPattern) vitest.setGlobalTestNamePattern(pattern ?? ownPattern);
   else vitest.resetGlobalTestNamePattern();
   process.exitCode = 0;
