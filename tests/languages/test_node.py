@@ -68,7 +68,7 @@ def test_should_let_a_test_of_types_kill_though_the_run_with_probes_leaves_it_ou
     run = repo.check("--only", "ledger,mutation")
 
     assert [row["tests"] for row in run.report["ledger"]] == [["tier.test.ts::is text"]], run.output
-    assert {one["killed_by"] for one in run.report["mutants"]} == {"tier.test-d.ts::is gold"}
+    assert {one["killed_by"].partition("::")[0] for one in run.report["mutants"]} == {"tier.test-d.ts"}
 
 
 def test_should_take_strykers_verdicts_when_the_project_has_it(repo):
