@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import tempfile
+from dataclasses import replace
 
 import pytest
 
@@ -122,8 +123,9 @@ def test_should_give_true_copies_when_the_checkout_and_the_kept_ones_are_damaged
 @pytest.mark.parametrize("seed", range(3))
 def test_should_put_a_kept_copy_back_when_jobs_damage_it_at_random(master, copies, seed):
     chance = random.Random(seed)
+    (master / "empty").mkdir()
     for _ in range(2):
-        with Lab.open(tree_of(master)) as lab:
+        with Lab.open(replace(tree_of(master), products=("empty/",))) as lab:
             snapshot = lab.snapshot()
             assert snapshot.restore() == []
             for damage in chance.sample(DAMAGE, len(DAMAGE)):

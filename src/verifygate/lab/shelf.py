@@ -133,7 +133,7 @@ class Shelf:
 
     def _note(self, copy: Path, good: _Stamps, copied: Collection[str]) -> None:
         self._copies[copy] = own = dict(good)
-        for path in {*copied, *_folders_of(copied)}:
+        for path in {*(name.rstrip("/") for name in copied), *_folders_of(copied)}:
             with contextlib.suppress(OSError):
                 own[path] = stamp_of(os.lstat(f"{copy}/{path}"))
 
