@@ -152,7 +152,8 @@ class Footprints:
             self._started(code, frame)
 
     def _started(self, code: CodeType, frame: FrameType | None) -> None:
-        name = self._named[key := id(code)][1]
+        key = id(code)
+        name = self._named[key][1]
         if self._links and name not in self._callers:  # it may fill a cache, by calling what is silent by now
             for callee in [one for one in self._silent.copy().values() if one.co_name in code.co_names]:
                 self._listen(self._silent.pop(id(callee), callee))
