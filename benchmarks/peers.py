@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import json
+import re
 import shutil
 import sqlite3
 from collections.abc import Callable
@@ -77,8 +78,9 @@ def _mutmut(repo: Path, source: str, workers: int, seconds: int) -> list[str]:
 
 
 def _mutmut_count(repo: Path) -> int:
-    tables = (json.loads(file.read_text())["exit_code_by_key"] for file in repo.glob("mutants/**/*.meta"))
-    return sum(code is not None for table in tables for code in table.values())
+    # Not as JSON: when mutmut is stopped, one of these may be half written.
+    texts = (file.read_text().partition('"exit_code_by_key"')[2] for file in repo.glob("mutants/**/*.meta"))
+    return sum(len(re.findall(r'": -?\d', text.partition("}")[0])) for text in texts)
 
 
 def _cosmic_ray(repo: Path, source: str, workers: int, seconds: int) -> list[str]:
