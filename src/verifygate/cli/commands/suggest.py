@@ -15,7 +15,7 @@ from verifygate.model.options import Options, Step
 @click.option(
     "--allow",
     multiple=True,
-    default=["clock,randomness,environment"],
+    default=["filesystem,clock,randomness,environment"],
     show_default=True,
     metavar="GROUPS",
     help="What the code may touch: any of filesystem, clock, randomness, environment, or `none`.",

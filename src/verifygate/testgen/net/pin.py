@@ -116,8 +116,7 @@ def pin(lab: Lab, interpreter: Interpreter, settings: Settings, units: Sequence[
     lab.progress.start(_PROVING)
     prover = Prover(bench, files)
     tests = prover.green(prover.red_when_wrong(prover.stable(tests)))
-    trips = {targets[unit]: found.trips for unit, found in answers.items() if found.trips}
-    trips |= {r.test.target: {r.trip.group: f"{r.trip.what} at {r.trip.place}"} for r in prover.refused if r.trip}
+    trips = {r.test.target: {r.trip.group: f"{r.trip.what} at {r.trip.place}"} for r in prover.refused if r.trip}
     unforeseen = (
         unit for unit, found in answers.items() if found.stray and not found.tests and FILESYSTEM not in unit.groups
     )
@@ -135,10 +134,11 @@ def pin(lab: Lab, interpreter: Interpreter, settings: Settings, units: Sequence[
     for unit, target in targets.items():
         own = [test for test in tests if test.target is target]
         refusals = [refusal for refusal in prover.refused if refusal.test.target is target]
-        if target in trips:
-            tripped.append(_tripped(unit, trips[target]))
-        elif own:
-            proved.append(_pinned(unit, target, own, refusals))
+        stops = trips.get(target) or answers[unit].trips
+        if own:
+            proved.append(replace(_pinned(unit, target, own, refusals), avoided=explain(stops) if stops else ""))
+        elif stops:
+            tripped.append(_tripped(unit, stops))
         else:
             why = doubts.get(target) or _why_not(answers[unit], refusals)
             unproved.append(replace(unit, reason=f"could not be proved: {why}"))

@@ -19,7 +19,10 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Pinned:
-    """`killed` counts those of the unit's `mutants` on which a test fails, or never ends (`timeouts` of them)."""
+    """`killed` counts those of the unit's `mutants` on which a test fails, or never ends (`timeouts` of them).
+
+    `avoided` is I/O in code that it calls, to which only some inputs lead. No test has one of those.
+    """
 
     unit: Unit
     tests: tuple[str, ...]
@@ -29,6 +32,7 @@ class Pinned:
     survivors: tuple[Mutant, ...]
     suspects: tuple[Suspect, ...]
     discarded: tuple[str, ...]
+    avoided: str = ""
 
 
 @dataclass(frozen=True)

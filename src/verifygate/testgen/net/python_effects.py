@@ -36,7 +36,9 @@ _METHODS = {
 _PATH_METHODS = frozenset({"open", "exists", "stat", "resolve", "rename", "absolute"})
 _HARMLESS = ("Error", "Exception", "Expired", "list2cmdline", "PIPE", "compare_digest", "cpu_count")
 # Parts of a client library that only describe a request or an answer.
-_DESCRIBING = frozenset({"codes", "auth", "adapters", "exceptions", "models", "structures", "Request", "Response"})
+_DESCRIBING = frozenset(
+    {"codes", "auth", "adapters", "exceptions", "models", "structures", "Request", "Response", "Retry"}
+)
 
 _BY_NAME: dict[str, list[str]] = {}
 for _group, _names in _NAMES.items():

@@ -99,6 +99,7 @@ def pin_lines(outcome: Netting, ranking: Ranking) -> Iterator[str]:
         for each in proved
         for reason in dict.fromkeys(each.discarded)
     ]
+    discarded += [f"{each.unit.id}: the inputs that lead to {each.avoided}" for each in proved if each.avoided]
     unproved = [f"{unit.id}: {unit.reason.removeprefix('could not be proved: ')}" for unit in outcome.unproved]
     yield from _section("Left out of the proved units' tests", discarded, None)
     yield from _section("Could not be proved", unproved, None)

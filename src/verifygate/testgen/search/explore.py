@@ -67,7 +67,10 @@ class Draft:
 
 @dataclass(frozen=True)
 class Found:
-    """`tried` counts the inputs on which each mutant ran with no difference. `declined` is why inputs gave no test."""
+    """`tried` counts the inputs on which each mutant ran with no difference. `declined` is why inputs gave no test.
+
+    The mutants that are `misused` differ only in how they crash on an argument of the wrong type.
+    """
 
     tests: tuple[Draft, ...] = ()
     inputs: int = 0
@@ -77,6 +80,7 @@ class Found:
     problem: str = ""
     late: bool = False
     stray: str = ""
+    misused: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -128,13 +132,17 @@ def _describe(target: Target, hints: Hints, usage: Usage) -> dict[str, Any]:
     used = arguments.values
     quoted = (text for mutant in target.mutants for _, text in re.findall(r"""(["'])(.*?)\1""", mutant.original))
     near = sorted({repr(word) for text in quoted for word in re.findall(r"(?<![\\\w])[\w-]{2,30}", text)})[:20]
+    starts = {_reach(target, mutant)[0] for mutant in target.mutants if definition}
+    statements = [node for node in ast.walk(source.tree) if isinstance(node, ast.stmt) and node.lineno in starts]
+    partners = source.partners(definition)[:4] if definition else []
+    around = [*statements, *trees, *(each.node for each in (*partners, *entries[:3]))]
     return {
         "name": target.key,
         "span": definition.span if definition else [],
         "cover": target.cover,
         "entries": [(source.module, entry.name) for entry in entries],
         # Words on the mutated lines come first, and twice, as they are the likeliest to matter.
-        "constants": [*near, *near, *source.constants([*trees, *(entry.node for entry in entries[:3])])],
+        "constants": [*near, *near, *source.constants(around)],
         "attributes": sorted({n.attr for tree in trees[:1] for n in ast.walk(tree) if isinstance(n, ast.Attribute)}),
         "hints": {name: [*drawn.get(name, ()), *used.get(name, ())] for name in {**drawn, **used}},
         "imports": arguments.imports,

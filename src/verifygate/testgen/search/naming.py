@@ -38,6 +38,10 @@ def _behaviour(draft: Draft) -> str:
         return f"{'raises' if draft.raises else 'gives'}_{words(kind, 40)}"
     actual, expected = draft.checks[0]
     value = _value(ast.parse(expected, mode="eval").body)
+    if actual == "result" and "gives_way(" in draft.steps[-1]:
+        return "lets_other_tasks_run" if expected == "True" else "ends_without_waiting"
+    if actual.startswith("caplog"):
+        return f"logs_{value}"
     if actual.startswith("std"):
         return f"prints_{value}"
     if re.fullmatch(r"(\w+\()?result\)?", actual) and not actual.startswith("len"):
@@ -48,7 +52,7 @@ def _behaviour(draft: Draft) -> str:
 def _condition(draft: Draft, name: str) -> str:
     calls = [node for step in reversed(draft.steps) for node in ast.walk(ast.parse(step)) if isinstance(node, ast.Call)]
     own = [call for call in calls if ast.unparse(call.func).rpartition(".")[2] == name]
-    wrappers = ("list", "tuple", "itertools.islice", "asyncio.run", "len", "str", "repr")
+    wrappers = ("list", "tuple", "itertools.islice", "asyncio.run", "gives_way", "len", "str", "repr")
     for call in (*own, *(call for call in calls if ast.unparse(call.func) not in wrappers)):
         given = [_value(argument) for argument in call.args if not isinstance(argument, ast.Name)]
         given += [f"{word.arg or 'keywords'}_{_value(word.value)}" for word in call.keywords]

@@ -96,6 +96,17 @@ class Subject:
             found += [each for each in called if not each.public and each not in found]
         return found[1:]
 
+    def partners(self, start: Definition) -> list[Definition]:
+        """The methods of its class that use an attribute which it sets, and the functions here that it calls."""
+        nodes = (node for node in ast.walk(start.node) if isinstance(node, ast.Attribute))
+        changed, owner = {node.attr for node in nodes if isinstance(node.ctx, ast.Store)}, start.name.rpartition(".")[0]
+        return [
+            each
+            for each in self.definitions
+            if each is not start
+            and (each.name in start.mentions or (each.name.startswith(f"{owner}.") and each.mentions & changed))
+        ]
+
     @cached_property
     def assigned(self) -> dict[str, ast.expr]:
         """Values given to names outside any function."""

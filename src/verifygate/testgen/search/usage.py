@@ -111,6 +111,7 @@ class Usage:
         values: dict[str, list[str]] = defaultdict(list)
         imports = {"import argparse", "import copy", "import types"}
         classes, made, optional = dict(self.classes), dict[str, list[tuple[str, str]]](), list[str]()
+        read: dict[str, list[str]] = defaultdict(list)
         for home, one in wanted:
             chance, words = random.Random(one.name), {one.name.rpartition(".")[0], *self._classes_named(one)}
             makers = (found for word in sorted(words & self.classes.keys()) for found in self._functions[word])
@@ -126,6 +127,9 @@ class Usage:
             for name in _names(one):
                 shape = self._shapes.of(home, one.node, name)
                 optional += [key for key, inner in shape.attributes.items() if inner.optional and key.isidentifier()]
+                read[name] += [key for key in shape.attributes if not key.startswith("_")]
+                for key, inner in shape.attributes.items():
+                    values[key] += inner.literals
                 is_built = "dict" in shape.kinds or (
                     shape.keys or shape.attributes or shape.items or "path" in shape.kinds or _A_PLACE.search(name)
                 )
@@ -138,7 +142,7 @@ class Usage:
             keys = (node.value for node in ast.walk(one.node) if isinstance(node, ast.Constant))
             for key in (key for key in keys if isinstance(key, str) and key in self._named and key not in values):
                 values[key] += self._named[key]
-        known = {"classes": classes, "makers": made, "optional": list(dict.fromkeys(optional))}
+        known = {"classes": classes, "makers": made, "optional": list(dict.fromkeys(optional)), "read": read}
         return Arguments({name: own for name, own in values.items() if own}, sorted(imports), known)
 
     def _classes_named(self, one: Definition) -> Iterator[str]:

@@ -96,6 +96,8 @@ def _why_open(item: Mutant | Row, target: Target | None, found: Found | None, pr
         return because(found.problem)
     if refusal or any(item.id in draft.kills for draft in found.tests):
         return because(f"a test was found and discarded, since {refusal.reason if refusal else 'it was not red'}")
+    if item.id in found.misused:
+        return because("it differs only in how it crashes on a wrong type, which is not worth a test", waivable=True)
     if tried:
         more = f"; other inputs tripped the guard ({trips})" if trips else ", and then time ran out" * found.late
         return because(f"no difference in {tried} inputs{more}", waivable=True)

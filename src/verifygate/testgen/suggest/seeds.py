@@ -10,12 +10,13 @@ import msgspec
 from verifygate.model.evidence import Row
 from verifygate.testgen.search.bench import PACKAGE, Searcher
 from verifygate.testgen.search.explore import Target
-from verifygate.testgen.search.inside.cases import short_id
+from verifygate.testgen.search.inside.cases import MODES, short_id
 
 _TESTS_A_ROW = 12
 _TESTS_A_UNIT = 40
 _OTHER_TESTS = 150
 _SEEDS_A_UNIT = 400
+_MOST_MODES = 12
 
 Seed = tuple[tuple[str, ...], tuple[str, ...]]
 
@@ -59,10 +60,11 @@ def record_seeds(
     bench.pytest(["-p", f"{PACKAGE}.recorder", *args], None, env={"VERIFYGATE_RECORD": str(bench.job(job))})
     bench.snapshot.restore()
     recorded = msgspec.json.decode(out.read_bytes(), type=dict[str, list[Seed]]) if out.exists() else {}
+    modes = _thinned(list(dict.fromkeys(recorded.pop(MODES, ()))), _MOST_MODES)
     by_test = {short_id(test): cases for test, cases in recorded.items()}
     everything = sorted(set(chain(*by_test.values())))
     seeds: dict[str, list[Seed]] = defaultdict(list)
     for target, tests in zip(targets, chosen, strict=True):
         own = list(dict.fromkeys(case for test in tests for case in by_test.get(short_id(test), ())))
         seeds[target.source.path] += _thinned(own, _SEEDS_A_UNIT) if own else _likeliest(target, everything)
-    return seeds
+    return {path: [*own, *modes] for path, own in seeds.items()}

@@ -8,6 +8,7 @@ import inspect
 import keyword
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,11 +78,15 @@ def variable_for(name: str) -> str:
 
 @dataclass(frozen=True)
 class Known:
-    """By a class's name: its module, and the project's functions that return one. `optional` are attributes."""
+    """By a class's name: its module, and the project's functions that return one.
+
+    `optional` are attributes that an object may lack, and `read` those that are read of each parameter.
+    """
 
     classes: dict[str, str]
     makers: dict[str, list[tuple[str, str]]]
     optional: list[str]
+    read: dict[str, list[str]]
 
 
 class Calls:
@@ -114,7 +119,8 @@ class Calls:
             return self.call(self.chance.choice(makers), depth + 1) or "None"
         foreign = [kind for kind in found if inspect.isclass(kind) and _is_a_librarys(kind) and kind not in classes]
         if foreign and note and not classes and self.chance.random() < 0.7:
-            return self.filled(foreign[0], f"{reference(foreign[0], self.values.imports)}()", depth)
+            built = self.call(foreign[0], depth + 1) if depth < 2 else None
+            return self.filled(foreign[0], built or "None", depth, self.known.read.get(parameter.name, []))
         is_a_guess = not note and parameter.name in self.values.hints
         if classes and depth < 3 and self.chance.random() < (0.4 if is_a_guess else 0.85):
             kind = self.chance.choice(classes)
@@ -127,13 +133,13 @@ class Calls:
             return f"[{', '.join(made)}]" if several else self.filled(kind, made[0], depth)
         return self.values.for_parameter(parameter)
 
-    def filled(self, kind: type, made: str, depth: int) -> str:
+    def filled(self, kind: type, made: str, depth: int, read: Sequence[str] = ()) -> str:
         """A new object is often empty. This one may be named, and given something by its own methods and attributes."""
         methods = [name for name in self.methods(kind) if _FILLS.match(name) and self.is_own(kind)]
         if (
             depth > 1
             or issubclass(kind, enum.Enum)
-            or not (methods or self.known.optional)
+            or not (methods or self.known.optional or read)
             or self.chance.random() < 0.3
         ):
             return made
@@ -143,7 +149,8 @@ class Calls:
             if methods
             else []
         )
-        given = (name for name in self.known.optional if self.chance.random() < 0.5)
+        settable = (name for name in read if not isinstance(getattr(kind, name, None), property))
+        given = (name for name in dict.fromkeys([*settable, *self.known.optional]) if self.chance.random() < 0.6)
         self.before += [
             f"{variable} = {made}",
             *steps,

@@ -73,14 +73,17 @@ def sliced(earlier: list[ast.stmt], last: ast.stmt) -> list[ast.stmt]:
 
 
 @cache
-def _tree(path: str) -> ast.Module:
+def tree_of(path: str) -> ast.Module:
     with tokenize.open(path) as file:
         return ast.parse(file.read())
 
 
-def _definition(function: Any) -> ast.FunctionDef:
+def _definition(function: Any) -> ast.FunctionDef | ast.AsyncFunctionDef:
     code = inspect.unwrap(function).__code__
-    found = (n for n in ast.walk(_tree(code.co_filename)) if isinstance(n, ast.FunctionDef) and n.name == code.co_name)
+    functions = (
+        n for n in ast.walk(tree_of(code.co_filename)) if isinstance(n, (ast.FunctionDef, ast.AsyncFunctionDef))
+    )
+    found = (n for n in functions if n.name == code.co_name)
     return copy.deepcopy(next(n for n in found if n.lineno >= code.co_firstlineno))
 
 
@@ -100,14 +103,22 @@ def _checked(statement: ast.stmt) -> list[ast.expr] | None:
 
 
 class _Plain(ast.NodeTransformer):
-    """Leaves out assertions, and turns the attributes of the test's own `self` into variables."""
+    """Leaves out assertions, and turns the attributes of the test's own `self` into variables.
+
+    What the test itself awaits gets an event loop of its own.
+    """
 
     def __init__(self) -> None:
         self.attributes: set[str] = set()
+        self._may_await: set[ast.AST] = set()
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.ClassDef):
             return node
+        if isinstance(node, ast.AsyncFunctionDef):
+            self._may_await.update(ast.walk(node))
+        elif isinstance(node, ast.Await) and node not in self._may_await:
+            return ast.Call(ast.parse("asyncio.run", mode="eval").body, [self.visit(node.value)], [])
         checked = _checked(node) if isinstance(node, ast.stmt) else None
         if checked is not None:
             calls = [part for part in checked if any(isinstance(each, ast.Call) for each in ast.walk(part))]
@@ -225,7 +236,7 @@ class _Carver:
         return None
 
     def _global(self, name: str, home: dict[str, Any]) -> None:
-        statement = next((s for s in reversed(_tree(home["__file__"]).body) if name in _bound(s)), None)
+        statement = next((s for s in reversed(tree_of(home["__file__"]).body) if name in _bound(s)), None)
         if isinstance(statement, ast.ImportFrom) and (statement.level or _TEST_MODULE.search(statement.module or "")):
             module = sys.modules.get(getattr(home[name], "__module__", None) or "")
             if module and vars(module) is not home and name in vars(module) and _TEST_MODULE.search(module.__name__):

@@ -11,6 +11,16 @@ from dataclasses import dataclass
 STANDARD = ("contextlib", "datetime", "decimal", "fractions", "io", "itertools", "pathlib", "pytest", "random")
 STANDARD_IMPORTS = tuple(f"import {name}" for name in (*STANDARD, "asyncio", "uuid", "warnings"))
 FIXTURES = ("tmp_path", "monkeypatch")
+# What shows that a test needs each. The last two are common names of variables.
+_USES = {**{name: name for name in FIXTURES}, "caplog": r"caplog\.messages", "request": r"request\.addfinalizer"}
+MODES = "modes"  # among the recorded cases, the key of those that are no test's
+GIVES_WAY = """async def gives_way(call):
+    task = asyncio.ensure_future(call)
+    await asyncio.sleep(0)
+    others_could_run = not task.done()
+    await task
+    return others_could_run"""
+_CONTROL = re.compile(r"class Frozen|async def gives_way|request\.addfinalizer|monkeypatch\.setattr\('[\w.]+', \D")
 _WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _PRIVATE = re.compile(r"(?<!\w)_[a-zA-Z]\w*")
 
@@ -43,6 +53,11 @@ def needed(imports: Iterable[str], text: str) -> tuple[str, ...]:
 def typing(answers: str) -> str:
     """A statement after which these are on standard input. Once they run out, each question gets its default."""
     return f"monkeypatch.setattr('sys.stdin', io.StringIO({answers!r} + 9 * '\\n'))"
+
+
+def is_control(step: str) -> bool:
+    """It sets the scene, and is kept or dropped as it stands."""
+    return bool(_CONTROL.match(step))
 
 
 def is_expression(step: str) -> bool:
@@ -143,5 +158,5 @@ class PinnedCase:
 
 def function(name: str, statements: Iterable[str]) -> str:
     body = "\n".join(statements)
-    fixtures = [fixture for fixture in FIXTURES if re.search(rf"\b{fixture}\b", body)]
+    fixtures = [fixture for fixture, use in _USES.items() if re.search(rf"\b{use}\b", body)]
     return f"def {name}({', '.join(fixtures)}):\n{textwrap.indent(body, '    ')}\n"

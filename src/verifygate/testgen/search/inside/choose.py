@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +19,17 @@ def _short(search: Search, pin: PinnedCase, outcomes: list[int], smallest: bool)
     telling = bool(pin.checks) and pin.checks[0].actual == "result" and pin.checks[0].expected != "None"
     short = trimmed(pin, outcomes, 1 if pin.raises or pin.warns else 0 if smallest else 1 if telling else 3)
     short = replace(short, quiet=short.quiet and pin.quiet)
+    short = replace(short, case=replace(short.case, steps=tuple(_used(short))))
     return short if search.failures(None, [short]) == [PASSED] else pin
+
+
+def _used(pin: PinnedCase) -> Iterator[str]:
+    """Its steps, less those that only name a literal which nothing reads."""
+    body = "\n".join(pin.body())
+    for step in pin.case.steps:
+        named = re.fullmatch(r"(\w+) = [^()]*", step)
+        if not named or step == pin.case.steps[-1] or len(re.findall(rf"\b{named[1]}\b", body)) > 1:
+            yield step
 
 
 def _suspicion(pin: PinnedCase) -> str:

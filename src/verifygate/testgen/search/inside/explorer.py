@@ -91,19 +91,23 @@ def _explore(job: dict[str, Any], observer: Describer, project: LoadedProject) -
     observer.places += tuple(value for value in observer.guard.imported_values if len(value) >= _TELLING_LENGTH)
     project.index([job["file"]])
     observer.wanted = _lines(job["targets"])
-    seeds = observe_all(observer, cases)
+    modes = [case for case in cases if case.text.startswith("request.addfinalizer")]
+    seeds = observe_all(observer, [case for case in cases if case not in modes])
     for target in job["targets"]:
         target.update(file=job["file"], module=job["module"], hangs=not job["smallest"], misuse=job["smallest"])
         observer.wanted = _lines([target])
         search = Search(observer, project, target, time.monotonic() + job["seconds"])
+        search.variations.modes = modes
         search.run(seeds, job["inputs"], stop_on_trip=not job["smallest"])
         late = time.monotonic() > search.deadline
-        tests = choose(search, job["smallest"]) if job["smallest"] or not search.trips else []
+        misused = sorted(key for key, (pin, _) in search.killers.items() if pin.misuse)
+        search.killers = {key: killer for key, killer in search.killers.items() if key not in misused}
+        tests = choose(search, job["smallest"]) if job["smallest"] or not search.trips_itself else []
         reason = search.reasons.most_common(1)[0][0] if search.reasons else ""
         facts = {"inputs": search.inputs, "tried": search.tried, "trips": search.trips, "declined": reason}
         # A path that only some inputs lead to is of the search's own making.
         facts["stray"] = next((path for path, count in search.strays.items() if 2 * count > search.inputs), "")
-        write({"name": target["name"], "tests": tests, "late": late, **facts})
+        write({"name": target["name"], "tests": tests, "late": late, "misused": misused, **facts})
 
 
 def _replay(job: dict[str, Any], observer: Describer) -> None:

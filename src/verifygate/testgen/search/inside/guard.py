@@ -40,6 +40,10 @@ def _frames(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def _real(paths: tuple[object, ...]) -> Iterator[str]:
+    return (os.path.realpath(os.fsdecode(path)) for path in paths if isinstance(path, (str, bytes, os.PathLike)))
+
+
 def _is_importing(frame: FrameType) -> bool:
     codes = (one.f_code for one in _frames(frame))
     return any(code.co_filename.startswith("<frozen importlib") and code.co_name in _IMPORTING for code in codes)
@@ -63,6 +67,7 @@ class Guard:
         self.testing = False  # while true, not even a plugin's fixture may use a group that is never allowed
         self.clock_shift = 0.0
         self.fence: str | None = None  # the one folder that may be written to
+        self.temporary: tuple[str, ...] = ()  # where it may keep temporary files besides
         self.readable: tuple[str, ...] = ()
         self.strayed = False
         self.stray = ""  # the last path that led outside
@@ -104,24 +109,26 @@ class Guard:
                 self.strayed = True
                 raise OutOfBounds("sleep")
             elif group == FILESYSTEM and self.fence:
-                folders = (self.fence,) if writes else (self.fence, self.root, *self.readable)
-                self._keep_in(folders, subjects, above=what in _LOOKS, sought=not writes)
+                folders = (self.fence, *self.temporary, *(() if writes else (self.root, *self.readable)))
+                self._keep_in(folders, subjects, above=what in _LOOKS)
+                self._note_missing(self.fence, subjects, writes)
             return True
         finally:
             self._busy.on = False
 
-    def _keep_in(
-        self, folders: tuple[str, ...], paths: tuple[object, ...], above: bool = False, sought: bool = False
-    ) -> None:
+    def _keep_in(self, folders: tuple[str, ...], paths: tuple[object, ...], above: bool = False) -> None:
         """With `above`, the folders that lead to these are allowed too."""
-        for path in paths:
-            if isinstance(path, (str, bytes, os.PathLike)):
-                real = os.path.join(os.path.realpath(os.fsdecode(path)), "")
-                if not real.startswith(folders) and not (above and any(one.startswith(real) for one in folders)):
-                    self.strayed, self.stray = True, real[:-1]
-                    raise OutOfBounds(real)
-                if sought and real.startswith(folders[0]) and not os.path.exists(real[:-1]):
-                    self.missing.add(real[len(folders[0]) : -1])
+        for real in _real(paths):
+            path = os.path.join(real, "")
+            if not path.startswith(folders) and not (above and any(one.startswith(path) for one in folders)):
+                self.strayed, self.stray = True, real
+                raise OutOfBounds(path)
+
+    def _note_missing(self, fence: str, paths: tuple[object, ...], writes: bool) -> None:
+        """What is written needs its folder."""
+        for real in map(os.path.dirname, _real(paths)) if writes else _real(paths):
+            if real.startswith(fence) and not os.path.exists(real):
+                self.missing.add(real[len(fence) :] + os.sep * writes)
 
     def _blame(self, group: str, what: str, frame: FrameType | None) -> str | None:
         """The project's line that asked for this, or None where the project did not."""

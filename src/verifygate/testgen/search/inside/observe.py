@@ -13,6 +13,7 @@ import random
 import re
 import shutil
 import sys
+import tempfile
 import textwrap
 import traceback
 import warnings
@@ -22,12 +23,11 @@ from functools import lru_cache
 from types import CodeType, FrameType, SimpleNamespace
 from typing import Any
 
-import pytest
-
-from . import clocks
-from .cases import FIXTURES, PinnedCase, Scenario, function, is_expression, needed, typing
+from . import clocks, homes
+from .cases import PinnedCase, Scenario, function, is_expression, needed
 from .guard import CASE_FILE, CLOCK, CLOCK_SHIFT, ENVIRONMENT, FILESYSTEM, RANDOMNESS, Guard
 from .literals import reference
+from .stand_ins import CommandLine, Keyboard, fixtures
 from .views import Viewer
 
 PASSED, TRIPPED, WARNED = 0, -1, -2
@@ -38,11 +38,15 @@ _USER = "user"
 _SET = {"HOME": "str(tmp_path)", "USER": repr(_USER), "LOGNAME": repr(_USER)}
 _ENDLESS = 100
 _MOST_FILES = 4
+_MOST_TRIES = 8
 
 
 @dataclass(frozen=True)
 class Declined:
-    """Why a case gives no test. For a trip, `group` says which. `stray` is a path outside its folder."""
+    """Why a case gives no test. `stray` is a path outside its folder.
+
+    For a trip, `group` says which, and `arcs` are only the lines that were running then.
+    """
 
     reason: str
     group: str = ""
@@ -76,32 +80,6 @@ class _Watch:
                 self.error = error
 
 
-class _CommandLine(list[str]):
-    """A test has pytest's arguments, whatever they are that day, so a call that reads them gives no test."""
-
-    def __init__(self, guard: Guard) -> None:
-        super().__init__(["_verifygate"])  # a word that no expected value may hold
-        self._guard = guard
-
-    def __getitem__(self, index: Any) -> Any:
-        self._guard.strayed |= index != 0
-        return super().__getitem__(index)
-
-
-class _Keyboard(io.StringIO):
-    """Under pytest nothing can be read here, so a case that tries must bring its own answers."""
-
-    def __init__(self, wanted: dict[str, None]) -> None:
-        super().__init__()
-        self._wanted = wanted
-
-    def readline(self, size: Any = -1, /) -> str:  # type: ignore[override]
-        self._wanted[typing("")] = None
-        raise EOFError
-
-    read = readline
-
-
 class Describer:
     def __init__(self, guard: Guard, files: list[str], scratch: str) -> None:
         self.guard = guard
@@ -113,28 +91,42 @@ class Describer:
             sys.prefix + os.sep + "lib",
         )
         self._stops: dict[str, None] = {}  # statements that control what this case has been seen to read
-        self._keyboard = _Keyboard(self._stops)
+        self._keyboard = Keyboard(self._stops)
         guard.on_clock = lambda frame: self._stops.update(
             dict.fromkeys(clocks.stopping(frame) if guard.owns(frame.f_code.co_filename) else ())
         )
         self.wanted: set[int] | None = None  # a case that runs none of these lines is not looked at closely
         self.trips: list[tuple[str, str]] = []
         self._arcs: set[tuple[int, int, int]] = set()
-        guard.report = lambda group, what, place: self.trips.append((group, f"{what} at {place}"))
+        self._tripping: frozenset[tuple[int, int, int]] = frozenset()
+        self._home = os.path.realpath(os.environ["HOME"])
+        self._temporary = scratch + "-temporary"
+        self._fixtures: dict[str, Any] = {}
+        guard.report = self._trip
+
+    def _trip(self, group: str, what: str, place: str) -> None:
+        if not self.trips:
+            stack = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(sys._getframe())]
+            running = ((self.files[file], 0, line) for file, line in stack if file in self.files)
+            is_in_case = any(file == CASE_FILE for file, _ in stack)  # another thread's stack does not tell
+            self._tripping = frozenset(running if is_in_case else self._arcs)
+        self.trips.append((group, f"{what} at {place}"))
 
     def enter(self) -> None:
         """Make this child the place that a controlled boundary promises: no variables, an empty folder."""
         os.environ.clear()
         os.environ.update(HOME=self.scratch, USER=_USER, LOGNAME=_USER)
         sys.stdin = self._keyboard
-        sys.argv = _CommandLine(self.guard)
+        sys.argv = CommandLine(self.guard)
         self._empty_scratch()
-        self.guard.fence = os.path.join(self.scratch, "")
+        tempfile.tempdir = self._temporary
+        self.guard.fence, self.guard.temporary = os.path.join(self.scratch, ""), (os.path.join(self._temporary, ""),)
 
     def _empty_scratch(self) -> None:
-        if FILESYSTEM in self.guard.allow:
-            shutil.rmtree(self.scratch, ignore_errors=True)
-        os.makedirs(self.scratch, exist_ok=True)
+        for folder in (self.scratch, self._temporary):
+            if FILESYSTEM in self.guard.allow:
+                shutil.rmtree(folder, ignore_errors=True)
+            os.makedirs(folder, exist_ok=True)
         os.chdir(self.scratch)
 
     @contextlib.contextmanager
@@ -145,14 +137,13 @@ class Describer:
         self.guard.missing.clear()
         self._stops.clear()
         self.guard.strayed, self.guard.stray = False, ""
-        patch = pytest.MonkeyPatch()
-        fixtures = dict(zip(FIXTURES, (pathlib.Path(self.scratch), patch)))
         try:
-            exec(code, names)
-            test = names["test_case"]
-            yield lambda: test(*(fixtures[name] for name in test.__code__.co_varnames[: test.__code__.co_argcount]))
+            with fixtures(self.scratch) as self._fixtures:
+                exec(code, names)
+                test = names["test_case"]
+                wanted = test.__code__.co_varnames[: test.__code__.co_argcount]
+                yield lambda: test(*(self._fixtures[name] for name in wanted))
         finally:
-            patch.undo()
             if self.guard.touched & {FILESYSTEM, ENVIRONMENT}:
                 self.enter()
 
@@ -167,6 +158,15 @@ class Describer:
         except BaseException as error:
             failed = _failed_step(error, statements) + 1 or 1
         return TRIPPED if self.trips or self.guard.strayed else failed
+
+    def run_traced(self, pin: PinnedCase, statements: tuple[str, ...]) -> tuple[int, frozenset[tuple[int, int, int]]]:
+        """As `run`, with the steps between lines that it did not take when it was pinned."""
+        self._arcs = set()
+        sys.settrace(self._trace)
+        try:
+            return self.run(pin.case.imports, statements), frozenset(self._arcs - pin.arcs)
+        finally:
+            sys.settrace(None)
 
     def _trace(self, frame: FrameType, event: str, arg: object) -> Any:
         number = self.files.get(frame.f_code.co_filename)
@@ -192,27 +192,38 @@ class Describer:
 
     def _observe(self, case: Scenario) -> PinnedCase | Declined:
         seen: Scenario | PinnedCase | Declined = case
-        for _ in range(5):
+        for _ in range(_MOST_TRIES):
             if not isinstance(seen, Scenario):
                 break
-            self._arcs = set()
+            self._arcs, case = set(), seen
             try:
-                seen = self._once(seen)
+                seen = self._once(case)
             except BaseException as error:
                 seen = Declined(f"the call ended in {type(error).__name__}")
             if self.trips:
-                return Declined(self.trips[0][1], self.trips[0][0], frozenset(self._arcs))
+                return Declined(self.trips[0][1], self.trips[0][0], self._tripping)
             if self.guard.strayed:
                 stray = self.guard.stray
-                return Declined(_STRAYS if stray else "it sleeps, or reads the command line", stray=stray)
+                if not (steps := [step for step in homes.keeping_from(stray, self._home) if step not in case.steps]):
+                    return Declined(_STRAYS if stray else "it sleeps, or reads the command line", stray=stray)
+                seen = replace(case, steps=(*steps, *case.steps), documented="")
         if not isinstance(seen, PinnedCase):
             return seen if isinstance(seen, Declined) else Declined("its result has no literal")
-        if not seen.checks and not seen.raises:
-            return seen
-        self.guard.clock_shift = CLOCK_SHIFT * (CLOCK in seen.groups)
-        failed = self.run(seen.case.imports, tuple(seen.body()))
-        self.guard.clock_shift = 0
-        return Declined("its result differs from one run to the next", arcs=seen.arcs) if failed else seen
+        return self._steady(seen) if seen.checks or seen.raises else seen
+
+    def _steady(self, pin: PinnedCase) -> PinnedCase | Declined:
+        """Less the checks that a second run fails, such as of a file with a random name. Its result must hold."""
+        for _ in range(_MOST_TRIES):
+            self.guard.clock_shift = CLOCK_SHIFT * (CLOCK in pin.groups)
+            failed = self.run(pin.case.imports, body := tuple(pin.body()))
+            self.guard.clock_shift = 0
+            if failed == PASSED:
+                return pin
+            at = failed - 1 - (len(body) - len(pin.checks))
+            if failed < 0 or at < 0 or len(pin.checks) == 1 or pin.checks[at].actual == "result":
+                break
+            pin = replace(pin, checks=(*pin.checks[:at], *pin.checks[at + 1 :]))
+        return Declined("its result differs from one run to the next", arcs=pin.arcs)
 
     def _once(self, case: Scenario) -> Scenario | PinnedCase | Declined:
         """A `Scenario` is a better one to try in place of this."""
@@ -236,7 +247,9 @@ class Describer:
                     shorter = replace(case, steps=case.steps[: step + 1], documented="")
                     return shorter if 0 <= step < len(setup) else Declined("")
                 if not self._stops.keys() <= {*setup}:
-                    return replace(case, steps=(*self._stops, *case.steps), documented="")
+                    return replace(
+                        case, steps=(*(step for step in self._stops if step not in setup), *case.steps), documented=""
+                    )
                 if valued and watch.error is None:
                     consumed = _consuming(act, variables["result"])
                     if consumed != act:
@@ -248,7 +261,12 @@ class Describer:
     def _pin(
         self, case: Scenario, watch: _Watch, names: dict[str, Any], variables: dict[str, Any]
     ) -> PinnedCase | Declined:
-        own = {n: v for n, v in variables.items() if n not in FIXTURES and not n.startswith(("_", clocks.PREFIX))}
+        own = {n: v for n, v in variables.items() if not n.startswith(("_", clocks.PREFIX))}
+        own = {
+            name: value
+            for name, value in own.items()
+            if name not in self._fixtures or value is not self._fixtures[name]
+        }
         types = tuple((name, *self._class_of(value)) for name, value in own.items())
         if self.wanted is not None and not any(line in self.wanted for _, _, line in self._arcs):
             return PinnedCase(case, types=types)
@@ -284,6 +302,9 @@ class Describer:
             viewer.names[name] = stream
             if stream.getvalue():
                 viewer.exact(f"{name}.getvalue()")
+        if self._fixtures["caplog"].messages:
+            viewer.names["caplog"] = self._fixtures["caplog"]
+            viewer.exact("caplog.messages")
         for name, value in reversed(own.items()) if not accident else ():
             if not (name == "result" and is_expression(case.steps[-1])) and not inspect.isroutine(value):
                 viewer.view(name)
@@ -293,6 +314,7 @@ class Describer:
             viewer.exact(f"(tmp_path / {str(file.relative_to(self.scratch))!r}).read_text(encoding='utf-8')")
         if FILESYSTEM in groups:
             viewer.exact("sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob('*'))")
+            viewer.exact("len(list(tmp_path.rglob('*')))")
         if not viewer.checks and not raises:
             return Declined("its result has no literal", arcs=frozenset(self._arcs))
         environment = tuple(sorted(self.guard.variables))

@@ -15,9 +15,10 @@ from typing import Any
 import pytest
 
 from .calls import variable_for
-from .carve import carve
-from .cases import Scenario, needed, short_id
+from .carve import carve, tree_of
+from .cases import MODES, Scenario, needed, short_id
 from .literals import reference, source
+from .modes import modes_in
 
 MAX_CALLS = 25
 MAX_EVENTS = 100_000
@@ -97,6 +98,9 @@ class _Calls:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for path in sorted({str(item.fspath) for item in items if str(item.fspath).endswith(".py")}):
+        with open(path, "rb") as file:
+            _cases[MODES] += modes_in(tree_of(path)) if b"finally" in file.read() else ()
     named = set(map(short_id, _JOB["tests"]))
     wanted = {item.nodeid for item in items if short_id(item.nodeid) in named}
     chosen = [item for item in items if item.nodeid in wanted]

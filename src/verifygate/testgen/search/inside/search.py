@@ -24,6 +24,7 @@ from .vary import Variations
 HUNG = -3
 _FIRST_ROUND = 60
 _LARGEST_ROUND = 400
+_TRACED_AFTER = 150  # inputs; most mutants are dead by then, and tracing is slow
 _HOPELESS = 800  # inputs of which none entered the unit
 _SHRINK_ROUNDS = 25
 _SHRINK_WIDTH = 150
@@ -63,6 +64,7 @@ class Search:
         self.inputs = 0
         self.reasons: Counter[str] = Counter()
         self.trips: dict[str, str] = {}
+        self.trips_itself = False
         self.strays: Counter[str] = Counter()
         self.by_arc: dict[tuple[int, int, int], PinnedCase] = {}
         self.suspects: dict[str, PinnedCase] = {}
@@ -70,6 +72,7 @@ class Search:
         self._lines = {line for first, last in spans for line in range(first, last + 1)}
         self._parents: list[PinnedCase] = []
         self._near: dict[str, list[PinnedCase]] = {}
+        self._warm: dict[str, dict[object, PinnedCase]] = {}
         self._features: set[object] = set()
         self._seen: set[tuple[str, ...]] = set()
 
@@ -81,33 +84,51 @@ class Search:
         return {arc for arc in pin.arcs if arc[0] == self.number and (arc[2] or arc[1]) in self._lines}
 
     def failures(
-        self, mutant_id: str | None, pins: Sequence[PinnedCase], every: bool = False, deaths: int = 1
+        self,
+        mutant_id: str | None,
+        pins: Sequence[PinnedCase],
+        every: bool = False,
+        deaths: int = 1,
+        traced: bool = False,
     ) -> list[int]:
-        """How each pin fares with the mutant in force (or none), up to the first that fails."""
-        tests = [(pin.case.imports, tuple(pin.body())) for pin in pins]
-        for test in tests:
+        """How each pin fares with the mutant in force (or none), up to the first that fails.
+
+        If `traced`, those that pass by another way than the code's are kept: they are close to a difference that shows.
+        """
+        tests = [(pin, tuple(pin.body())) for pin in pins]
+        for pin, body in tests:
             with contextlib.suppress(SyntaxError):
-                compiled(*test)  # here, so that every child inherits it
+                compiled(pin.case.imports, body)  # here, so that every child inherits it
 
         def prepare() -> None:
             self.observer.enter()
             if mutant_id:
                 self.project.mutate(self.target["module"], self.target["file"], self.mutants[mutant_id])
 
-        def last(outcome: int) -> bool:
-            return not every and outcome not in (PASSED, TRIPPED)
+        def run(test: tuple[PinnedCase, tuple[str, ...]]) -> tuple[int, frozenset[object]]:
+            if traced:
+                return self.observer.run_traced(*test)
+            return self.observer.run(test[0].case.imports, test[1]), frozenset()
 
-        found = forks.each(lambda test: self.observer.run(*test), tests, prepare, last, deaths=deaths)
-        return [HUNG if outcome is None else outcome for outcome in found]
+        def last(answer: tuple[int, object]) -> bool:
+            return not every and answer[0] not in (PASSED, TRIPPED)
+
+        found = [answer or (HUNG, frozenset()) for answer in forks.each(run, tests, prepare, last, deaths=deaths)]
+        for pin, (outcome, detour) in zip(pins, found):
+            if mutant_id and detour and outcome == PASSED and not pin.misuse:
+                warm = self._warm.setdefault(mutant_id, {})
+                warm[detour] = min(warm.get(detour, pin), pin, key=lambda one: one.cost)
+        return [outcome for outcome, _ in found]
 
     def run(self, seeds: Sequence[PinnedCase | Declined], budget: int, stop_on_trip: bool) -> None:
+        """With `stop_on_trip`, it gives up if the unit's own lines trip the guard."""
         self._take(seeds, counted=False)
         for pin in (pin for pin in seeds if isinstance(pin, PinnedCase) and "=" in pin.case.text):
             self.variations.learn_keywords(pin)
         strangers = [pin for pin in seeds if isinstance(pin, PinnedCase) and not self.reaches(pin, self.target["span"])]
         aimed = [case for case in map(self.variations.aim, strangers) if case]
         size, spent, stale = _FIRST_ROUND, 0, 0
-        while spent < budget and time.monotonic() < self.deadline and not (stop_on_trip and self.trips):
+        while spent < budget and time.monotonic() < self.deadline and not (stop_on_trip and self.trips_itself):
             before = len(self.by_arc), len(self.killers)
             cases = [*self.chance.sample(aimed, min(len(aimed), 20)), *self._new_cases(min(size, budget - spent))]
             self._take(observe_all(self.observer, cases))
@@ -130,9 +151,10 @@ class Search:
 
     def _new_cases(self, count: int) -> Iterator[Scenario]:
         near = [self._near[key] for key in self._open() if self._near.get(key)]
+        warm = [list(self._warm[key].values()) for key in self._open() if self._warm.get(key)]
         for _ in range(3 * count):
             roll, pick = self.chance.random(), self.chance.choice
-            pool = pick(near) if near and roll < 0.5 else self._parents
+            pool = pick(warm) if warm and roll < 0.3 else pick(near) if near and roll < 0.55 else self._parents
             case = self.variations.vary(pick(pool)) if pool and roll < 0.85 else self.variations.fresh()
             if case and case.steps not in self._seen and count:
                 self._seen.add(case.steps)
@@ -149,7 +171,7 @@ class Search:
             if isinstance(seen, PinnedCase) and reached:
                 pins.append(seen)
             elif isinstance(seen, Declined) and seen.group and reached:
-                self.trips.setdefault(seen.group, seen.reason)
+                self._note_trip(seen)
             elif isinstance(seen, Declined) and seen.reason and (counted or reached):
                 self.reasons[seen.reason] += 1
                 self.strays[seen.stray] += 1
@@ -158,6 +180,13 @@ class Search:
             self._note(pin)
         for key in self._open():
             self._hunt(key, pins)
+
+    def _note_trip(self, seen: Declined) -> None:
+        path, _, line = seen.reason.partition(" at ")[2].rpartition(":")
+        span = self.target["span"]
+        if span and self.observer.guard.root + path == self.target["file"] and span[0] <= int(line) <= span[1]:
+            self.trips[seen.group], self.trips_itself = seen.reason, True
+        self.trips.setdefault(seen.group, seen.reason)
 
     def _note(self, pin: PinnedCase) -> None:
         own = self.own_arcs(pin)
@@ -190,7 +219,9 @@ class Search:
         near += self.chance.sample(reaching, min(len(reaching), 12))
         proven = (pin for pin, _ in self.killers.values() if not pin.misuse and self.reaches(pin, span))
         order = [*dict.fromkeys(proven), *reaching]
-        outcomes = self.failures(key, order, deaths=1 if self.target["hangs"] else 3)
+        outcomes = self.failures(
+            key, order, deaths=1 if self.target["hangs"] else 3, traced=self.inputs > _TRACED_AFTER
+        )
         self.tried[key] += sum(outcome == PASSED for outcome in outcomes[len(order) - len(reaching) :])
         if outcomes and outcomes[-1] not in (PASSED, TRIPPED) and (outcomes[-1] != HUNG or self.target["hangs"]):
             pin = order[len(outcomes) - 1]
@@ -199,6 +230,8 @@ class Search:
                 len(outcomes) == 1 or outcomes[-1] == HUNG or self.failures(key, [pin]) == outcomes[-1:]
             ):
                 self.killers[key] = pin, outcomes[-1]
+                if pin.misuse:
+                    self._warm.setdefault(key, {})[pin.accident] = pin
 
     def shrink(self, key: str) -> None:
         for _ in range(_SHRINK_ROUNDS):

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from . import clocks
-from .cases import Scenario, needed
+from .cases import Scenario, is_control, needed
 
 _LISTS = ("body", "decorator_list", "keywords", "args", "elts", "orelse")
 
@@ -66,7 +65,7 @@ def smaller(case: Scenario) -> list[Scenario]:
     found = [steps[:at] + steps[at + width :] for width in (8, 4, 2, 1) for at in range(0, last - width + 1, width)]
     found += [steps[:end] for end in range(1, len(steps))]
     for at, step in enumerate(steps):
-        if clocks.PREFIX in step or "'sys.stdin'" in step:
+        if is_control(step):
             continue
         found += _inlined(steps, at)
         try:

@@ -29,7 +29,7 @@ _BY_KIND = {
     "dict": ["{}", "{'a': 1}", "{'a': 1, 'b': 2}", "{1: 'x'}", "{'a': {'b': 1}}"],
     "callable": [
         *("lambda x: x", "lambda x: -x", "lambda x: x % 2", "lambda x: x > 1", "lambda x, y: x + y"),
-        *("lambda *args: args", "lambda: 1", "str", "len", "sum", "bool"),
+        *("lambda *args: args", "lambda: 1", "str", "len", "sum", "bool", "str.upper"),
     ],
     # In the past, so that no result changes on the day that one of them comes.
     "datetime": ["datetime.datetime(2020, 1, 2, 3, 4, 5)", "datetime.datetime(2019, 12, 31)"],
@@ -38,6 +38,7 @@ _BY_KIND = {
     "decimal": ["decimal.Decimal('0')", "decimal.Decimal('1.50')", "decimal.Decimal('-19.995')"],
     "moment": ["'2020-01-02'", "'2019-12-31 10:30'", "'10:30'", "'yesterday'", "'March 5'", "'2019'", "'2020-02-30'"],
     "path": ["'input.txt'", "'output.txt'", "pathlib.Path('input.txt')"],
+    "address": ["'https://example.com/'", "'http://ann:secret@example.com:8080/a/b?c=1#d'", "'example.com'"],
 }
 _BY_KIND["float"].append("float('nan')")
 _BY_KIND["list"] += ["range(7)", "iter([1, 2, 3])", "(x for x in [1, 2, 3])"]
@@ -59,6 +60,7 @@ _NAME_WORDS = {
     "dict": "mapping config options kwargs settings record obj data",
     "bool": "strict reverse flag enabled is has",
     "path": "path file filename filepath",
+    "address": "url uri endpoint link href",
     "moment": "date time when since until",
 }
 
@@ -95,7 +97,7 @@ class Values:
             if kind == "int" and self.chance.random() < 0.5:
                 return repr(self.chance.randint(0, 80))
             if kind == "str" and self.strings:
-                return repr(pick(self.strings))
+                return repr(self.word() if self.chance.random() < 0.8 else self.phrase())
             if kind == "dict" and self.strings:
                 keys = self.chance.sample(self.strings, min(len(self.strings), pick((1, 2, 3, 5, 8))))
                 return (
@@ -106,12 +108,20 @@ class Values:
                 return "[" + ", ".join(self.of_kind(inner) for _ in range(pick((1, 2, 3)))) + "]"
         return pick(_BY_KIND[kind])
 
+    def word(self) -> str:
+        """One of the code's own strings. The first are nearest to what is being tested, and are the likeliest."""
+        return self.strings[int(len(self.strings) * self.chance.random() ** 2)]
+
+    def phrase(self) -> str:
+        """Code that reads a language compares its input with these words, and may act on their order."""
+        return " ".join(self.word() for _ in range(self.chance.randint(2, 9)))
+
     def named(self, name: str) -> str:
         """For a key or an attribute."""
         known = self.hints.get(name)
         return (
             self.chance.choice(known)
-            if known
+            if known and self.chance.random() < 0.85
             else self.of_kind(self.chance.choice(("str", "str", "bool", "int", "dict")))
         )
 
@@ -143,7 +153,7 @@ class Values:
             of_default = type(parameter.default).__name__
             kinds = [of_default] if of_default in _BY_KIND else named + ["nested"] * ("list" in named)
         elif "str" in kinds:
-            kinds += [kind for kind in named if kind in ("path", "moment")] * 2
+            kinds += [kind for kind in named if kind in ("path", "moment", "address")] * 2
         elif "path" in named:
             kinds.append("path")
         options = [pool for pool in (self.hints.get(parameter.name), self.seen.get(parameter.name)) if pool] * 2
@@ -169,7 +179,7 @@ class Values:
 
     def text(self, value: str) -> str:
         pick = self.chance.choice
-        piece = pick(self.strings) if self.strings and self.chance.random() < 0.6 else pick(_PIECES)
+        piece = self.word() if self.strings and self.chance.random() < 0.6 else pick(_PIECES)
         at = self.chance.randint(0, len(value))
         tokens = re.findall(r"\w+|\s+|.", value, re.DOTALL) or [""]
         spot = self.chance.randrange(len(tokens))
@@ -177,6 +187,11 @@ class Values:
         def spliced(*middle: str) -> str:
             return "".join([*tokens[:spot], *middle, *tokens[spot + 1 :]])
 
+        if self.strings and " " in value and self.chance.random() < 0.3:
+            words = value.split(" ")
+            for _ in range(pick((1, 1, 2, 3))):
+                words.insert(self.chance.randint(0, len(words)), self.word())
+            return " ".join(words)[:400]
         if self.texts and self.chance.random() < 0.3:  # cross it with another input
             other = re.findall(r"\w+|\s+|.", pick(self.texts), re.DOTALL)
             start = self.chance.randrange(len(other))

@@ -12,9 +12,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from . import clocks
 from .calls import Calls, Parameter, find, method_parameters, parameters, variable_for
-from .cases import STANDARD, PinnedCase, Scenario, bound_name, is_expression, needed, typing
+from .cases import GIVES_WAY, STANDARD, PinnedCase, Scenario, bound_name, is_control, is_expression, needed, typing
 from .values import parse
 
 MAX_STEPS = 40
@@ -86,6 +85,7 @@ class Variations:
         self.entries = entries
         self.names = names
         self.allow = allow
+        self.modes: list[Scenario] = []
 
     def learn(self, pin: PinnedCase) -> None:
         """Keep the arguments that need nothing else of their case, for parameters of the same name."""
@@ -112,7 +112,7 @@ class Variations:
         self.values.strained = False
         steps = self.calls.steps(*self.chance.choice(self.entries)) if self.entries else []
         if "filesystem" in self.allow and "input.txt" in "".join(steps) and self.chance.random() < 0.8:
-            steps[:0] = self._making(pathlib.PurePosixPath("input.txt"))
+            steps[:0] = self._making("input.txt")
         return self._case(steps, (), 0)
 
     def vary(self, pin: PinnedCase) -> Scenario | None:
@@ -129,12 +129,19 @@ class Variations:
         if pin.lacks and self.chance.random() < 0.5:
             self._provide(draft, *self.chance.choice(pin.lacks))
             return self._case(draft.steps, pin.case.imports, pin.case.strain)
+        if self.modes and "addfinalizer" not in pin.case.text and self.chance.random() < 0.08:
+            mode = self.chance.choice(self.modes)
+            return self._case([*mode.steps, *draft.steps], (*pin.case.imports, *mode.imports), pin.case.strain)
+        awaited = re.fullmatch(r"asyncio\.run(\(.*\))", draft.steps[-1])
+        if awaited and GIVES_WAY not in draft.steps and self.chance.random() < 0.25:
+            steps = [GIVES_WAY, *draft.steps[:-1], f"asyncio.run(gives_way{awaited[1]})"]
+            return self._case(steps, pin.case.imports, pin.case.strain)
         for _ in range(self.chance.choice((1, 1, 1, 2, 2, 3))):
             if self.chance.random() < 0.2 and self._restep(draft):
                 continue
             last = len(draft.steps) - 1
             at = last if self.chance.random() < 0.4 else self.chance.randint(0, last)
-            if clocks.PREFIX in draft.steps[at] or at in asks:
+            if is_control(draft.steps[at]):
                 continue
             with contextlib.suppress(SyntaxError, ValueError, OverflowError):
                 tree = ast.parse(draft.steps[at])
@@ -145,7 +152,7 @@ class Variations:
     def _provide(self, draft: _Draft, kind: str, name: str) -> None:
         """Give a case what it has looked for."""
         if kind == "path":
-            draft.steps[:0] = self._making(pathlib.PurePosixPath(name))
+            draft.steps[:0] = self._making(name)
             return
         value, trees = parse(self.values.named(name)), [ast.parse(step) for step in draft.steps]
         nodes = [node for tree in trees for node in ast.walk(tree)]
@@ -161,9 +168,10 @@ class Variations:
             holder.keywords.append(ast.keyword(name, value))
         draft.steps[:] = map(ast.unparse, trees)
 
-    def _making(self, path: pathlib.PurePosixPath) -> list[str]:
+    def _making(self, name: str) -> list[str]:
         """Statements that make it a folder, or a file with some content."""
-        if self.chance.random() < (0.1 if path.suffix else 0.6):
+        path = pathlib.PurePosixPath(name)
+        if name.endswith("/") or self.chance.random() < (0.1 if path.suffix else 0.6):
             return [f"(tmp_path / {str(path)!r}).mkdir(parents=True, exist_ok=True)"]
         folder = [f"(tmp_path / {str(path.parent)!r}).mkdir(parents=True, exist_ok=True)"] * bool(path.parent.name)
         return [*folder, f"(tmp_path / {str(path)!r}).write_text({self.values.content()!r}, encoding='utf-8')"]
@@ -292,4 +300,6 @@ class Variations:
             group.values.append(parse(self.values.of_kind(self.chance.choice(("int", "str", "bool", "list")))))
         else:
             kind = type(getattr(group.elts[-1], "value", 0)).__name__ if size else self.chance.choice(("int", "str"))
+            if kind == "str" and self.values.strings and self.chance.random() < 0.5:  # as an option precedes its value
+                group.elts.append(ast.Constant(self.values.word()))
             group.elts.append(parse(self.values.of_kind(kind if kind in ("str", "float") else "int")))
