@@ -8,7 +8,7 @@ import pytest
 
 from verifygate.change.diff import read_change
 from verifygate.change.git import Git
-from verifygate.spike.failures import read_red, why_unfair
+from verifygate.spike.failures import read_green, read_red, why_unfair
 from verifygate.spike.traces import spike_warnings
 
 CONTROL = "--- a/guard\n+++ b/guard\n@@ -1 +1 @@\n-on\n+off\n"
@@ -159,6 +159,19 @@ def test_should_accept_only_a_control_that_loads_and_fails_the_same_check_when_m
 def test_should_compare_what_failed_when_the_command_is_not_pytest(baseline, control, why):
     before, after = (read_red(1, output, b"", (), ()) for output in (baseline, control))
     assert why_unfair(after, [before]) == why
+
+
+@pytest.mark.parametrize(
+    ("with_the_idea", "why"),
+    [
+        ('name="once"/', ""),
+        ('name="once"><skipped/></testcase', "failed a check that the idea did not run"),
+        ('name="price"/', "failed a check that the idea did not run"),
+    ],
+)
+def test_should_count_a_red_only_when_its_test_has_passed_with_the_idea(with_the_idea, why):
+    red = read_red(1, "", b'<testsuite><testcase name="once"><failure/></testcase></testsuite>', (), ())
+    assert why_unfair(red, [red], [read_green(f"<testsuite><testcase {with_the_idea}></testsuite>".encode())]) == why
 
 
 def test_should_go_by_the_output_when_pytests_report_is_cut_short():

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from verifygate.engine.baseline import Baseline
+from verifygate.engine.fair_control import is_earned
 from verifygate.engine.pool import Pool
 from verifygate.engine.runner import Bounds, CaseResult, Parent, RunRequest, Seconds
 from verifygate.model.evidence import Gap, Outcome, Replay, reds
@@ -87,7 +88,7 @@ def _unearned(
     again = _outcomes(pool, trial.only(unsure[::-1])) if unsure else {}
     control = _outcomes(pool, replace(trial, edit=None))
     for name in red:
-        if control[name].outcome is not Outcome.PASSED:
+        if not is_earned(first[name].outcome, control[name].outcome):
             why = f"Run in the same way, it does not pass with the change either.\n{control[name].output}"
             yield name, _no_answer(name, why)
         elif name in again and again[name].outcome is not Outcome.FAILED:

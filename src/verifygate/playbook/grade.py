@@ -14,6 +14,7 @@ import msgspec
 
 from verifygate.errors import ExitCode, VerifygateError
 from verifygate.files import read_text, write_atomic
+from verifygate.model.evidence import Outcome
 from verifygate.playbook.book import Playbook
 
 MAX_CAPTURE_BYTES = 64 << 20
@@ -32,6 +33,10 @@ class Grade(StrEnum):
     @property
     def exit_code(self) -> ExitCode:
         return {Grade.PASS: ExitCode.PASS, Grade.FAIL: ExitCode.BLOCKED}.get(self, ExitCode.INCONCLUSIVE)
+
+    @property
+    def outcome(self) -> Outcome:
+        return {Grade.PASS: Outcome.PASSED, Grade.FAIL: Outcome.FAILED}.get(self, Outcome.ERROR)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from verifygate.engine.fair_control import is_earned
 from verifygate.errors import VerifygateError
 from verifygate.evidence.chain import parse_chain, sound_chain
 from verifygate.evidence.history import dropped_since
@@ -56,9 +57,12 @@ def _passed(runs: Sequence[PlaybookRun], book: str) -> bool:
 
 def _proved(runs: Sequence[PlaybookRun], book: str) -> bool:
     """A FAIL under a fault proves nothing unless the same playbook, trigger and product passed without it."""
+    own = [run for run in runs if run.book == book]
     return any(
-        run.caught and run.book == book and _passed([r for r in runs[:at] if _setting(r) == _setting(run)], book)
-        for at, run in enumerate(runs)
+        is_earned(trial.grade.outcome, control.grade.outcome)
+        for at, trial in enumerate(own)
+        for control in own[:at]
+        if trial.caught and not control.fault and _setting(control) == _setting(trial)
     )
 
 

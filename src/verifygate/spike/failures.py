@@ -1,13 +1,16 @@
 """What a red run failed on. A control is fair only if it loads, and fails a check that failed without the idea."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
+from verifygate.engine.fair_control import is_earned
 from verifygate.engine.old_debt import way_of_failing
+from verifygate.model.evidence import Outcome
 
 NOT_LOADED, ANOTHER_CHECK = "did not load", "failed another check"
+NOT_PASSED = "failed a check that the idea did not run"
 _UNLOADED = re.compile(
     r"\b(?:Syntax|Indentation|Tab|Import|ModuleNotFound|Name|Reference)Error\b|[Ss]yntax error"
     r"|\[(?:build|setup) failed\]|could not compile"
@@ -43,9 +46,7 @@ def read_red(status: int, output: str, junit: bytes, harness: Collection[str], e
         loaded = not at_import and not any(
             message == "collection failure" or _UNLOADED.search(message) for message in said
         )
-        return Red(
-            loaded, frozenset(f"{case.get('classname')}::{case.get('name')} {one.tag}" for case, one in problems)
-        )
+        return Red(loaded, frozenset(f"{_name(case)} {one.tag}" for case, one in problems))
     loaded = not at_import and not _UNLOADED.search(output)
     if named := {"".join(found) for found in _NAMED.findall(output)}:
         return Red(loaded, frozenset(named))
@@ -66,11 +67,27 @@ def _cases_in(junit: bytes) -> list[ElementTree.Element] | None:
         return None
 
 
-def why_unfair(control: Red, baseline: Collection[Red]) -> str:
+def _name(case: ElementTree.Element) -> str:
+    return f"{case.get('classname')}::{case.get('name')}"
+
+
+def read_green(junit: bytes) -> dict[str, Outcome] | None:
+    """What became of each test. None without a report: the status then speaks for every check."""
+    if (cases := _cases_in(junit)) is None:
+        return None
+    return {_name(case): Outcome.PASSED if case.find("skipped") is None else Outcome.SKIPPED for case in cases}
+
+
+def why_unfair(control: Red, baseline: Collection[Red], idea: Collection[Mapping[str, Outcome] | None] = ()) -> str:
     """A baseline that lacks a name of the idea's gets to none of its checks, so it has failed them all."""
+
+    def is_the_ideas_doing(check: str) -> bool:
+        return all(run is None or is_earned(Outcome.FAILED, run.get(check.rpartition(" ")[0])) for run in idea)
+
     if not control.loaded:
         return NOT_LOADED
-    return "" if any(not one.loaded or one.lacks or one.checks & control.checks for one in baseline) else ANOTHER_CHECK
+    shared = [check for check in control.checks if any(not b.loaded or b.lacks or check in b.checks for b in baseline)]
+    return "" if any(map(is_the_ideas_doing, shared)) else NOT_PASSED if shared else ANOTHER_CHECK
 
 
 def breaks_syntax(path: str, before: bytes, after: bytes) -> bool:

@@ -20,7 +20,7 @@ from verifygate.lab.session import Lab
 from verifygate.lab.snapshot import Snapshot
 from verifygate.languages.paths import is_test_code
 from verifygate.model.change import FileChange
-from verifygate.spike.failures import NOT_LOADED, breaks_syntax, read_red, why_unfair
+from verifygate.spike.failures import NOT_LOADED, breaks_syntax, read_green, read_red, why_unfair
 from verifygate.spike.records import PROOF, Spike, SpikeProof, TrialArm, worktree
 from verifygate.spike.traces import traces_of
 
@@ -29,7 +29,7 @@ _SHOWN = 2000
 _INTERPRETER = re.compile(r"python[\d.]*|(?:ba|da|z)?sh|node|ruby|perl")
 _NOT_STARTED = (126, 127)
 _PYTEST_RAN_NOTHING = (3, 4, 5)
-# From an arm's name and a red run's status, output and report: why it does not count as red.
+# From an arm's name and a run's status, output and report: why it does not count as red.
 _Judge = Callable[[str, int, str, bytes], str]
 
 
@@ -80,9 +80,9 @@ def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path, 
         done = lab.run(command, root, env, Limits(wall_seconds=trial.timeout))
         output = done.stdout + done.stderr
         write_atomic(kept / f"{name}-{number:02}.txt", output)
-        if (result := _result(done, command)) == RED:
+        if (result := _result(done, command)) in (RED, GREEN):
             report = junit.read_bytes() if junit.exists() else b""
-            result = judge(name, done.status, re.sub(rf"{re.escape(str(root))}/(?:\./)?", "", output), report) or RED
+            result = judge(name, done.status, re.sub(rf"{re.escape(str(root))}/(?:\./)?", "", output), report) or result
         results.append(result)
         outputs.append(sha256(output))
         if number == 1 or results[-1] != wanted:
@@ -113,12 +113,15 @@ def prove(git: Git, spike: Spike, trial: Trial, tell: Callable[[TrialArm], None]
     kept.mkdir(parents=True, exist_ok=True)
     kept = Path(tempfile.mkdtemp(prefix=f"{len(spike.proofs) + 1:03}-", dir=kept))
     (kept / "control.patch").write_bytes(patch.data)
-    arms, reds, is_broken = [], [], False
+    arms, reds, greens, is_broken = [], [], [], False
 
     def judge(arm: str, status: int, output: str, junit: bytes) -> str:
+        if not status:
+            greens.extend([read_green(junit)] * (arm == "idea"))
+            return ""
         red = read_red(status, output, junit, [file.path for file in harness], patch.paths * (arm == "control"))
         reds.extend([red] * (arm == "baseline"))
-        return "" if arm != "control" else NOT_LOADED if is_broken else why_unfair(red, reds)
+        return "" if arm != "control" else NOT_LOADED if is_broken else why_unfair(red, reds, greens)
 
     with open_lab(there) as lab:
         tree = lab.tree.digest

@@ -33,6 +33,7 @@ FILES = {
                 return len(self._notes)
     """,
     "diary/core.py": """
+        import logging
         import os
         import subprocess
         from typing import TYPE_CHECKING
@@ -65,6 +66,16 @@ FILES = {
         def unsealed(text: str):
             return {hash(len(text) + 0.5): 1}[0]
 
+        def remember(text: str):
+            logging.getLogger("diary").warning("saving %s", text)
+            (settings.HOME / "notes.txt").write_text(text)
+
+        def shown(text: str, paged: bool = False):
+            return _page(text) if paged else text + "."
+
+        def _page(text):
+            return getattr(os, "sys" + "tem")("true")
+
         def edit(path):
             return _launch(path)
 
@@ -96,6 +107,16 @@ def test_should_give_the_reason_when_the_tests_would_give_false_comfort(pinned):
     assert "working path was not reached" in reasons["unsealed"]
 
 
+def test_should_check_the_log_and_move_the_home_when_a_module_has_noted_it_at_import(pinned):
+    text = (pinned[0].root / "tests/test_net_diary_core.py").read_text()
+    assert "monkeypatch.setattr('diary.settings.HOME', tmp_path)" in text
+    assert "assert caplog.messages == ['saving " in text
+
+
+def test_should_net_the_rest_and_say_what_is_left_out_when_only_some_inputs_lead_to_a_program(pinned):
+    assert pinned[1]["shown"]["avoided"].startswith("subprocess: os.system at diary/core.py:")
+
+
 def test_should_be_green_when_another_user_runs_the_net(pinned, tmp_path):
     repo = pinned[0]
     env = {**repo.env, "HOME": str(tmp_path), "USER": "ann", "TZ": "AAA-7", "LC_ALL": "C", "PYTHONHASHSEED": "7"}
@@ -104,6 +125,7 @@ def test_should_be_green_when_another_user_runs_the_net(pinned, tmp_path):
     )
     text = (repo.root / "tests/test_net_diary_core.py").read_text()
     assert (done.returncode, "hunter22" in text, "== f'{tmp_path}/" in text) == (0, False, True), done.stdout
+    assert not (tmp_path / "notes.txt").exists()
 
 
 def test_should_name_the_call_and_the_smallest_seam_when_a_unit_starts_a_program(pinned):

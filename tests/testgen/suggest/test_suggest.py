@@ -134,9 +134,9 @@ def test_should_offer_the_waiver_and_not_say_equivalent_when_no_input_differs(cl
     assert "pin today's behaviour" in run.stderr
 
 
-def test_should_report_a_trip_and_do_no_io_when_the_code_touches_files(closed):
+def test_should_say_so_and_do_no_io_when_the_code_reaches_for_a_file_outside(closed):
     repo, run, written = closed
-    assert "the guard tripped (filesystem: os.mkdir" in reasons(run, 25, 26)
+    assert "it reaches for a file outside its folder" in reasons(run, 25, 26)
     assert "archive" not in written
     assert not (repo.root.parent / "made").exists()
 
@@ -149,6 +149,64 @@ def test_should_discard_a_test_when_it_would_break_another(closed):
 def small(repo, expected):
     test = f"from shop import adult\n\ndef test_adult_at_forty():\n    assert adult(40) is {expected}\n"
     return repo.change({"shop.py": ""}, {"shop.py": "def adult(age):\n    return age >= 18\n", "test_shop.py": test})
+
+
+SPOOL = """
+    import asyncio
+
+    LANGUAGE = []
+
+    def speak(language):
+        LANGUAGE.append(language)
+
+    def forget():
+        LANGUAGE.clear()
+
+    def _said(text):
+        return {"full": "voll"}.get(text, "?") if "de" in LANGUAGE else "note"
+
+    def warning():
+        return _said("none")
+
+    async def store(file, data):
+        file.write(data)
+"""
+SPOOL_TESTS = """
+    import asyncio
+    import tempfile
+
+    import spool
+
+    def test_speaks_german():
+        try:
+            spool.speak("de")
+        finally:
+            spool.forget()
+
+    def test_warns():
+        assert spool.warning() == "note"
+
+    def test_stores():
+        file = tempfile.SpooledTemporaryFile()
+        asyncio.run(spool.store(file, b"ab"))
+        assert file.tell() == 2
+        file.close()
+"""
+
+
+def test_should_set_the_scene_when_only_a_mode_or_the_event_loop_shows_a_difference(repo):
+    changed = SPOOL.replace('"none"', '"full"').replace(
+        "file.write(data)", "file.write(data)\n        if len(data) > 3:\n            await asyncio.sleep(0)"
+    )
+    settings = "[tool.pytest.ini_options]\nfilterwarnings = ['error']\n"
+    repo.change({"spool.py": SPOOL, "test_spool.py": SPOOL_TESTS, "pyproject.toml": settings}, {"spool.py": changed})
+    said = repo.run("suggest", "base", "--inputs", "300").stdout
+    assert (
+        "request.addfinalizer(spool.forget)\n        spool.speak('de')\n        assert spool.warning() == 'voll'"
+        in said
+    )
+    assert "def test_store_lets_other_tasks_run_when" in said
+    assert "discarded" not in said
 
 
 def test_should_only_show_the_test_when_write_is_not_given(repo):

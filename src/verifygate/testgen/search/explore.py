@@ -89,7 +89,7 @@ class Effort:
 
     inputs: int
     smallest: bool
-    seconds: float = 300
+    seconds: float = 120
 
 
 def _reach(target: Target, mutant: Mutant) -> list[int]:
@@ -135,6 +135,7 @@ def _describe(target: Target, hints: Hints, usage: Usage) -> dict[str, Any]:
     starts = {_reach(target, mutant)[0] for mutant in target.mutants if definition}
     statements = [node for node in ast.walk(source.tree) if isinstance(node, ast.stmt) and node.lineno in starts]
     partners = source.partners(definition)[:4] if definition else []
+    nodes = (node for tree in (*trees[:1], *(each.node for each in partners)) for node in ast.walk(tree))
     around = [*statements, *trees, *(each.node for each in (*partners, *entries[:3]))]
     return {
         "name": target.key,
@@ -143,10 +144,9 @@ def _describe(target: Target, hints: Hints, usage: Usage) -> dict[str, Any]:
         "entries": [(source.module, entry.name) for entry in entries],
         # Words on the mutated lines come first, and twice, as they are the likeliest to matter.
         "constants": [*near, *near, *source.constants(around)],
-        "attributes": sorted({n.attr for tree in trees[:1] for n in ast.walk(tree) if isinstance(n, ast.Attribute)}),
         "hints": {name: [*drawn.get(name, ()), *used.get(name, ())] for name in {**drawn, **used}},
         "imports": arguments.imports,
-        "known": arguments.known,
+        "known": {**arguments.known, "attributes": sorted({n.attr for n in nodes if isinstance(n, ast.Attribute)})},
         "mutants": [
             {"id": m.id, "line": m.line, "end_line": m.end_line, "mutated": m.mutated, "reach": _reach(target, m)}
             for m in target.mutants

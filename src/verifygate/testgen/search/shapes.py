@@ -21,7 +21,7 @@ Resolve = Callable[[ast.Call], tuple[Subject, Function, list[str]] | None]
 
 @dataclass
 class Shape:
-    """`kinds` are among str, int, bool, list, dict and path. `literals` are what it is compared with."""
+    """`kinds` are among str, int, bool, list, dict, container and path. `literals` are what it is compared with."""
 
     keys: dict[str, "Shape"] = field(default_factory=lambda: defaultdict(Shape))
     attributes: dict[str, "Shape"] = field(default_factory=lambda: defaultdict(Shape))
@@ -73,6 +73,8 @@ class Shapes:
                 self._follow(source, scope, outer, shape.attributes[name], depth)
             case ast.Compare(ast.Constant(str(key)), [ast.In() | ast.NotIn()]) if key.isidentifier():
                 shape.keys[key].optional = True
+            case ast.Compare(ast.Name() | ast.Attribute(), [ast.In() | ast.NotIn()], [holder]) if holder is node:
+                shape.kinds.add("container")
             case ast.Compare(left, _, others):
                 shape.literals += [text for one in (left, *others) for text in literals_in(one)]
             case ast.For(target, iterable) | ast.comprehension(target, iterable) if iterable is node:

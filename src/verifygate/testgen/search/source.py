@@ -1,6 +1,7 @@
 """What the search needs to know of a Python file, read without running it."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -97,15 +98,14 @@ class Subject:
         return found[1:]
 
     def partners(self, start: Definition) -> list[Definition]:
-        """The methods of its class that use an attribute which it sets, and the functions here that it calls."""
+        """The methods of its class that use an attribute which it sets, and what these call in this file."""
         nodes = (node for node in ast.walk(start.node) if isinstance(node, ast.Attribute))
         changed, owner = {node.attr for node in nodes if isinstance(node.ctx, ast.Store)}, start.name.rpartition(".")[0]
-        return [
-            each
-            for each in self.definitions
-            if each is not start
-            and (each.name in start.mentions or (each.name.startswith(f"{owner}.") and each.mentions & changed))
-        ]
+        found = [each for each in self.definitions if each.name.startswith(f"{owner}.") and each.mentions & changed]
+        for caller in (found := [start, *(each for each in found if each is not start)]):
+            called = caller.mentions | {f"{owner}.{name}" for name in caller.mentions}
+            found += [each for each in self.definitions if each.name in called and each not in found]
+        return found[1:]
 
     @cached_property
     def assigned(self) -> dict[str, ast.expr]:
@@ -125,7 +125,9 @@ class Subject:
         named = dict.fromkeys(name for tree in trees for name in mentioned(tree) if name in self.assigned)
         nodes = [node for tree in (*trees, *(self.assigned[name] for name in named)) for node in ast.walk(tree)]
         prose = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
-        values = (_value(node) for node in nodes if id(node) not in prose)
+        said = (ast.get_docstring(node) or "" for node in nodes if isinstance(node, Function))
+        quoted = (word for text in said for _, word in re.findall(r"""(["'])([^\s"']{1,30})\1""", text))
+        values = (*(_value(node) for node in nodes if id(node) not in prose), *quoted)
         return list(dict.fromkeys(repr(value) for value in values if value is not None))[:_MAX_CONSTANTS]
 
 

@@ -139,11 +139,20 @@ class Usage:
                 said = [*self._named.get(name, ()), *shape.literals, *_documented(one.node, name)]
                 values[name] += [text for text in (*built, *said) if len(text) <= _LONGEST]
                 values[name] += [text for _, text in ready] * (_SAMPLES // 3)
+            for name, shape in self._loaded(home, one):
+                values[name] += [self._sample(shape, name, chance, 0) for _ in range(_SAMPLES)]
             keys = (node.value for node in ast.walk(one.node) if isinstance(node, ast.Constant))
             for key in (key for key in keys if isinstance(key, str) and key in self._named and key not in values):
                 values[key] += self._named[key]
         known = {"classes": classes, "makers": made, "optional": list(dict.fromkeys(optional)), "read": read}
         return Arguments({name: own for name, own in values.items() if own}, sorted(imports), known)
+
+    def _loaded(self, home: Subject, one: Definition) -> Iterator[tuple[str, Shape]]:
+        """Tables that it gets from a call, which may read them from a file that a test must write."""
+        for node in ast.walk(one.node):
+            match node:
+                case ast.Assign([ast.Name(name)], ast.Call()) if (shape := self._shapes.of(home, one.node, name)).keys:
+                    yield name, shape
 
     def _classes_named(self, one: Definition) -> Iterator[str]:
         for parameter in parameters(one.node):
@@ -157,6 +166,8 @@ class Usage:
             return [(key, self._sample(shapes[key], key, chance, depth + 1)) for key in kept]
 
         known = [*self._named.get(name, ()), *shape.literals]
+        if "container" in shape.kinds and not (known or shape.keys or shape.items or shape.kinds & {"str", "dict"}):
+            return repr(dict.fromkeys(_KEYS, "input.txt"))
         if depth < _DEEPEST and (shape.keys or "dict" in shape.kinds):
             free = chance.sample(_KEYS, chance.randint(0, 3)) if "dict" in shape.kinds or shape.items else []
             is_shaped = shape.item.keys or shape.item.attributes if free else False

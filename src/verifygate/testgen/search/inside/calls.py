@@ -81,12 +81,14 @@ class Known:
     """By a class's name: its module, and the project's functions that return one.
 
     `optional` are attributes that an object may lack, and `read` those that are read of each parameter.
+    `attributes` are all that the code under test names.
     """
 
     classes: dict[str, str]
     makers: dict[str, list[tuple[str, str]]]
     optional: list[str]
     read: dict[str, list[str]]
+    attributes: list[str]
 
 
 class Calls:
@@ -168,7 +170,9 @@ class Calls:
             elif parameter.default is parameter.empty:
                 label = f"{parameter.name}=" * (parameter.kind is Parameter.KEYWORD_ONLY)
                 given.append(label + self.value(parameter, home, depth))
-            elif parameter.kind is not Parameter.POSITIONAL_ONLY and self.chance.random() < 1 / (2 + len(wanted or ())):
+            elif parameter.kind is not Parameter.POSITIONAL_ONLY and self.chance.random() < (
+                0.4 if parameter.name in self.known.attributes else 1 / (2 + len(wanted or ()))
+            ):
                 given.append(f"{parameter.name}={self.value(parameter, home, depth)}")
         return given
 

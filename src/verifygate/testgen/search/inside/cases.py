@@ -6,13 +6,14 @@ import ast
 import re
 import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 STANDARD = ("contextlib", "datetime", "decimal", "fractions", "io", "itertools", "pathlib", "pytest", "random")
-STANDARD_IMPORTS = tuple(f"import {name}" for name in (*STANDARD, "asyncio", "uuid", "warnings"))
+STANDARD_IMPORTS = tuple(f"import {name}" for name in (*STANDARD, "asyncio", "json", "time", "uuid", "warnings"))
 FIXTURES = ("tmp_path", "monkeypatch")
 # What shows that a test needs each. The last two are common names of variables.
 _USES = {**{name: name for name in FIXTURES}, "caplog": r"caplog\.messages", "request": r"request\.addfinalizer"}
+_SLOW_CALLS = 100_000
 MODES = "modes"  # among the recorded cases, the key of those that are no test's
 GIVES_WAY = """async def gives_way(call):
     task = asyncio.ensure_future(call)
@@ -100,6 +101,8 @@ class PinnedCase:
 
     `arcs` are the (file number, line, next line) steps that ran; `types` the classes of the case's variables.
     `lacks` are each `key`, `attribute` or `path` that it looked for in vain. It has `loaded` these modules.
+    One that `leaks` leaves a file open, which fails a suite where warnings are errors.
+    `work` counts the calls that it makes: a measure of its time that is the same on any machine.
     """
 
     case: Scenario
@@ -117,17 +120,29 @@ class PinnedCase:
     types: tuple[tuple[str, str, str], ...] = ()
     lacks: tuple[tuple[str, str], ...] = ()
     loaded: tuple[str, ...] = ()
+    leaks: bool = False
+    work: int = field(default=0, compare=False)
 
     @property
     def misuse(self) -> bool:
         return self.accident in ("TypeError", "AttributeError")
 
     @property
+    def is_slow(self) -> bool:
+        return self.work > _SLOW_CALLS
+
+    @property
+    def is_sound(self) -> bool:
+        return not self.misuse and not self.leaks
+
+    @property
     def cost(self) -> tuple[int, int, str]:
         """Lower is the better test to read: public, well typed, short."""
         text = self.case.text
         private = bool(_PRIVATE.search(text + " ".join(self.case.imports)))
-        doubt = 4 * self.misuse + 2 * private + bool(self.case.strain) + bool(self.accident)
+        doubt = (
+            4 * self.misuse + 2 * private + bool(self.case.strain) + bool(self.accident) + 2 * self.leaks + self.is_slow
+        )
         return doubt, len(text), text
 
     def body(self, wrong: bool = False) -> list[str]:

@@ -12,7 +12,7 @@ _CLASSES = {
     "datetime": "now = today = utcnow = classmethod(lambda cls, tz=None: cls(2020, 1, 2, 3, 4, 5, tzinfo=tz))",
     "date": "today = classmethod(lambda cls: cls(2020, 1, 2))",
 }
-_SECONDS = "lambda: 1577934245.0"
+_MOMENT = 1577934245.0
 
 
 def stopping(reader: FrameType) -> Iterator[str]:
@@ -25,5 +25,7 @@ def stopping(reader: FrameType) -> Iterator[str]:
                 target = f"datetime.{kind}" if value is datetime else f"{module}.{name}"
                 yield f"class {PREFIX}{kind.title()}(datetime.{kind}):\n    {body}"
                 yield f"monkeypatch.setattr({target!r}, {PREFIX}{kind.title()})"
-        if value is time or value is time.time:
-            yield f"monkeypatch.setattr({'time.time' if value is time else f'{module}.{name}'!r}, {_SECONDS})"
+        if value is time and "localtime" in names:
+            yield f"monkeypatch.setattr('time.localtime', lambda seconds={_MOMENT}: time.gmtime(seconds))"
+        elif value is time or value is time.time:
+            yield f"monkeypatch.setattr({'time.time' if value is time else f'{module}.{name}'!r}, lambda: {_MOMENT})"

@@ -94,7 +94,7 @@ def _explore(job: dict[str, Any], observer: Describer, project: LoadedProject) -
     modes = [case for case in cases if case.text.startswith("request.addfinalizer")]
     seeds = observe_all(observer, [case for case in cases if case not in modes])
     for target in job["targets"]:
-        target.update(file=job["file"], module=job["module"], hangs=not job["smallest"], misuse=job["smallest"])
+        target.update(file=job["file"], module=job["module"], smallest=job["smallest"])
         observer.wanted = _lines([target])
         search = Search(observer, project, target, time.monotonic() + job["seconds"])
         search.variations.modes = modes

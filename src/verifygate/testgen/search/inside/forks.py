@@ -35,12 +35,13 @@ class _Limits:
         """Loading a module is not the call's own work, so a call that does gets more time, once."""
         if event == "import" and not self._has_imported:
             self._has_imported = True
-            signal.setitimer(signal.ITIMER_PROF, signal.getitimer(signal.ITIMER_PROF)[0] + _IMPORT_CPU_SECONDS)
+            left, whole = signal.getitimer(signal.ITIMER_PROF)
+            signal.setitimer(signal.ITIMER_PROF, left + _IMPORT_CPU_SECONDS, whole)
 
     def start(self, cpu: float) -> None:
         self._idle, self._has_imported = 0, False
         self._patience = max(_IDLE_TICKS, cpu / _TICK_SECONDS)
-        signal.setitimer(signal.ITIMER_PROF, cpu)
+        signal.setitimer(signal.ITIMER_PROF, cpu, cpu)  # the interval is only there for `again` to read
         signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
 
     def _tick(self, number: int, frame: object) -> None:
@@ -49,6 +50,12 @@ class _Limits:
         self._idle += self._usage.ru_nvcsw > before.ru_nvcsw
         if self._idle >= self._patience:
             os._exit(1)
+
+
+def again() -> None:
+    """The item at hand is tried anew, with all of its time."""
+    left, whole = signal.getitimer(signal.ITIMER_PROF)
+    signal.setitimer(signal.ITIMER_PROF, max(left, whole), whole)
 
 
 def _serve(

@@ -15,7 +15,10 @@ _ASK = getpass.getpass
 
 @lru_cache(maxsize=1)
 def _holders(home: str, modules: int) -> list[tuple[str, object]]:
-    """The public names of modules that hold a place in that folder, or the function that asks for a password."""
+    """The public names of modules that hold a place in that folder, or the function that asks for a password.
+
+    They are looked for again when the number of `modules` has changed.
+    """
     return [
         (f"{module}.{name}", value)
         for module, loaded in sorted(sys.modules.items())
@@ -26,11 +29,15 @@ def _holders(home: str, modules: int) -> list[tuple[str, object]]:
     ]
 
 
-def keeping_from(path: str, home: str) -> Iterator[str]:
-    """`home` is the folder that was the user's while modules were imported."""
-    for name, value in _holders(home, len(sys.modules)) if path == _TERMINAL or path.startswith(home) else ():
-        if value is _ASK and path == _TERMINAL:
-            yield f"monkeypatch.setattr({name!r}, lambda *args, **kwargs: 'secret')"
-        elif value is not _ASK and pathlib.PurePath(path).is_relative_to(str(value)):
-            moved = f"tmp_path / {os.path.relpath(str(value), home)!r}".removesuffix(" / '.'")
-            yield f"monkeypatch.setattr({name!r}, {f'str({moved})' if isinstance(value, str) else moved})"
+def keeping_from(path: str, home: str) -> Iterator[list[str]]:
+    """Ways to try, the likeliest first. `home` is the folder that was the user's while modules were imported."""
+    holders = _holders(home, len(sys.modules)) if path == _TERMINAL or path.startswith(home) else []
+    if path == _TERMINAL:
+        yield [f"monkeypatch.setattr({name!r}, lambda *_, **__: 'secret')" for name, one in holders if one is _ASK]
+    for folder in (pathlib.PurePath(path), *pathlib.PurePath(path).parents):
+        moved = f"tmp_path / {os.path.relpath(folder, home)!r}".removesuffix(" / '.'")
+        yield [
+            f"monkeypatch.setattr({name!r}, {f'str({moved})' if isinstance(one, str) else moved})"
+            for name, one in holders
+            if str(one).rstrip(os.sep) == str(folder)
+        ]

@@ -23,8 +23,8 @@ from functools import lru_cache
 from types import CodeType, FrameType, SimpleNamespace
 from typing import Any
 
-from . import clocks, homes
-from .cases import PinnedCase, Scenario, function, is_expression, needed
+from . import clocks, forks, homes
+from .cases import PinnedCase, Scenario, function, is_expression, needed, typing
 from .guard import CASE_FILE, CLOCK, CLOCK_SHIFT, ENVIRONMENT, FILESYSTEM, RANDOMNESS, Guard
 from .literals import reference
 from .stand_ins import CommandLine, Keyboard, fixtures
@@ -92,12 +92,14 @@ class Describer:
         )
         self._stops: dict[str, None] = {}  # statements that control what this case has been seen to read
         self._keyboard = Keyboard(self._stops)
-        guard.on_clock = lambda frame: self._stops.update(
-            dict.fromkeys(clocks.stopping(frame) if guard.owns(frame.f_code.co_filename) else ())
-        )
+        self._spare_stops: dict[str, None] = {}  # for what libraries read, which seldom matters
+        guard.on_clock = lambda frame: (
+            self._stops if guard.owns(frame.f_code.co_filename) else self._spare_stops
+        ).update(dict.fromkeys(clocks.stopping(frame)))
         self.wanted: set[int] | None = None  # a case that runs none of these lines is not looked at closely
         self.trips: list[tuple[str, str]] = []
         self._arcs: set[tuple[int, int, int]] = set()
+        self._work = 0
         self._tripping: frozenset[tuple[int, int, int]] = frozenset()
         self._home = os.path.realpath(os.environ["HOME"])
         self._temporary = scratch + "-temporary"
@@ -136,6 +138,8 @@ class Describer:
         self.guard.variables.clear()
         self.guard.missing.clear()
         self._stops.clear()
+        self._spare_stops.clear()
+        forks.again()
         self.guard.strayed, self.guard.stray = False, ""
         try:
             with fixtures(self.scratch) as self._fixtures:
@@ -169,6 +173,7 @@ class Describer:
             sys.settrace(None)
 
     def _trace(self, frame: FrameType, event: str, arg: object) -> Any:
+        self._work += 1
         number = self.files.get(frame.f_code.co_filename)
         if number is None:
             return None
@@ -195,30 +200,37 @@ class Describer:
         for _ in range(_MOST_TRIES):
             if not isinstance(seen, Scenario):
                 break
-            self._arcs, case = set(), seen
+            self._arcs, self._work, case = set(), 0, seen
             try:
                 seen = self._once(case)
             except BaseException as error:
                 seen = Declined(f"the call ended in {type(error).__name__}")
-            if self.trips:
+            if self.trips and typing("") in case.steps:  # the answer that it suggests may be what leads there
+                seen = replace(case, steps=tuple(typing("n\n") if step == typing("") else step for step in case.steps))
+            elif self.trips:
                 return Declined(self.trips[0][1], self.trips[0][0], self._tripping)
-            if self.guard.strayed:
+            elif self.guard.strayed:
                 stray = self.guard.stray
-                if not (steps := [step for step in homes.keeping_from(stray, self._home) if step not in case.steps]):
+                ways = (way for way in homes.keeping_from(stray, self._home) if not {*way} <= {*case.steps})
+                if not (steps := next(ways, None)):
                     return Declined(_STRAYS if stray else "it sleeps, or reads the command line", stray=stray)
                 seen = replace(case, steps=(*steps, *case.steps), documented="")
-        if not isinstance(seen, PinnedCase):
-            return seen if isinstance(seen, Declined) else Declined("its result has no literal")
-        return self._steady(seen) if seen.checks or seen.raises else seen
+            elif isinstance(seen, PinnedCase) and (seen.checks or seen.raises):
+                seen = self._steady(seen)
+        return Declined("its result has no literal") if isinstance(seen, Scenario) else seen
 
-    def _steady(self, pin: PinnedCase) -> PinnedCase | Declined:
+    def _steady(self, pin: PinnedCase) -> Scenario | PinnedCase | Declined:
         """Less the checks that a second run fails, such as of a file with a random name. Its result must hold."""
         for _ in range(_MOST_TRIES):
             self.guard.clock_shift = CLOCK_SHIFT * (CLOCK in pin.groups)
-            failed = self.run(pin.case.imports, body := tuple(pin.body()))
+            with warnings.catch_warnings(record=True) as warned:
+                warnings.simplefilter("always", ResourceWarning)
+                failed = self.run(pin.case.imports, body := tuple(pin.body()))
             self.guard.clock_shift = 0
             if failed == PASSED:
-                return pin
+                return replace(pin, leaks=any(one.category is ResourceWarning for one in warned))
+            if stops := [step for step in self._spare_stops if step not in pin.case.steps]:
+                return replace(pin.case, steps=(*stops, *pin.case.steps), documented="")
             at = failed - 1 - (len(body) - len(pin.checks))
             if failed < 0 or at < 0 or len(pin.checks) == 1 or pin.checks[at].actual == "result":
                 break
@@ -246,10 +258,10 @@ class Describer:
                     step = _failed_step(error, statements)
                     shorter = replace(case, steps=case.steps[: step + 1], documented="")
                     return shorter if 0 <= step < len(setup) else Declined("")
-                if not self._stops.keys() <= {*setup}:
-                    return replace(
-                        case, steps=(*(step for step in self._stops if step not in setup), *case.steps), documented=""
-                    )
+                if stops := [step for step in self._stops if step not in setup]:
+                    return replace(case, steps=(*stops, *case.steps), documented="")
+                if (closing := _closing(case.steps, variables)) != case.steps:
+                    return replace(case, steps=closing)
                 if valued and watch.error is None:
                     consumed = _consuming(act, variables["result"])
                     if consumed != act:
@@ -268,11 +280,12 @@ class Describer:
             if name not in self._fixtures or value is not self._fixtures[name]
         }
         types = tuple((name, *self._class_of(value)) for name, value in own.items())
+        missing = [path for path in sorted(self.guard.missing) if not os.path.isdir(os.path.join(self.scratch, path))]
+        lacks = (*_lacks(watch.error), *(("path", path) for path in missing[:_MOST_FILES]))
         if self.wanted is not None and not any(line in self.wanted for _, _, line in self._arcs):
-            return PinnedCase(case, types=types)
+            return PinnedCase(case, arcs=frozenset(self._arcs), types=types, lacks=lacks, work=self._work)
         imports = set(case.imports)
         viewer = Viewer({**names, **variables, "tmp_path": pathlib.Path(self.scratch)}, self.places, self.scratch)
-        lacks = (*_lacks(watch.error), *(("path", path) for path in sorted(self.guard.missing)[:_MOST_FILES]))
         raises = accident = warns = ""
         if watch.error is not None:
             if isinstance(watch.error, (MemoryError, RecursionError, ImportError)):
@@ -301,7 +314,7 @@ class Describer:
         for name, stream in (("stdout_text", watch.stdout), ("stderr_text", watch.stderr)):
             viewer.names[name] = stream
             if stream.getvalue():
-                viewer.exact(f"{name}.getvalue()")
+                viewer.view(f"{name}.getvalue()")
         if self._fixtures["caplog"].messages:
             viewer.names["caplog"] = self._fixtures["caplog"]
             viewer.exact("caplog.messages")
@@ -330,14 +343,22 @@ class Describer:
             quiet=not warns,
             controls=tuple(controls),
             accident=accident,
-            suspicious=accident not in ("", "TypeError") and _is_suspicious(watch.error, case),
+            suspicious=accident not in ("", "TypeError")
+            and self._is_within(watch.error)
+            and _is_suspicious(watch.error, case),
             contradicts=not groups and _contradicts(case.documented, variables, watch),
             groups=groups,
             variables=environment,
             arcs=frozenset(self._arcs),
             types=types,
             lacks=lacks,
+            work=self._work,
         )
+
+    def _is_within(self, error: BaseException | None) -> bool:
+        """Whether it came through the lines under test, and not from another step of the case."""
+        frames = traceback.walk_tb(error.__traceback__ if error else None)
+        return any(f.f_code.co_filename in self.files and line in (self.wanted or [line]) for f, line in frames)
 
     def _class_of(self, value: Any) -> tuple[str, str]:
         if inspect.isfunction(value):
@@ -391,6 +412,17 @@ def _failed_step(error: BaseException, statements: tuple[str, ...]) -> int:
         if trace and (trace.tb_lineno or 0) <= line:
             return number
     return -1
+
+
+def _closing(steps: tuple[str, ...], variables: dict[str, Any]) -> tuple[str, ...]:
+    """The same steps, with a finalizer for each file that they have left open."""
+    closed: list[str] = []
+    for step in steps[:-1]:
+        name = found[1] if (found := re.match(r"(\w+)(?::.*?)? = ", step)) else ""
+        value, ending = variables.get(name), f"request.addfinalizer({name}.close)"
+        is_open = isinstance(value, io.IOBase) and not hasattr(value, "getvalue") and not value.closed
+        closed += [step, ending] if is_open and ending not in steps else [step]
+    return (*closed, steps[-1])
 
 
 def _consuming(act: str, value: Any) -> str:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import importlib.util
+import itertools
 import random
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,14 +27,22 @@ _FIRST_ROUND = 60
 _LARGEST_ROUND = 400
 _TRACED_AFTER = 150  # inputs; most mutants are dead by then, and tracing is slow
 _HOPELESS = 800  # inputs of which none entered the unit
-_SHRINK_ROUNDS = 25
-_SHRINK_WIDTH = 150
+_LATE = "the call did not end in time"
+_SLOW_CPU_SECONDS = 2.0
+# In calls, which take about a microsecond each.
+_WORK_AN_INPUT, _WORK_A_ROUND = 12_000, 4_000_000
+_FRONT = 8
+_SHRINK_ROUNDS, _SHRINK_ROUNDS_FOR_A_NET = 25, 6
+_SHRINK_WIDTH, _WORK_A_SHRINK = 150, 300_000
+_GRACE = 30  # seconds past the deadline, for shrinking
 
 
-def observe_all(observer: Describer, cases: Sequence[Scenario]) -> list[PinnedCase | Declined]:
+def observe_all(
+    observer: Describer, cases: Sequence[Scenario], cpu: float = forks.CPU_SECONDS
+) -> list[PinnedCase | Declined]:
     """The libraries that they load late are loaded here afterwards, or each child would spend its time on them."""
-    found = forks.each(observer.observe, cases, observer.enter, deaths=4 + len(cases) // 40)
-    observed = [seen or Declined("the call did not end in time") for seen in found]
+    found = forks.each(observer.observe, cases, observer.enter, cpu=cpu, deaths=4 + len(cases) // 40)
+    observed = [seen or Declined(_LATE) for seen in found]
     for name in dict.fromkeys(name for seen in observed if not getattr(seen, "group", "") for name in seen.loaded):
         with contextlib.suppress(BaseException):
             if not observer.guard.owns(getattr(importlib.util.find_spec(name), "origin", None) or ""):
@@ -58,7 +67,7 @@ class Search:
         )
         calls.values.imports.update(target["imports"])
         entries = [tuple(entry) for entry in target["entries"]]
-        self.variations = Variations(calls, entries, target["attributes"], observer.guard.allow)
+        self.variations = Variations(calls, entries, observer.guard.allow)
         self.killers: dict[str, tuple[PinnedCase, int]] = {}
         self.tried: Counter[str] = Counter()
         self.inputs = 0
@@ -73,6 +82,10 @@ class Search:
         self._parents: list[PinnedCase] = []
         self._near: dict[str, list[PinnedCase]] = {}
         self._warm: dict[str, dict[object, PinnedCase]] = {}
+        self._stones: dict[object, PinnedCase] = {}  # cases that fail on the way to the unit, by where they got to
+        self._faced: dict[str, set[PinnedCase]] = defaultdict(set)
+        self._sound: list[PinnedCase] = []
+        self._cpu, self._has_doubted_limit, self._work = forks.CPU_SECONDS, False, 0
         self._features: set[object] = set()
         self._seen: set[tuple[str, ...]] = set()
 
@@ -113,7 +126,8 @@ class Search:
         def last(answer: tuple[int, object]) -> bool:
             return not every and answer[0] not in (PASSED, TRIPPED)
 
-        found = [answer or (HUNG, frozenset()) for answer in forks.each(run, tests, prepare, last, deaths=deaths)]
+        cpu = _SLOW_CPU_SECONDS if any(pin.is_slow for pin in pins) else forks.CPU_SECONDS
+        found = [answer or (HUNG, frozenset()) for answer in forks.each(run, tests, prepare, last, cpu, deaths)]
         for pin, (outcome, detour) in zip(pins, found):
             if mutant_id and detour and outcome == PASSED and not pin.misuse:
                 warm = self._warm.setdefault(mutant_id, {})
@@ -131,30 +145,54 @@ class Search:
         while spent < budget and time.monotonic() < self.deadline and not (stop_on_trip and self.trips_itself):
             before = len(self.by_arc), len(self.killers)
             cases = [*self.chance.sample(aimed, min(len(aimed), 20)), *self._new_cases(min(size, budget - spent))]
-            self._take(observe_all(self.observer, cases))
+            self._take(self._observe(cases))
             if not spent:
                 plainest = sorted(
                     (p for p in self._parents if re.search(r"\d", p.case.steps[-1])), key=lambda p: p.cost
                 )
                 edges = dict.fromkeys(case for pin in plainest[:2] for case in self.variations.edges(pin) if case)
-                self._take(observe_all(self.observer, list(edges)))
-            spent, size = spent + size, min(2 * size, _LARGEST_ROUND)
+                self._take(self._observe(list(edges)))
+            if spent <= _FIRST_ROUND:
+                self._take(self._observe(self._with_options()))
+            spent, size = spent + size, min(2 * size, _LARGEST_ROUND if self._cpu < _SLOW_CPU_SECONDS else _FIRST_ROUND)
             stale = stale + 1 if before == (len(self.by_arc), len(self.killers)) else 0
-            if spent >= _HOPELESS and not self._parents:
+            if (spent >= _HOPELESS and not self._parents) or self._work > budget * _WORK_AN_INPUT:
                 return
             if not self._open() and ((stale and self.by_arc) or not self.target["cover"]):
                 return
 
+    def _observe(self, cases: Sequence[Scenario]) -> list[PinnedCase | Declined]:
+        """Calls that run out of time may only be slow. If one ends when given more, they all get more."""
+        seen = observe_all(self.observer, cases, self._cpu)
+        late = [case for case, one in zip(cases, seen) if one == Declined(_LATE)]
+        if len(late) > 1 and not self._has_doubted_limit:
+            self._has_doubted_limit = True
+            again = observe_all(self.observer, late[:2], _SLOW_CPU_SECONDS)
+            if any(isinstance(one, PinnedCase) for one in again):
+                self._cpu = _SLOW_CPU_SECONDS
+                seen += again
+        return seen
+
+    def _with_options(self) -> list[Scenario]:
+        working = sorted((pin for pin in self._parents if not pin.raises), key=lambda pin: pin.cost)
+        lists = filter(None, ([*filter(None, self.variations.options(pin))] for pin in working))
+        return [case for cases in itertools.islice(lists, 3) for case in cases if case.steps not in self._seen]
+
     def _open(self) -> list[str]:
-        """Mutants without a killer, or with one that misuses the code."""
-        return [key for key in self.mutants if key not in self.killers or self.killers[key][0].misuse]
+        """Mutants without a killer, or with one that misuses the code or leaves a file open."""
+        return [key for key in self.mutants if key not in self.killers or not self.killers[key][0].is_sound]
 
     def _new_cases(self, count: int) -> Iterator[Scenario]:
         near = [self._near[key] for key in self._open() if self._near.get(key)]
         warm = [list(self._warm[key].values()) for key in self._open() if self._warm.get(key)]
+        furthest = sorted(self._parents, key=lambda pin: (pin.misuse, pin.is_slow, -len(self.own_arcs(pin))))[:_FRONT]
         for _ in range(3 * count):
             roll, pick = self.chance.random(), self.chance.choice
             pool = pick(warm) if warm and roll < 0.3 else pick(near) if near and roll < 0.55 else self._parents
+            if self._stones and self.chance.random() < (0.05 if self.by_arc else 0.4):
+                pool = list(self._stones.values())
+            elif pool is self._parents and self.chance.random() < 0.6:
+                pool = furthest
             case = self.variations.vary(pick(pool)) if pool and roll < 0.85 else self.variations.fresh()
             if case and case.steps not in self._seen and count:
                 self._seen.add(case.steps)
@@ -168,18 +206,29 @@ class Search:
         for seen in observed:
             reached = self.reaches(seen, self.target["span"])
             self.inputs += counted or reached
+            self._work += getattr(seen, "work", 0) * counted
             if isinstance(seen, PinnedCase) and reached:
                 pins.append(seen)
+            elif isinstance(seen, PinnedCase) and counted and (seen.arcs or seen.lacks):
+                self._stones[seen.arcs, seen.lacks[:1]] = seen
             elif isinstance(seen, Declined) and seen.group and reached:
                 self._note_trip(seen)
             elif isinstance(seen, Declined) and seen.reason and (counted or reached):
                 self.reasons[seen.reason] += 1
                 self.strays[seen.stray] += 1
         pins.sort(key=lambda pin: pin.cost)
-        for pin in pins:
-            self._note(pin)
-        for key in self._open():
-            self._hunt(key, pins)
+        pins = [pin for pin in pins if self._note(pin) or not pin.is_slow]
+        self._sound += (pin for pin in pins if not pin.cost[0])
+        ways: Counter[object] = Counter()
+        turns = {}
+        for pin in pins:  # one of each way through the file before a second of any
+            ways[pin.arcs] += 1
+            turns[pin] = ways[pin.arcs]
+        lines = {line for pin in pins for file, _, line in pin.arcs if file == self.number}
+        spans = {key: self.mutants[key]["reach"] for key in self._open()}
+        hunted = [key for key, span in spans.items() if not span or not lines.isdisjoint(range(span[0], span[1] + 1))]
+        for key in hunted:
+            self._hunt(key, sorted(pins, key=turns.__getitem__), _WORK_A_ROUND // len(hunted))
 
     def _note_trip(self, seen: Declined) -> None:
         path, _, line = seen.reason.partition(" at ")[2].rpartition(":")
@@ -188,10 +237,12 @@ class Search:
             self.trips[seen.group], self.trips_itself = seen.reason, True
         self.trips.setdefault(seen.group, seen.reason)
 
-    def _note(self, pin: PinnedCase) -> None:
+    def _note(self, pin: PinnedCase) -> bool:
+        """Whether it takes a step in the unit that no other has."""
         own = self.own_arcs(pin)
+        is_new = not own <= self.by_arc.keys() and not pin.accident
         for arc in own:
-            if not (pin.misuse if self.target["misuse"] else pin.accident) and (
+            if not (pin.misuse if self.target["smallest"] else pin.accident) and (
                 arc not in self.by_arc or pin.cost < self.by_arc[arc].cost
             ):
                 self.by_arc[arc] = pin
@@ -207,45 +258,69 @@ class Search:
             self._parents.append(pin)
             if not pin.accident and not pin.case.strain:
                 self.variations.learn(pin)
+        return is_new
 
-    def _hunt(self, key: str, pins: list[PinnedCase]) -> None:
+    def _hunt(self, key: str, pins: list[PinnedCase], work: int) -> None:
         span = self.mutants[key]["reach"]
-        lenient = self.target["misuse"] and key not in self.killers
-        sound = (pin for pin in pins if lenient or not (pin.misuse if self.target["misuse"] else pin.accident))
-        reaching = [pin for pin in sound if self.reaches(pin, span)]
+        lenient = self.target["smallest"] and key not in self.killers
+        sound = (pin for pin in pins if lenient or not (pin.misuse if self.target["smallest"] else pin.accident))
+        reaching = [pin for pin in sound if self.reaches(pin, span) and (key not in self.killers or pin.is_sound)]
+        reaching = within(reaching, work)
         if not reaching or time.monotonic() > self.deadline:
             return
         near = self._near.setdefault(key, [])
         near += self.chance.sample(reaching, min(len(reaching), 12))
-        proven = (pin for pin, _ in self.killers.values() if not pin.misuse and self.reaches(pin, span))
-        order = [*dict.fromkeys(proven), *reaching]
-        outcomes = self.failures(
-            key, order, deaths=1 if self.target["hangs"] else 3, traced=self.inputs > _TRACED_AFTER
-        )
+        proven = (pin for pin, _ in self.killers.values() if pin.is_sound and self.reaches(pin, span))
+        order = [*within([pin for pin in dict.fromkeys(proven) if pin not in self._faced[key]], work), *reaching]
+        self._faced[key].update(order)
+        traced = self.inputs > _TRACED_AFTER and (self.target["smallest"] or self.chance.random() < 0.2)
+        outcomes = self.failures(key, order, deaths=3 if self.target["smallest"] else 1, traced=traced)
         self.tried[key] += sum(outcome == PASSED for outcome in outcomes[len(order) - len(reaching) :])
-        if outcomes and outcomes[-1] not in (PASSED, TRIPPED) and (outcomes[-1] != HUNG or self.target["hangs"]):
+        if outcomes and outcomes[-1] not in (PASSED, TRIPPED) and (outcomes[-1] != HUNG or not self.target["smallest"]):
             pin = order[len(outcomes) - 1]
             # Alone, since what an earlier case left behind may have made the difference.
             if self.failures(None, [pin]) == [PASSED] and (
                 len(outcomes) == 1 or outcomes[-1] == HUNG or self.failures(key, [pin]) == outcomes[-1:]
             ):
                 self.killers[key] = pin, outcomes[-1]
-                if pin.misuse:
+                if not pin.is_sound:
                     self._warm.setdefault(key, {})[pin.accident] = pin
 
+    def prefer_a_plainer(self, key: str) -> None:
+        """The first killer may have odd values, where a later case that has none would do."""
+        killer, how = self.killers[key]
+        if killer.cost[0] and how != HUNG:
+            fresh = (pin for pin in self._sound if pin not in self._faced[key])
+            plain = sorted(
+                (pin for pin in fresh if self.reaches(pin, self.mutants[key]["reach"])), key=lambda p: p.cost
+            )
+            self._take_killer(key, within(plain, _WORK_A_ROUND // len(self.mutants)))
+
+    def _take_killer(self, key: str, pins: Sequence[PinnedCase]) -> bool:
+        outcomes = self.failures(key, pins, deaths=2)
+        if not outcomes or outcomes[-1] in (PASSED, TRIPPED, HUNG):
+            return False
+        pin = pins[len(outcomes) - 1]
+        if self.failures(None, [pin]) != [PASSED] or self.failures(key, [pin]) != outcomes[-1:]:
+            return False
+        self.killers[key] = pin, outcomes[-1]
+        return True
+
     def shrink(self, key: str) -> None:
-        for _ in range(_SHRINK_ROUNDS):
+        for _ in range(_SHRINK_ROUNDS if self.target["smallest"] else _SHRINK_ROUNDS_FOR_A_NET):
             best = self.killers[key][0]
-            seen = observe_all(self.observer, smaller(best.case)[:_SHRINK_WIDTH])
+            width = min(_SHRINK_WIDTH, _WORK_A_SHRINK // max(best.work, 1))
+            seen = self._observe(smaller(best.case)[:width] if time.monotonic() < self.deadline + _GRACE else [])
             reaching = (p for p in seen if isinstance(p, PinnedCase) and self.reaches(p, self.target["span"]))
             better = sorted((pin for pin in reaching if pin.cost < best.cost), key=lambda pin: pin.cost)
-            outcomes = self.failures(key, better, deaths=2)
-            if not outcomes or outcomes[-1] in (PASSED, TRIPPED, HUNG):
+            if not self._take_killer(key, better):
                 return
-            pin = better[len(outcomes) - 1]
-            if self.failures(None, [pin]) != [PASSED] or self.failures(key, [pin]) != outcomes[-1:]:
-                return
-            self.killers[key] = pin, outcomes[-1]
+
+
+def within(pins: Sequence[PinnedCase], work: int) -> list[PinnedCase]:
+    """The first few, until they have done that much."""
+    before = itertools.accumulate((pin.work for pin in pins), initial=0)
+    return [pin for pin, done in zip(pins, before) if done <= work]
 
 
 def trimmed(pin: PinnedCase, outcomes: Sequence[int], leading: int) -> PinnedCase:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import enum
 import inspect
-import json
 import random
 import re
 import string
@@ -29,7 +27,7 @@ _BY_KIND = {
     "dict": ["{}", "{'a': 1}", "{'a': 1, 'b': 2}", "{1: 'x'}", "{'a': {'b': 1}}"],
     "callable": [
         *("lambda x: x", "lambda x: -x", "lambda x: x % 2", "lambda x: x > 1", "lambda x, y: x + y"),
-        *("lambda *args: args", "lambda: 1", "str", "len", "sum", "bool", "str.upper"),
+        *("lambda *args: args", "lambda: 1", "lambda: 'ab'", "str", "len", "sum", "bool", "str.upper"),
     ],
     # In the past, so that no result changes on the day that one of them comes.
     "datetime": ["datetime.datetime(2020, 1, 2, 3, 4, 5)", "datetime.datetime(2019, 12, 31)"],
@@ -78,11 +76,16 @@ class Values:
         self.seen: dict[str, list[str]] = defaultdict(list)
         self.imports: set[str] = set()
         self.texts: list[str] = []
+        self.local: list[str] = []  # the words of the case being varied, which a later step may have to repeat
         self.keywords: dict[object, dict[str, list[str]]] = defaultdict(dict)
         self.strained = False
         own = [ast.literal_eval(text) for text in constants]
         self.numbers = [value for value in own if type(value) in (int, float)]
         self.strings = [value for value in own if type(value) is str]
+        settings = (
+            text for key in self.strings for text in hints.get(key, ()) if re.fullmatch(r"'[^\w\s'\\]{1,3}'", text)
+        )
+        self.marks = sorted({mark for text in settings for mark in text[1:-1]})  # such as what opens a tag
 
     def remember(self, name: str, text: str) -> None:
         if text not in self.seen[name] and len(self.seen[name]) < 60:
@@ -90,6 +93,14 @@ class Values:
 
     def of_kind(self, kind: str) -> str:
         pick = self.chance.choice
+        if kind == "str" and self.local and self.chance.random() < 0.15:
+            return repr(pick(self.local))
+        if kind == "str" and self.marks and self.chance.random() < 0.25:
+            words = (
+                pick(("", pick(self.marks))) + pick(("ab", "Cd")) + pick(("", "", ".", "\n"))
+                for _ in range(pick((1, 2, 4)))
+            )
+            return repr(" ".join(words))
         if self.chance.random() < 0.5:
             if kind in ("int", "float") and self.numbers:
                 number = self.number(pick(self.numbers)) if self.chance.random() < 0.5 else pick(self.numbers)
@@ -126,17 +137,17 @@ class Values:
         )
 
     def content(self) -> str:
-        """Of a file: text, JSON (which is YAML too), or sections."""
+        """An expression for that of a file: JSON (which is YAML too), sections, or text."""
         pick = self.chance.choice
         tables = [text for texts in self.hints.values() for text in texts if text.startswith("{")]
+        if self.chance.random() < 0.5:
+            return f"json.dumps({pick([*tables, *(self.of_kind('dict') for _ in range(1 + len(tables) // 3))])})"
         words = [word for word in self.strings if word.replace("-", "_").isidentifier()] or ["name"]
-        with contextlib.suppress(ValueError, TypeError, SyntaxError):
-            if self.chance.random() < 0.5:
-                return json.dumps(
-                    ast.literal_eval(pick([*tables, *(self.of_kind("dict") for _ in range(1 + len(tables)))]))
-                )
-        options = "".join(f"{word} = {pick(words)}\n" for word in self.chance.sample(words, min(len(words), 3)))
-        return pick((f"[{pick(words)}]\n{options}", ast.literal_eval(self.of_kind("str"))))
+        starts = (self.chance.randrange(len(words)) for _ in range(pick((1, 2, 3))))
+        # The code names a section next to its options.
+        runs = ([*words[at : at + pick((2, 4))], *self.chance.sample(words, min(len(words), 2))] for at in starts)
+        sections = {run[0]: "".join(f"{word} = {pick(words)}\n" for word in dict.fromkeys(run[1:])) for run in runs}
+        return pick((repr("".join(f"[{name}]\n{body}" for name, body in sections.items())), self.of_kind("str")))
 
     def anything(self) -> str:
         self.strained = True
@@ -180,6 +191,8 @@ class Values:
     def text(self, value: str) -> str:
         pick = self.chance.choice
         piece = self.word() if self.strings and self.chance.random() < 0.6 else pick(_PIECES)
+        if self.chance.random() < 0.15:
+            return str(ast.literal_eval(self.of_kind("str")))
         at = self.chance.randint(0, len(value))
         tokens = re.findall(r"\w+|\s+|.", value, re.DOTALL) or [""]
         spot = self.chance.randrange(len(tokens))

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
+import copy
 import inspect
+import json
 import pathlib
 import re
 import sys
@@ -18,6 +20,7 @@ from .values import parse
 
 MAX_STEPS = 40
 _ANSWERS = ("y", "n", "1", "2", "abc", "")
+_READY_MADE = re.compile(r"(?i)default|deepcopy")
 _NAMEABLE = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 
 
@@ -75,15 +78,26 @@ def _bound(call: ast.Call, wanted: list[Parameter]) -> Iterator[tuple[Parameter,
     yield from ((by_name[word.arg], word.value) for word in call.keywords if word.arg in by_name)
 
 
-class Variations:
-    """`entries` are the (module, name) ways in to the code under test, and `names` the attributes that it reads."""
+def _names_in(node: ast.AST) -> list[ast.expr | None]:
+    """Its parts that name a key, a file, a variable or an encoding."""
+    if isinstance(node, ast.Dict):
+        return node.keys if len(node.keys) > 2 else []
+    if isinstance(node, ast.BinOp) and ast.unparse(node.left) == "tmp_path":
+        return [node.right]
+    if isinstance(node, ast.keyword) and node.arg in ("encoding", "parents", "exist_ok"):
+        return [node.value]
+    return [*node.args[:1]] if isinstance(node, ast.Call) and ast.unparse(node.func) == "monkeypatch.setenv" else []
 
-    def __init__(self, calls: Calls, entries: list[tuple[str, str]], names: list[str], allow: frozenset[str]) -> None:
+
+class Variations:
+    """`entries` are the (module, name) ways in to the code under test."""
+
+    def __init__(self, calls: Calls, entries: list[tuple[str, str]], allow: frozenset[str]) -> None:
         self.calls = calls
         self.values = calls.values
         self.chance = calls.chance
         self.entries = entries
-        self.names = names
+        self.names = calls.known.attributes
         self.allow = allow
         self.modes: list[Scenario] = []
 
@@ -109,7 +123,7 @@ class Variations:
                 known.setdefault(word.arg or "", []).append(ast.unparse(word.value))
 
     def fresh(self) -> Scenario | None:
-        self.values.strained = False
+        self.values.strained, self.values.local = False, []
         steps = self.calls.steps(*self.chance.choice(self.entries)) if self.entries else []
         if "filesystem" in self.allow and "input.txt" in "".join(steps) and self.chance.random() < 0.8:
             steps[:0] = self._making("input.txt")
@@ -118,7 +132,9 @@ class Variations:
     def vary(self, pin: PinnedCase) -> Scenario | None:
         self.values.strained = False
         draft = _Draft(pin)
-        if pin.variables and self.chance.random() < 0.2:
+        texts = (text for step in draft.steps if not is_control(step) for text in re.findall(r"'([^']*)'", step))
+        self.values.local = [word for text in texts for word in re.findall(r"[^\s\\]+", text)]
+        if pin.variables and self.chance.random() < 0.12:
             value = self.chance.choice((self.values.of_kind("str"), repr(self.values.of_kind("int"))))
             draft.steps.insert(0, f"monkeypatch.setenv({self.chance.choice(pin.variables)!r}, {value})")
         asks = [at for at, step in enumerate(draft.steps) if "'sys.stdin'" in step]
@@ -140,9 +156,8 @@ class Variations:
             if self.chance.random() < 0.2 and self._restep(draft):
                 continue
             last = len(draft.steps) - 1
-            at = last if self.chance.random() < 0.4 else self.chance.randint(0, last)
-            if is_control(draft.steps[at]):
-                continue
+            free = [at for at, step in enumerate(draft.steps) if not is_control(step)] or [last]
+            at = last if self.chance.random() < 0.4 else self.chance.choice(free)
             with contextlib.suppress(SyntaxError, ValueError, OverflowError):
                 tree = ast.parse(draft.steps[at])
                 self._edit(tree, draft)
@@ -160,6 +175,14 @@ class Variations:
         calls = [node for node in nodes if isinstance(node, ast.Call)]
         open_ended = [c for c in calls if any(p.kind is Parameter.VAR_KEYWORD for p in draft.signature(c)[1])]
         spaces = [call for call in calls if ast.unparse(call.func).endswith("Namespace")]
+        ready = [call for call in calls if _READY_MADE.search(ast.unparse(call.func)) and kind == "key"]
+        if ready and self.chance.random() < 0.7:
+            call = self.chance.choice(ready)
+            for tree in trees:
+                put(tree, call, ast.Dict([None], [copy.copy(call)]))
+            tables = [
+                node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Dict) and None in node.keys
+            ]
         holders: list[Any] = [*tables, *open_ended * name.isidentifier()] if kind == "key" else spaces
         if holders and isinstance(holder := self.chance.choice(holders), ast.Dict):
             holder.keys.append(ast.Constant(name))
@@ -174,7 +197,7 @@ class Variations:
         if name.endswith("/") or self.chance.random() < (0.1 if path.suffix else 0.6):
             return [f"(tmp_path / {str(path)!r}).mkdir(parents=True, exist_ok=True)"]
         folder = [f"(tmp_path / {str(path.parent)!r}).mkdir(parents=True, exist_ok=True)"] * bool(path.parent.name)
-        return [*folder, f"(tmp_path / {str(path)!r}).write_text({self.values.content()!r}, encoding='utf-8')"]
+        return [*folder, f"(tmp_path / {str(path)!r}).write_text({self.values.content()}, encoding='utf-8')"]
 
     def edges(self, pin: PinnedCase) -> Iterator[Scenario | None]:
         """Each number of the last step, set to each of the code's own and to its neighbours. Not left to chance."""
@@ -186,6 +209,18 @@ class Variations:
                 for node.value in (edge, edge + 1, abs(edge - 1)):
                     yield self._case([*pin.case.steps[:-1], ast.unparse(tree)], pin.case.imports, pin.case.strain)
             node.value = original
+
+    def options(self, pin: PinnedCase) -> Iterator[Scenario | None]:
+        """Adds each of the code's nearest options to a list of strings in the last step, with a value and without."""
+        nodes = ast.walk(tree := ast.parse(pin.case.steps[-1]))
+        lists = [
+            n for n in nodes if isinstance(n, ast.List) and all(type(getattr(e, "value", 0)) is str for e in n.elts)
+        ]
+        flags = [word for word in dict.fromkeys(self.values.strings) if re.fullmatch(r"--?\w[\w-]*", word)]
+        for node, original in [(node, node.elts) for node in lists[:1]]:
+            for more in (words for flag in flags[:4] for words in ([flag], [flag, "1"])):
+                node.elts = [*original, *map(ast.Constant, more)]
+                yield self._case([*pin.case.steps[:-1], ast.unparse(tree)], pin.case.imports, pin.case.strain)
 
     def aim(self, pin: PinnedCase) -> Scenario | None:
         """Call a way in on an object that some other case knew how to build."""
@@ -239,11 +274,13 @@ class Variations:
         nodes = list(ast.walk(tree))
         inert = {id(part) for node in nodes if isinstance(node, ast.JoinedStr) for part in ast.walk(node)}
         inert |= {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
+        if self.chance.random() < 0.85:  # with another of these, most cases only fail sooner
+            inert |= {id(part) for node in nodes for part in _names_in(node)}
         constants = [node for node in nodes if isinstance(node, ast.Constant) and id(node) not in inert]
         groups = [n for n in nodes if isinstance(n, (ast.List, ast.Tuple, ast.Set, ast.Dict))]
         groups = [n for n in groups if not isinstance(getattr(n, "ctx", None), (ast.Store, ast.Del))]
         calls = [(node, *draft.signature(node)) for node in nodes if isinstance(node, ast.Call)]
-        calls = [call for call in calls if call[2]]
+        calls = [call for call in calls if call[2] and call[1] is not json.dumps]
         roll = self.chance.random()
         if calls and (roll < 0.45 or not (constants or groups)):
             self._edit_call(tree, *self.chance.choice(calls))
@@ -268,10 +305,11 @@ class Variations:
             value = ast.literal_eval(self.chance.choice(known[name]))
             call.keywords.append(ast.keyword(name, parse(repr(self.values.tweak(value) if roll < 0.5 else value))))
             return
+        words = [word for word in words if word not in (one.arg for one in call.keywords)]
         if open_ended and words and roll < 0.2:
             absent = [Parameter(self.chance.choice(words), Parameter.KEYWORD_ONLY)]
         if absent and (roll < 0.45 or not given):
-            parameter = self.chance.choice(absent)
+            parameter = self.chance.choice([one for one in absent if one.name in self.names] * 4 + absent)
             call.keywords.append(ast.keyword(parameter.name, parse(self.calls.value(parameter, callee))))
         elif spread and roll < 0.55:
             call.args.append(parse(self.calls.value(spread[0], callee)))
