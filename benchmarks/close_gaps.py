@@ -3,22 +3,26 @@
 Usage: python benchmarks/close_gaps.py suggest|net BASE REPOSITORY...
 
 Each repository needs a `.venv` with its tests' dependencies. It is copied, never changed. For `suggest`, the survivors
-are counted by `verifygate check` before and after `--write`. For `net`, the tests are deleted first, and each mutant
-that the report counts as killed is written into its file and run under plain pytest.
+are counted by `verifygate check` before and after `--write`. For `net`, the tests are deleted first, and each gutted
+body and a sample of the killed mutants is written into its file and run under plain pytest.
 """
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from verifygate.model.evidence import Mutant
+from verifygate.testgen.net.gutting import gutted
 from verifygate.testgen.net.pin import unit_mutants
 from verifygate.testgen.search.source import Subject
 
 MUTANT_SECONDS = 20
+KILLS_TO_CONFIRM = 20
 
 
 def verifygate(root: Path, python: Path, *args: str) -> dict:
@@ -36,33 +40,41 @@ def passes(root: Path, python: Path, *args: str, seconds: float | None = None) -
 
 
 def suggest(root: Path, python: Path, base: str) -> str:
-    def survivors() -> tuple[int, int]:
-        report = verifygate(root, python, "check", base, "--only", "ledger,mutation")
-        return sum(m["status"] in ("survived", "no-coverage") for m in report["mutants"]), report["suite"]["failed"]
-
     claim = verifygate(root, python, "suggest", base, "--write")
-    left, failed = survivors()
+    report = verifygate(root, python, "check", base)
+    left = sum(mutant["status"] in ("survived", "no-coverage") for mutant in report["mutants"])
+    files = {test["test"].partition("::")[0] for test in claim["tests"] if not test["extends"]}
+    faults = [finding["rule"] for finding in report["findings"] if finding["path"] in files]
     return (
-        f"{claim['survivors']} survivors; {len(claim['tests'])} tests claim {claim['killed']}; "
-        f"check then finds {left} survivors and {failed} failing tests"
+        f"{claim['survivors']} survivors; {len(claim['tests'])} tests claim {claim['killed']}; check then finds "
+        f"{left} survivors, {report['suite']['failed']} failing tests, and in the new files {faults or 'nothing'}"
     )
 
 
 def net(root: Path, python: Path, base: str) -> str:
-    shutil.rmtree(root / "tests")
+    shutil.rmtree(root / "tests", ignore_errors=True)
     proved = verifygate(root, python, "net", "pin", "--yes")["proved"]
-    green, confirmed = passes(root, python), 0
+    green, guts, kills = passes(root, python), [], []
     for each in proved:
-        file = root / each["unit"]["path"]
-        source = Subject(each["unit"]["path"], file.read_bytes(), ())
-        survivors = {mutant["id"] for mutant in each["survivors"]}
-        for mutant in unit_mutants(source, each["unit"]["line"], each["unit"]["end_line"]):
-            if mutant.id not in survivors:
-                file.write_bytes(source.with_mutant(mutant))
-                confirmed += not passes(root, python, *each["tests"], seconds=MUTANT_SECONDS)
-        file.write_bytes(source.content)
+        unit, survivors = each["unit"], {mutant["id"] for mutant in each["survivors"]}
+        source = Subject(unit["path"], (root / unit["path"]).read_bytes(), ())
+        guts += [(source, mutant, each["tests"]) for mutant in gutted(source, source.at(unit["line"]))]
+        mutants = unit_mutants(source, unit["line"], unit["end_line"])
+        kills += [(source, mutant, each["tests"]) for mutant in mutants if mutant.id not in survivors]
+
+    def is_red(source: Subject, mutant: Mutant, tests: list[str]) -> bool:
+        (root / source.path).write_bytes(source.with_mutant(mutant))
+        red = not passes(root, python, *tests, seconds=MUTANT_SECONDS)
+        (root / source.path).write_bytes(source.content)
+        return red
+
+    sample = random.Random(0).sample(kills, min(len(kills), KILLS_TO_CONFIRM))
     killed, mutants = (sum(each[key] for each in proved) for key in ("killed", "mutants"))
-    return f"{len(proved)} units; green: {green}; {killed} of {mutants} killed; plain pytest confirms {confirmed}"
+    return (
+        f"{len(proved)} units, {sum(len(each['tests']) for each in proved)} tests; green: {green}; "
+        f"{killed} of {mutants} killed; plain pytest is red on {sum(is_red(*one) for one in guts)} of {len(guts)} "
+        f"gutted bodies and {sum(is_red(*one) for one in sample)} of {len(sample)} sampled kills"
+    )
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import types
 from verifygate.testgen.search.inside.cases import function, is_control
 from verifygate.testgen.search.inside.homes import keeping_from
 from verifygate.testgen.search.inside.modes import modes_in
+from verifygate.testgen.search.proving import repeated
 from verifygate.testgen.search.source import Subject
 
 TESTS = """
@@ -65,3 +66,9 @@ class Splitter:
 """
     source = Subject("split.py", code, ())
     assert [one.name for one in source.partners(source.at(4))] == ["Splitter.feed", "known"]
+
+
+def test_should_blame_a_suggestion_only_when_the_failure_comes_again_or_is_of_a_test_that_it_edited():
+    failed = {"test_a.py::flaky", "test_a.py::broken", "test_a.py::edited[1]"}
+    blamed = repeated(failed, lambda: {"test_a.py::broken", "test_a.py::other"}, {"tests/test_a.py::edited"})
+    assert blamed == {"test_a.py::broken", "test_a.py::edited[1]"}

@@ -1,8 +1,9 @@
 """The proofs that a drafted test must pass before anybody sees it."""
 
+import functools
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from verifygate.model.evidence import Mutant
@@ -124,6 +125,9 @@ class Prover:
                 {"the run"} if done.unbuilt or not done.finished else set()
             )
 
+        def failures(these: Sequence[NewTest]) -> set[str]:
+            return broken(run(these, suite))
+
         def sift(these: list[NewTest]) -> list[NewTest]:
             files = sorted({victim.partition("::")[0] for victim in victims} | {test.path for test in these})
             selection = suite if "the run" in victims else files
@@ -143,7 +147,7 @@ class Prover:
             if victims and already is None:
                 laid = {test.path for test in kept if not (self.bench.lab.tree.root / test.path).exists()}
                 already = broken(run([], [word for word in suite if word not in laid]))
-            victims -= already or set()
+            victims = repeated(victims - (already or set()), functools.partial(failures, kept))
             passed = {result.name for result in done.results if result.outcome == "passed"} - failed
             fewer = sift(kept) if victims else [test for test in kept if test.name in passed]
             if not victims and len(fewer) == len(kept):
@@ -153,6 +157,12 @@ class Prover:
                 self.refused += [Refusal(t, "the project's tests do not pass with it") for t in kept if t not in fewer]
             kept = fewer
         return kept
+
+
+def repeated(failed: set[str], again: Callable[[], set[str]], edited: Collection[str] = ()) -> set[str]:
+    """A test that fails only once is flaky by itself, unless it is one that was `edited`."""
+    own = {name for name in failed if any(name.partition("[")[0] in test for test in edited)}
+    return own | (failed & again()) if failed - own else failed
 
 
 def _judge(run: GuardedRun, test: NewTest, wanted: str, reason: str) -> Refusal | None:

@@ -175,7 +175,13 @@ def _search(
             if mutant.id in test.draft.kills and mutant not in killers and prover.red_on(mutant, test):
                 killers[mutant] = test
     runners = prover.red_when_wrong([test for test in tests if not test.draft.kills])
-    tests = [test for test in tests if test in killers.values() or test in runners]
+    useful = [test for test in tests if test in killers.values() or test in runners]
+    # The searches for two functions may end in the same test.
+    twins = {
+        test: next(one for one in useful if (one.path, one.draft.body) == (test.path, test.draft.body))
+        for test in useful
+    }
+    tests, killers = list(dict.fromkeys(twins.values())), {mutant: twins[test] for mutant, test in killers.items()}
     selected = any(
         not word.startswith("-") and (lab.tree.root / word.partition("::")[0]).exists() for word in pytest_args
     )
@@ -189,7 +195,10 @@ def _search(
     for test in tests:
         code = "\n".join([*test.draft.imports, "", function(test.name, test.draft.body)])
         kills = tuple(mutant for mutant, killer in killers.items() if killer is test)
-        ran = (row for row in unrun if _holds(test.target, row) and _runs(row, test.target, test.draft))
+        same = [one for one, twin in twins.items() if twin is test]
+        ran = (
+            row for row in unrun if any(_holds(one.target, row) and _runs(row, one.target, one.draft) for one in same)
+        )
         suggestions.append(Suggestion(test.id, code, kills, tuple(ran)))
     reached = {row.id for each in suggestions for row in each.rows}
     closed = killed | {row.id for row in settled if row.id in reached or (row not in unrun and killed & {*row.mutants})}

@@ -16,6 +16,7 @@ from verifygate.model.evidence import Mutant
 from verifygate.model.report import Report
 from verifygate.testgen.search.bench import Searcher
 from verifygate.testgen.search.formatting import Formatter
+from verifygate.testgen.search.proving import repeated
 from verifygate.testgen.search.source import MAX_SOURCE_BYTES, Subject
 from verifygate.testgen.suggest.closed import Closing, Suggestion, survivors
 from verifygate.testgen.suggest.existing import ExistingTest, SuiteFile
@@ -164,12 +165,16 @@ def _repeatable(looks: Looks, kills: Kills) -> Kills:
 
 def _harmless(bench: Searcher, kills: Kills, suite: Sequence[str], failing: set[str]) -> Kills:
     """Where the suite fails, what was added to the failing tests goes first, then to their files, and then all."""
-    for _ in range(_MOST_ROUNDS if kills else 0):
+
+    def failures() -> set[str]:
         bench.snapshot.write_all(_files(kills))
         run = bench.pytest([*suite, "--continue-on-collection-errors"], None)
         bench.snapshot.restore()
-        broken = {one.test for one in run.failures if not any(name.endswith(one.test) for name in failing)}
-        if run.finished and not broken:
+        new = {one.test for one in run.failures if not any(name.endswith(one.test) for name in failing)}
+        return new if run.finished else {*new, "the run"}
+
+    for _ in range(_MOST_ROUNDS if kills else 0):
+        if not (broken := repeated(failures(), failures, {one.spot.test.id for one in kills})):
             return kills
         names = {name.partition("[")[0] for name in broken}
         for guilty in (names, {name.partition("::")[0] + "::" for name in names}, {""}):

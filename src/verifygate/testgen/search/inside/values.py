@@ -27,8 +27,9 @@ _BY_KIND = {
     "dict": ["{}", "{'a': 1}", "{'a': 1, 'b': 2}", "{1: 'x'}", "{'a': {'b': 1}}"],
     "callable": [
         *("lambda x: x", "lambda x: -x", "lambda x: x % 2", "lambda x: x > 1", "lambda x, y: x + y"),
-        *("lambda *args: args", "lambda: 1", "lambda: 'ab'", "str", "len", "sum", "bool", "str.upper"),
+        *("lambda *args: args", "lambda: 1", "str", "len", "sum", "bool"),
     ],
+    "callable for text": ["str.upper", "str.lower", "str.strip", "lambda *args: 'ab'", "lambda *args: ''"],
     # In the past, so that no result changes on the day that one of them comes.
     "datetime": ["datetime.datetime(2020, 1, 2, 3, 4, 5)", "datetime.datetime(2019, 12, 31)"],
     "date": ["datetime.date(2020, 2, 29)", "datetime.date(2019, 1, 1)"],
@@ -157,6 +158,8 @@ class Values:
         pick = self.chance.choice
         words = re.findall(r"\w+", str(parameter.annotation).lower()) * (parameter.annotation is not parameter.empty)
         kinds = [_ANNOTATION_WORDS[word] for word in words if word in _ANNOTATION_WORDS]
+        if kinds[:1] == ["callable"] and [kind for kind in kinds if kind != "None"][-1] == "str":
+            kinds = ["callable for text"]
         kinds = kinds[:1] if kinds[:1] in (["list"], ["dict"], ["callable"], ["set"], ["tuple"]) else kinds
         named = [kind for kind, names in _NAME_WORDS.items() if {*parameter.name.split("_")} & {*names.split()}]
         default = None if parameter.default is parameter.empty else source(parameter.default, self.imports)
