@@ -10,7 +10,6 @@ import itertools
 import os
 import pathlib
 import random
-import re
 import shutil
 import sys
 import tempfile
@@ -25,18 +24,17 @@ from typing import Any
 
 from . import clocks, forks, homes
 from .cases import PinnedCase, Scenario, function, is_expression, needed, typing
+from .endings import closing_files, consuming
+from .errors import failed_step, innermost, is_suspicious, lacking, nameable
 from .guard import CASE_FILE, CLOCK, CLOCK_SHIFT, ENVIRONMENT, FILESYSTEM, RANDOMNESS, Guard
-from .literals import reference
 from .stand_ins import CommandLine, Keyboard, fixtures
 from .views import Viewer
 
 PASSED, TRIPPED, WARNED = 0, -1, -2
-_TAKE = 12
 _STRAYS = "it reaches for a file outside its folder"
 _USER = "user"
 # Without these, Python asks the system who the user is.
 _SET = {"HOME": "str(tmp_path)", "USER": repr(_USER), "LOGNAME": repr(_USER)}
-_ENDLESS = 100
 _MOST_FILES = 4
 _MOST_TRIES = 8
 
@@ -160,7 +158,7 @@ class Describer:
         except Warning:
             failed = WARNED
         except BaseException as error:
-            failed = _failed_step(error, statements) + 1 or 1
+            failed = failed_step(error, statements) + 1 or 1
         return TRIPPED if self.trips or self.guard.strayed else failed
 
     def run_traced(self, pin: PinnedCase, statements: tuple[str, ...]) -> tuple[int, frozenset[tuple[int, int, int]]]:
@@ -255,15 +253,15 @@ class Describer:
                         warnings.simplefilter("error")
                         variables = test()
                 except Exception as error:
-                    step = _failed_step(error, statements)
+                    step = failed_step(error, statements)
                     shorter = replace(case, steps=case.steps[: step + 1], documented="")
                     return shorter if 0 <= step < len(setup) else Declined("")
                 if stops := [step for step in self._stops if step not in setup]:
                     return replace(case, steps=(*stops, *case.steps), documented="")
-                if (closing := _closing(case.steps, variables)) != case.steps:
+                if (closing := closing_files(case.steps, variables)) != case.steps:
                     return replace(case, steps=closing)
                 if valued and watch.error is None:
-                    consumed = _consuming(act, variables["result"])
+                    consumed = consuming(act, variables["result"])
                     if consumed != act:
                         return replace(case, steps=(*setup, consumed), documented="")
                 return self._pin(case, watch, {**names, "itertools": itertools, "pathlib": pathlib}, variables)
@@ -281,7 +279,7 @@ class Describer:
         }
         types = tuple((name, *self._class_of(value)) for name, value in own.items())
         missing = [path for path in sorted(self.guard.missing) if not os.path.isdir(os.path.join(self.scratch, path))]
-        lacks = (*_lacks(watch.error), *(("path", path) for path in missing[:_MOST_FILES]))
+        lacks = (*lacking(watch.error), *(("path", path) for path in missing[:_MOST_FILES]))
         if self.wanted is not None and not any(line in self.wanted for _, _, line in self._arcs):
             return PinnedCase(case, arcs=frozenset(self._arcs), types=types, lacks=lacks, work=self._work)
         imports = set(case.imports)
@@ -293,7 +291,7 @@ class Describer:
             files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(watch.error.__traceback__)]
             if isinstance(watch.error, NameError) and files[-1] == CASE_FILE:
                 return Declined("")
-            raises = _nameable(type(watch.error), imports)
+            raises = nameable(type(watch.error), imports)
             if self._deliberate(watch.error):
                 viewer.names["raised"] = SimpleNamespace(value=watch.error)
                 viewer.view("raised.value")
@@ -305,7 +303,7 @@ class Describer:
         elif is_expression(case.steps[-1]):
             viewer.view("result", 3)
         if watch.warned:
-            warns = _nameable(watch.warned[0].category, imports)
+            warns = nameable(watch.warned[0].category, imports)
             viewer.names["warned"] = watch.warned
             viewer.exact("str(warned[0].message)")
             if watch.warned[0].filename == CASE_FILE:
@@ -345,7 +343,7 @@ class Describer:
             accident=accident,
             suspicious=accident not in ("", "TypeError")
             and self._is_within(watch.error)
-            and _is_suspicious(watch.error, case),
+            and is_suspicious(watch.error, case),
             contradicts=not groups and _contradicts(case.documented, variables, watch),
             groups=groups,
             variables=environment,
@@ -368,78 +366,10 @@ class Describer:
 
     def _deliberate(self, error: BaseException) -> bool:
         """Whether the project wrote this error's message. Python's own wording changes between versions."""
-        trace = _innermost(error)
+        trace = innermost(error)
         if not self.guard.owns(trace.tb_frame.f_code.co_filename):
             return False
         return bool(trace.tb_frame.f_code.co_code[trace.tb_lasti] == dis.opmap["RAISE_VARARGS"])
-
-
-def _lacks(error: BaseException | None) -> Iterator[tuple[str, str]]:
-    if isinstance(error, KeyError) and error.args and isinstance(error.args[0], str):
-        yield "key", error.args[0]
-    elif isinstance(error, AttributeError) and (
-        found := re.search(r"Namespace' object has no attribute '(\w+)'", str(error))
-    ):
-        yield "attribute", found[1]
-
-
-def _innermost(error: Any) -> Any:
-    trace = error.__traceback__
-    while trace.tb_next:
-        trace = trace.tb_next
-    return trace
-
-
-def _is_suspicious(error: BaseException | None, case: Scenario) -> bool:
-    """A failed look-up suggests a check that somebody forgot, unless an operator says no, or we made the table up."""
-    if isinstance(error, LookupError) and "{" not in case.text and "Namespace(" not in case.text:
-        return not any(frame.f_code.co_name.endswith("item__") for frame, _ in traceback.walk_tb(error.__traceback__))
-    return isinstance(error, (ZeroDivisionError, NameError))
-
-
-def _nameable(kind: type, imports: set[str]) -> str:
-    public = (base for base in kind.__mro__ if not base.__name__.startswith("_"))
-    return next(filter(None, (reference(base, imports) for base in public)))
-
-
-def _failed_step(error: BaseException, statements: tuple[str, ...]) -> int:
-    trace = error.__traceback__
-    while trace and trace.tb_frame.f_code.co_name != "test_case":
-        trace = trace.tb_next
-    line = 1
-    for number, statement in enumerate(statements):
-        line += statement.count("\n") + 1
-        if trace and (trace.tb_lineno or 0) <= line:
-            return number
-    return -1
-
-
-def _closing(steps: tuple[str, ...], variables: dict[str, Any]) -> tuple[str, ...]:
-    """The same steps, with a finalizer for each file that they have left open."""
-    closed: list[str] = []
-    for step in steps[:-1]:
-        name = found[1] if (found := re.match(r"(\w+)(?::.*?)? = ", step)) else ""
-        value, ending = variables.get(name), f"request.addfinalizer({name}.close)"
-        is_open = isinstance(value, io.IOBase) and not hasattr(value, "getvalue") and not value.closed
-        closed += [step, ending] if is_open and ending not in steps else [step]
-    return (*closed, steps[-1])
-
-
-def _consuming(act: str, value: Any) -> str:
-    """A lazy result does nothing until it is used."""
-    if inspect.iscoroutine(value):
-        value.close()
-        return f"asyncio.run({act})"
-    if isinstance(value, Iterator) and not isinstance(value, io.IOBase):
-        items: list[Any] = []
-        with contextlib.suppress(Exception), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            items.extend(itertools.islice(value, _ENDLESS))
-        if len(items) == _ENDLESS:
-            act = f"itertools.islice({act}, {_TAKE})"
-        nested = bool(items) and all(isinstance(item, Iterator) for item in items)
-        return f"[list(part) for part in {act}]" if nested else f"list({act})"
-    return act
 
 
 def _contradicts(documented: str, variables: dict[str, Any], watch: _Watch) -> bool:

@@ -29,9 +29,9 @@ _TRACED_AFTER = 150  # inputs; most mutants are dead by then, and tracing is slo
 _HOPELESS = 800  # inputs of which none entered the unit
 _LATE = "the call did not end in time"
 _SLOW_CPU_SECONDS = 2.0
-# In calls, which take about a microsecond each.
+# In calls: of the cases that are observed, and of a round's runs of all the mutants.
 _WORK_AN_INPUT, _WORK_A_ROUND = 12_000, 4_000_000
-_FRONT = 8
+_FRONT = 8  # the cases that get furthest into the unit, and are varied most
 _SHRINK_ROUNDS, _SHRINK_ROUNDS_FOR_A_NET = 25, 6
 _SHRINK_WIDTH, _WORK_A_SHRINK = 150, 300_000
 _GRACE = 30  # seconds past the deadline, for shrinking
@@ -81,7 +81,7 @@ class Search:
         self._lines = {line for first, last in spans for line in range(first, last + 1)}
         self._parents: list[PinnedCase] = []
         self._near: dict[str, list[PinnedCase]] = {}
-        self._warm: dict[str, dict[object, PinnedCase]] = {}
+        self._warm: dict[str, dict[object, PinnedCase]] = {}  # by mutant: cases that it nearly fails
         self._stones: dict[object, PinnedCase] = {}  # cases that fail on the way to the unit, by where they got to
         self._faced: dict[str, set[PinnedCase]] = defaultdict(set)
         self._sound: list[PinnedCase] = []
