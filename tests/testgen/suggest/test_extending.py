@@ -6,9 +6,10 @@ import textwrap
 import pytest
 import support
 
+from verifygate.testgen.suggest.edits import contents
 from verifygate.testgen.suggest.existing import SuiteFile
 from verifygate.testgen.suggest.extending import fewest
-from verifygate.testgen.suggest.looks import Sight, contents, differs, steady
+from verifygate.testgen.suggest.looks import Sight, differs, steady
 from verifygate.testgen.suggest.tables import table_of
 
 NOW = 1_800_000_000  # in 2027

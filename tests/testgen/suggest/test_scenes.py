@@ -4,7 +4,7 @@ import ast
 import sys
 import types
 
-from verifygate.testgen.search.inside.cases import function, is_control
+from verifygate.testgen.search.inside.cases import function, is_control, needed
 from verifygate.testgen.search.inside.homes import keeping_from
 from verifygate.testgen.search.inside.modes import modes_in
 from verifygate.testgen.search.proving import repeated
@@ -72,3 +72,12 @@ def test_should_blame_a_suggestion_only_when_the_failure_comes_again_or_is_of_a_
     failed = {"test_a.py::flaky", "test_a.py::broken", "test_a.py::edited[1]"}
     blamed = repeated(failed, lambda: {"test_a.py::broken", "test_a.py::other"}, {"tests/test_a.py::edited"})
     assert blamed == {"test_a.py::broken", "test_a.py::edited[1]"}
+
+
+def test_should_blame_a_suggestion_when_the_failure_comes_back_only_now_and_then():
+    runs = iter([set(), {"test_a.py::a"}])
+    assert repeated({"test_a.py::a"}, runs.__next__) == {"test_a.py::a"}
+
+
+def test_should_import_a_module_only_when_code_names_it():
+    assert needed([], "wait('time', \"it's json\", f'{io.SEEK_END}')") == ("import io",)

@@ -83,7 +83,7 @@ TESTS = """
     def test_mode_starts_lenient():
         assert shop.MODE == {"strict": False}
 """
-WRITTEN = "tests/test_shop_suggested.py"
+WRITTEN = "tests/test_shop.py"
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +103,7 @@ def reasons(run, *lines):
 
 def test_should_leave_the_suite_green_and_kill_what_it_claims_when_the_tests_are_written(closed):
     repo, run, _ = closed
-    assert repo.git("status", "--porcelain", "-uall") == f"M tests/test_shop.py\n?? {WRITTEN}"
+    assert repo.git("status", "--porcelain", "-uall") == f"M {WRITTEN}"
     after = repo.check("--only", "ledger,mutation").report
     claimed = {key for test in run.report["tests"] for key in test["kills"]}
     assert after["suite"]["failed"] == 0
@@ -118,13 +118,13 @@ def test_should_go_through_the_public_caller_when_the_survivor_is_in_private_cod
 
 def test_should_check_type_and_message_when_an_error_row_is_missing(closed):
     assert "def test_label_raises_value_error_when_given_77():" in closed[2]
-    assert "assert str(raised.value) == 'no such size'" in closed[2]
+    assert 'assert str(raised.value) == "no such size"' in closed[2]
 
 
 def test_should_build_objects_as_the_suites_fixture_does_when_only_their_state_differs(closed):
     assert "class ByLength(Prices):" in closed[2]
     assert "assert basket.total == " in closed[2]
-    assert "is None\n    assert basket.total == 3\n" in (closed[0].root / "tests/test_shop.py").read_text()
+    assert "is None\n    assert basket.total == 3\n" in closed[2]
 
 
 def test_should_offer_the_waiver_and_not_say_equivalent_when_no_input_differs(closed):
@@ -213,6 +213,26 @@ def test_should_only_show_the_test_when_write_is_not_given(repo):
     run = small(repo, True).run("suggest", "base", "--inputs", "60")
     assert (run.exit, "adult(18) is True" in run.stdout, "--write" in run.stdout) == (0, True, True)
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_should_give_a_test_a_file_of_its_own_when_it_would_kill_nothing_beside_its_neighbour(repo):
+    neighbour = """
+        import pytest
+        import shop
+
+        REAL = shop.adult
+
+        @pytest.fixture(autouse=True)
+        def everybody_is_grown(monkeypatch):
+            monkeypatch.setattr(shop, "adult", lambda age: age > 17)
+
+        def test_adult_at_forty():
+            assert REAL(40) is True
+    """
+    repo.change({"shop.py": ""}, {"shop.py": "def adult(age):\n    return age >= 18\n", "test_shop.py": neighbour})
+    assert repo.run("suggest", "base", "--inputs", "60", "--write").exit == 0
+    assert "shop.adult(18) is True" in (repo.root / "test_shop_suggested.py").read_text()
+    assert "(18)" not in (repo.root / "test_shop.py").read_text()
 
 
 def test_should_suggest_nothing_when_the_suite_is_red(repo):

@@ -108,7 +108,7 @@ def pin(lab: Lab, interpreter: Interpreter, settings: Settings, units: Sequence[
     for unit, target in targets.items():
         source = target.source
         path = destination("net_" + source.module.replace(".", "_"), source.path, known)
-        missing = None if interpreter.has(source.module.partition(".")[0]) else source.root
+        missing = None if bench.is_installed(source.module.partition(".")[0]) else source.root
         for draft in answers[unit].tests:
             doubt = f"\nSuspected bug, pinned and not blessed: {draft.suspicion}." if draft.suspicion else ""
             tests.append(files.new_test(target, draft, path, f"{MARKER} {unit.id}{doubt}", missing))

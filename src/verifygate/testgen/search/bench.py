@@ -60,6 +60,12 @@ class Searcher:
         if run.unbuilt:
             raise VerifygateError(f"pytest does not start here:\n{run.output[-600:]}", "Make `pytest` work first.")
 
+    def is_installed(self, package: str) -> bool:
+        """Whether the project's Python finds it from any folder, as through an editable install."""
+        code = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
+        command, limits = [self.interpreter.executable, "-Bc", code, package], Limits(wall_seconds=_WALL_SECONDS)
+        return not self.lab.run(command, self.snapshot.tmp, self.lab.environment, limits).status
+
     def new_path(self) -> Path:
         """A name outside the tree that nothing else has."""
         return self.snapshot.home / f"job-{next(self._numbers)}"

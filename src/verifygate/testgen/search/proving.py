@@ -16,6 +16,7 @@ from verifygate.testgen.search.writing import Files, NewTest
 _HASH_SEEDS = range(1, 9)
 ZONES = ("UTC0", "AAA-13", "BBB11", "CCC-5:30")
 _ONE_TEST_SECONDS = 60
+_RUNS_TO_CLEAR = 3
 _ELSEWHERE = {
     "USER": "other",
     "LOGNAME": "other",
@@ -160,9 +161,11 @@ class Prover:
 
 
 def repeated(failed: set[str], again: Callable[[], set[str]], edited: Collection[str] = ()) -> set[str]:
-    """A test that fails only once is flaky by itself, unless it is one that was `edited`."""
-    own = {name for name in failed if any(name.partition("[")[0] in test for test in edited)}
-    return own | (failed & again()) if failed - own else failed
+    """A test that fails once and then keeps passing is flaky by itself, unless it is one that was `edited`."""
+    blamed = {name for name in failed if any(name.partition("[")[0] in test for test in edited)}
+    for _ in range(_RUNS_TO_CLEAR):
+        blamed |= failed & again() if failed - blamed else set()
+    return blamed
 
 
 def _judge(run: GuardedRun, test: NewTest, wanted: str, reason: str) -> Refusal | None:

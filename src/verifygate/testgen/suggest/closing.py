@@ -1,14 +1,14 @@
 """From a report's survivors and missing rows in Python to proved tests."""
 
 import ast
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from verifygate.lab.session import Lab
 from verifygate.languages.python.mutators.own import FORCE_FALSE, FORCE_TRUE
 from verifygate.languages.python.runner.project import PytestProject
 from verifygate.languages.python.source.file import Unreadable
-from verifygate.model.evidence import Mutant, MutantStatus, Row, RowKind, RowStatus, combine
+from verifygate.model.evidence import Mutant, MutantStatus, Row, RowKind, RowStatus
 from verifygate.model.report import Report
 from verifygate.settings import Settings
 from verifygate.testgen.search.bench import Searcher
@@ -18,7 +18,11 @@ from verifygate.testgen.search.proving import Prover
 from verifygate.testgen.search.source import Subject
 from verifygate.testgen.search.writing import Files, NewTest, destination
 from verifygate.testgen.suggest.closed import HEADER, Closing, Open, Suggestion, missing_rows, survivors
+from verifygate.testgen.suggest.edits import saver
+from verifygate.testgen.suggest.existing import Suite
 from verifygate.testgen.suggest.extending import extend
+from verifygate.testgen.suggest.looks import Looks
+from verifygate.testgen.suggest.neighbours import move_in, neighbour_of
 from verifygate.testgen.suggest.seeds import record_seeds
 
 # A suggested test needs no fixture of the project's, and the project's own set-up may do I/O.
@@ -26,6 +30,15 @@ _ALONE = ("--noconftest", "-o", "addopts=")
 _CALLABLE_ROWS = (RowKind.FUNCTION, RowKind.BRANCH, RowKind.ERROR, RowKind.SYMBOL)
 _ENTERED = (": true", ": the body runs", ": an item is kept")
 _PROVING = "proofs"
+
+
+@dataclass(frozen=True)
+class _Searched:
+    """Each of the `tests` is proved in a file of its own."""
+
+    tests: Mapping[NewTest, Suggestion]
+    open: tuple[Open, ...]
+    incomplete: bool = False
 
 
 def _holds(target: Target, item: Mutant | Row) -> bool:
@@ -123,12 +136,26 @@ def close(
             continue  # reported with the rest that stays open
     bench = Searcher(lab, project.interpreter, settings, (source.root for source in sources.values()))
     suite = [*project.args, *filter(None, [project.folder])]
-    extended = extend(bench, report, sources, project.args, suite)
-    return combine(extended, _search(bench, _after(report, extended), sources, allow, effort, suite))
+    looks, existing = Looks(bench, project.args), Suite(lab.master)
+    extended, edits = extend(looks, existing, report, sources, suite)
+    report, files = _after(report, extended), Files(lab.tree.root, HEADER)
+    found = _search(Prover(bench, files, _ALONE), report, sources, allow, effort, suite)
+    neighbours = {test: neighbour_of(test.target, report.ledger, existing, lab.tree.paths) for test in found.tests}
+    killed = {test: suggestion.kills for test, suggestion in found.tests.items()}
+    moved = move_in(looks, {test: near for test, near in neighbours.items() if near}, killed, edits)
+    new = (
+        replace(one, test=moved[test].id, code=moved[test].code) if test in moved else one
+        for test, one in found.tests.items()
+    )
+    writers = (
+        saver(bench, [*edits, *(edit for one in moved.values() for edit in one.edits)]),
+        files.saver([test for test in found.tests if test not in moved], bench),
+    )
+    return Closing((*extended, *new), found.open, writers, found.incomplete)
 
 
-def _after(report: Report, closing: Closing) -> Report:
-    killed = {mutant.id for one in closing.suggestions for mutant in one.kills}
+def _after(report: Report, suggestions: Sequence[Suggestion]) -> Report:
+    killed = {mutant.id for one in suggestions for mutant in one.kills}
     return replace(
         report,
         mutants=tuple(replace(one, status=MutantStatus.KILLED) if one.id in killed else one for one in report.mutants),
@@ -140,26 +167,27 @@ def _after(report: Report, closing: Closing) -> Report:
 
 
 def _search(
-    bench: Searcher,
+    prover: Prover,
     report: Report,
     sources: dict[str, Subject],
     allow: Sequence[str],
     effort: Effort,
     pytest_args: Sequence[str],
-) -> Closing:
+) -> _Searched:
+    bench, files = prover.bench, prover.files
     lab, known = bench.lab, frozenset(bench.lab.tree.paths)
     mutants = [mutant for mutant in survivors(report) if mutant.path.endswith(".py")]
     rows = [row for row in missing_rows(report) if row.path.endswith(".py")]
     items: list[Mutant | Row] = [*mutants, *rows]
     if not items:
-        return Closing((), ())
+        return _Searched({}, ())
     unrun = [row for row in rows if row.path in sources and row.kind in _CALLABLE_ROWS and not row.tests]
     unrun = [row for row in unrun if sources[row.path].at(row.line)]
     targets = _targets(sources, [mutant for mutant in mutants if mutant.path in sources], unrun, allow)
 
     seeds = record_seeds(bench, targets, report.ledger, pytest_args) if targets else {}
     answers = dict(zip(targets, explore(bench, targets, effort, seeds), strict=True))
-    files, tests = Files(lab.tree.root, HEADER), []
+    tests = []
     for target, found in answers.items():
         source = target.source
         path = destination(f"{source.module.rpartition('.')[2].strip('_')}_suggested", source.path, known)
@@ -167,7 +195,6 @@ def _search(
         tests += [files.new_test(target, draft, path, comment) for draft in _worthwhile(target, found, unrun)]
 
     lab.progress.start(_PROVING)
-    prover = Prover(bench, files, _ALONE)
     tests = prover.green(prover.stable(tests))
     killers: dict[Mutant, NewTest] = {}
     for test in tests:
@@ -191,7 +218,7 @@ def _search(
     killed = {mutant.id for mutant, killer in killers.items() if killer in tests}
     caught = killed | {mutant.id for mutant in report.mutants if mutant.status.caught}
     settled = [row for row in rows if row.kind in _CALLABLE_ROWS and (not row.mutants or caught & {*row.mutants})]
-    suggestions = []
+    suggestions = {}
     for test in tests:
         code = "\n".join([*test.draft.imports, "", function(test.name, test.draft.body)])
         kills = tuple(mutant for mutant, killer in killers.items() if killer is test)
@@ -199,13 +226,11 @@ def _search(
         ran = (
             row for row in unrun if any(_holds(one.target, row) and _runs(row, one.target, one.draft) for one in same)
         )
-        suggestions.append(Suggestion(test.id, code, kills, tuple(ran)))
-    reached = {row.id for each in suggestions for row in each.rows}
+        suggestions[test] = Suggestion(test.id, code, kills, tuple(ran))
+    reached = {row.id for each in suggestions.values() for row in each.rows}
     closed = killed | {row.id for row in settled if row.id in reached or (row not in unrun and killed & {*row.mutants})}
     left = []
     for item in (item for item in items if item.id not in closed):
         holder = next((target for target in targets if _holds(target, item)), None)
         left.append(_why_open(item, holder, answers.get(holder) if holder else None, prover))
-    return Closing(
-        tuple(suggestions), tuple(left), (files.saver(tests, bench),), any(found.problem for found in answers.values())
-    )
+    return _Searched(suggestions, tuple(left), any(found.problem for found in answers.values()))

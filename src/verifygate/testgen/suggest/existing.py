@@ -2,13 +2,18 @@
 
 import ast
 import builtins
+import codecs
+import contextlib
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import TypeGuard
 
 from verifygate.languages.python.source.nodes import Function, names_in
+from verifygate.testgen.search.source import MAX_SOURCE_BYTES
 
 _MOST_PLACES, _MOST_CALLS = 12, 4
 _STRING = re.compile(r"""'((?:[^'"\\]|\\[^'"])*)'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
@@ -25,7 +30,8 @@ class Insertion:
 
     @property
     def depth(self) -> int:
-        return len(self.text) - len(self.text.lstrip()) if self.text.endswith("\n") else 0
+        lines = self.text.lstrip("\n")
+        return len(lines) - len(lines.lstrip()) if self.text.endswith("\n") else 0
 
 
 class SuiteFile:
@@ -35,6 +41,22 @@ class SuiteFile:
         self.path, self.content, self.text = path, content, content.decode("utf-8-sig")
         self.tree, self._lines = ast.parse(self.text), content.splitlines(keepends=True)
         self._starts = [0, *itertools.accumulate(map(len, self._lines))]
+        self._starts[0] = content.startswith(codecs.BOM_UTF8) * len(codecs.BOM_UTF8)
+
+    @cached_property
+    def tests(self) -> list["ExistingTest"]:
+        """Those written at its top or in a class there."""
+        classes = (one for one in self.tree.body if isinstance(one, ast.ClassDef))
+        holders = (("", self.tree.body), *((f"{one.name}::", one.body) for one in classes))
+        names = (prefix + one.name for prefix, body in holders for one in body if _is_a_test(one))
+        return [*filter(None, map(self.test, dict.fromkeys(names)))]
+
+    @cached_property
+    def names(self) -> set[str]:
+        """All that it defines, imports or uses."""
+        nodes = (one for one in ast.walk(self.tree) if not isinstance(one, ast.Attribute))
+        given = (getattr(one, field, None) for one in nodes for field in ("id", "name", "asname"))
+        return {name.partition(".")[0] for name in given if isinstance(name, str)}
 
     def test(self, name: str) -> "ExistingTest | None":
         """`name` is what follows the file in its id. None for one that is inherited or generated."""
@@ -57,7 +79,7 @@ class SuiteFile:
         return self.content[self.start(node) : self.end(node)].decode().replace("\r\n", "\n")
 
     def indent(self, node: ast.stmt | ast.expr) -> str:
-        return self._lines[node.lineno - 1][: node.col_offset].decode()
+        return self.content[self._starts[node.lineno - 1] : self.start(node)].decode()
 
     def rest_of_line(self, node: ast.stmt | ast.expr) -> str:
         """After it, less a comment."""
@@ -68,9 +90,19 @@ class SuiteFile:
 
     def after(self, node: ast.stmt | ast.expr, lines: Iterable[str]) -> Insertion:
         """Whole lines, indented as it is."""
-        at = self._starts[node.end_lineno or 1]
+        return self._from_line(node.end_lineno or 1, self.indent(node), lines)
+
+    def below(self, node: ast.stmt, lines: Iterable[str]) -> Insertion:
+        """As `after`, and past the comments that end its block."""
+        indent, number = self.indent(node), node.end_lineno or 1
+        while number < len(self._lines) and re.match(rb"%b[ \t]+#" % indent.encode(), self._lines[number]):
+            number += 1
+        return self._from_line(number, indent, lines)
+
+    def _from_line(self, number: int, indent: str, lines: Iterable[str]) -> Insertion:
+        at = self._starts[number]
         unended = "" if self.content[:at].endswith((b"\n", b"\r")) else "\n"
-        return Insertion(at, unended + "".join(f"{self.indent(node)}{line}\n" for line in lines))
+        return Insertion(at, unended + "".join(f"{indent * bool(line)}{line}\n" for line in lines))
 
     def quoted(self, code: str) -> str:
         """With the quotes that the file prefers."""
@@ -84,6 +116,22 @@ class SuiteFile:
         for one in sorted(dict.fromkeys(insertions), key=lambda one: (one.at, -one.depth))[::-1]:
             content[one.at : one.at] = one.text.replace("\n", newline).encode()
         return bytes(content)
+
+
+class Suite:
+    """The test files under a folder, each read once. One that cannot be read or edited is None."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._files: dict[str, SuiteFile | None] = {}
+
+    def file(self, path: str) -> SuiteFile | None:
+        if path not in self._files:
+            self._files[path], place = None, self._root / path
+            with contextlib.suppress(OSError, ValueError, SyntaxError, RecursionError):
+                if path.endswith(".py") and not place.is_symlink() and place.stat().st_size <= MAX_SOURCE_BYTES:
+                    self._files[path] = SuiteFile(path, place.read_bytes())
+        return self._files[path]
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,8 +188,7 @@ class ExistingTest:
                 yield from () if _SAFEGUARD.search(self.file.code(one)) else [one]
 
     def _unused(self, name: str) -> str:
-        taken = set(re.findall(r"\w+", self.file.code(self.node)))
-        return next(one for one in (name, *(f"{name}_{n}" for n in range(2, len(taken) + 3))) if one not in taken)
+        return unused(name, set(re.findall(r"\w+", self.file.code(self.node))))
 
     def assertion(self, actual: str, expected: str) -> str:
         is_singleton = expected in ("None", "True", "False")
@@ -170,6 +217,14 @@ class Place:
         if self.call:
             actual = re.sub(rf"\b{self.name}\b", lambda _: self.call, actual, count=1)
         return [*namings, self.test.file.after(self.after, [self.test.assertion(actual, expected)])]
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    return next(one for one in (name, *(f"{name}_{n}" for n in range(2, len(taken) + 3))) if one not in taken)
+
+
+def _is_a_test(node: ast.stmt) -> TypeGuard[Function]:
+    return isinstance(node, Function) and node.name.startswith("test")
 
 
 def called(node: ast.AST) -> str:

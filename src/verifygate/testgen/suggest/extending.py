@@ -1,26 +1,22 @@
 """Kills survivors with one more assertion, or one more row, in a test that runs their line already."""
 
 import ast
-import contextlib
 import difflib
 import functools
 import itertools
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 
-from verifygate.errors import VerifygateError
-from verifygate.files import write_atomic
 from verifygate.model.evidence import Mutant
 from verifygate.model.report import Report
 from verifygate.testgen.search.bench import Searcher
-from verifygate.testgen.search.formatting import Formatter
 from verifygate.testgen.search.proving import repeated
-from verifygate.testgen.search.source import MAX_SOURCE_BYTES, Subject
-from verifygate.testgen.suggest.closed import Closing, Suggestion, survivors
-from verifygate.testgen.suggest.existing import ExistingTest, SuiteFile
-from verifygate.testgen.suggest.looks import Looks, Sight, Spot, contents, differs, steady
+from verifygate.testgen.search.source import Subject
+from verifygate.testgen.suggest.closed import Suggestion, survivors
+from verifygate.testgen.suggest.edits import Edit, contents
+from verifygate.testgen.suggest.existing import ExistingTest, Suite
+from verifygate.testgen.suggest.looks import Looks, Sight, Spot, differs, steady
 from verifygate.testgen.suggest.tables import NewRow, table_of
 
 _TASK = "tests to extend"
@@ -31,12 +27,12 @@ Kills = dict[Sight, list[Mutant]]
 
 
 def extend(
-    bench: Searcher, report: Report, sources: Mapping[str, Subject], args: Sequence[str], suite: Sequence[str]
-) -> Closing:
-    """`args` are the project's own for pytest, and `suite` those that run all its tests. Nothing is left `open`."""
+    looks: Looks, files: Suite, report: Report, sources: Mapping[str, Subject], suite: Sequence[str]
+) -> tuple[tuple[Suggestion, ...], list[Edit]]:
+    """`suite` are pytest's arguments that run all the project's tests."""
     mutants = [one for one in survivors(report) if one.path in sources]
-    tests = _tests_that_run(bench.lab.master, report, mutants)
-    looks, progress, kills = Looks(bench, args), bench.lab.progress, Kills()
+    tests = _tests_that_run(files, report, mutants)
+    progress, kills = looks.bench.lab.progress, Kills()
 
     def product(mutant: Mutant) -> dict[str, bytes]:
         return {mutant.path: sources[mutant.path].with_mutant(mutant)}
@@ -46,23 +42,16 @@ def extend(
         dead = {one for own in kills.values() for one in own}
         spots = spots_for({one: own for one, own in tests.items() if one not in dead})
         kills |= _repeatable(looks, _proved(looks, fewest(_telling(looks, spots, product)), kills, product))
-    kills = _harmless(bench, kills, suite, {failure.test for failure in report.suite.failures})
+    kills = _harmless(looks.bench, kills, suite, {failure.test for failure in report.suite.failures})
     progress.finish(_TASK)
-    return _as_closing(bench, kills)
+    return tuple(_suggestions(kills)), _edits(kills)
 
 
-def _tests_that_run(root: Path, report: Report, mutants: Sequence[Mutant]) -> dict[Mutant, list[ExistingTest]]:
-    @functools.cache
-    def read(path: str) -> SuiteFile | None:
-        with contextlib.suppress(OSError, ValueError, SyntaxError, RecursionError):
-            if not (root / path).is_symlink() and len(content := (root / path).read_bytes()) <= MAX_SOURCE_BYTES:
-                return SuiteFile(path, content)
-        return None
-
+def _tests_that_run(files: Suite, report: Report, mutants: Sequence[Mutant]) -> dict[Mutant, list[ExistingTest]]:
     @functools.cache
     def test(name: str) -> ExistingTest | None:
         path, _, rest = name.partition("::")
-        return file.test(rest) if path.endswith(".py") and (file := read(path)) else None
+        return file.test(rest) if (file := files.file(path)) else None
 
     found = {}
     for mutant in mutants:
@@ -135,10 +124,12 @@ def fewest(telling: Mapping[Mutant, Sequence[Sight]]) -> Kills:
     return kills
 
 
+def _edits(sights: Iterable[Sight]) -> list[Edit]:
+    return [(one.spot.test.file, edit) for one in sights for edit in one.spot.extended(one.actual, one.expected)]
+
+
 def _files(sights: Iterable[Sight]) -> dict[str, bytes]:
-    return contents(
-        (one.spot.test.file, edit) for one in sights for edit in one.spot.extended(one.actual, one.expected)
-    )
+    return contents(_edits(sights))
 
 
 def _proved(looks: Looks, kills: Kills, earlier: Kills, product: Callable[[Mutant], Mapping[str, bytes]]) -> Kills:
@@ -186,27 +177,11 @@ def _harmless(bench: Searcher, kills: Kills, suite: Sequence[str], failing: set[
     return {}
 
 
-def _as_closing(bench: Searcher, kills: Kills) -> Closing:
-    if not kills:
-        return Closing((), ())
-    files, root = {one.spot.test.file.path: one.spot.test.file.content for one in kills}, bench.lab.tree.root
-    formatter = Formatter(bench, min(files))
-    tidy = {path: formatter.formatted(path, files[path], new) for path, new in _files(kills).items()}
-
-    def save() -> None:
-        if edited := [
-            path for path in tidy if not (root / path).is_file() or (root / path).read_bytes() != files[path]
-        ]:
-            raise VerifygateError(f"{edited[0]} was edited meanwhile, so no test was added.", "Run `suggest` again.")
-        for path, content in tidy.items():
-            write_atomic(root / path, content)
-
-    suggestions = []
+def _suggestions(kills: Kills) -> Iterator[Suggestion]:
     for test in dict.fromkeys(one.spot.test for one in kills):
         own = [one for one in kills if one.spot.test is test]
         patch = "\n".join(_patch(test.file.content, _files(own)[test.file.path]))
-        suggestions.append(Suggestion(test.id, patch, tuple(m for one in own for m in kills[one]), (), extends=True))
-    return Closing(tuple(suggestions), (), (save,))
+        yield Suggestion(test.id, patch, tuple(m for one in own for m in kills[one]), (), extends=True)
 
 
 def _patch(old: bytes, new: bytes) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,11 @@ from verifygate.testgen.search.bench import PACKAGE, Searcher
 from verifygate.testgen.search.inside.cases import short_id
 from verifygate.testgen.search.outcome import GuardedRun, read_lines
 from verifygate.testgen.search.proving import ZONES
-from verifygate.testgen.suggest.existing import ExistingTest, Insertion, Place, SuiteFile
+from verifygate.testgen.suggest.edits import contents
+from verifygate.testgen.suggest.existing import ExistingTest, Place
 from verifygate.testgen.suggest.tables import NewRow
 
 Spot = Place | NewRow
-Edits = Iterable[tuple[SuiteFile, Insertion]]
 _FIRST_SECONDS = 300
 _YEAR = 366 * 86400
 
@@ -63,18 +63,11 @@ def _surroundings(turn: int) -> dict[str, str]:
     return {"PYTHONHASHSEED": str(turn), "TZ": ZONES[turn % len(ZONES)], "COLUMNS": str(50 + turn)}
 
 
-def contents(edits: Edits) -> dict[str, bytes]:
-    by_file: dict[SuiteFile, list[Insertion]] = defaultdict(list)
-    for file, insertion in edits:
-        by_file[file].append(insertion)
-    return {file.path: file.edited(own) for file, own in by_file.items()}
-
-
 class Looks:
     """`args` are the project's own for pytest. Rows have inputs of our making, so they are confined to the snapshot."""
 
     def __init__(self, bench: Searcher, args: Sequence[str]) -> None:
-        self._bench, self._args = bench, args
+        self.bench, self._args = bench, args
         self._seconds = 0.0
 
     def at(self, spots: Sequence[Spot], product: Mapping[str, bytes], turn: int = 0) -> Seen:
@@ -103,7 +96,7 @@ class Looks:
     def _run(
         self, tests: Collection[ExistingTest], files: Mapping[str, bytes], rows: bool, turn: int, confined: bool
     ) -> tuple[GuardedRun, list[dict[str, Any]]]:
-        bench, out, started = self._bench, self._bench.new_path(), time.monotonic()
+        bench, out, started = self.bench, self.bench.new_path(), time.monotonic()
         job = {"tests": sorted(test.id for test in tests), "rows": rows, "backwards": turn % 2, "out": str(out)}
         bench.snapshot.write_all(files)
         run = bench.pytest(

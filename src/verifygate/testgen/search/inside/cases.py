@@ -23,6 +23,7 @@ GIVES_WAY = """async def gives_way(call):
     return others_could_run"""
 _CONTROL = re.compile(r"class Frozen|async def gives_way|request\.addfinalizer|monkeypatch\.setattr\('[\w.]+', \D")
 _WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_STRING = re.compile(r"""f?(["'])(?:(?!\1)[^\\\n]|\\.)*\1""")
 _PRIVATE = re.compile(r"(?<!\w)_[a-zA-Z]\w*")
 
 
@@ -45,7 +46,7 @@ def _shortest(statement: str, text: str) -> str:
 
 
 def needed(imports: Iterable[str], text: str) -> tuple[str, ...]:
-    words = set(_WORD.findall(text))
+    words = set(_WORD.findall(_STRING.sub(lambda found: found[0] if found[0][0] == "f" else "''", text)))
     own = {_shortest(line, text) for line in imports if bound_name(line) in words}
     taken = {bound_name(line) for line in own}
     return tuple(sorted(own | {line for line in STANDARD_IMPORTS if bound_name(line) in words - taken}))
@@ -171,7 +172,10 @@ class PinnedCase:
         return [*self.controls, *setup, act, *(c.line(wrong and not n) for n, c in enumerate(checks))]
 
 
+def fixtures_in(body: str) -> list[str]:
+    return [fixture for fixture, use in _USES.items() if re.search(rf"\b{use}\b", body)]
+
+
 def function(name: str, statements: Iterable[str]) -> str:
     body = "\n".join(statements)
-    fixtures = [fixture for fixture, use in _USES.items() if re.search(rf"\b{use}\b", body)]
-    return f"def {name}({', '.join(fixtures)}):\n{textwrap.indent(body, '    ')}\n"
+    return f"def {name}({', '.join(fixtures_in(body))}):\n{textwrap.indent(body, '    ')}\n"
