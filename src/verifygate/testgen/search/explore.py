@@ -163,9 +163,16 @@ def _product(bench: Searcher) -> Iterator[Subject]:
 
 
 def explore(
-    bench: Searcher, targets: Sequence[Target], effort: Effort, seeds: Mapping[str, Sequence[object]]
+    bench: Searcher,
+    targets: Sequence[Target],
+    effort: Effort,
+    seeds: Mapping[str, Sequence[object]],
+    modes: Sequence[object] = (),
 ) -> list[Found]:
-    """One answer for each target. `seeds` are cases to start from, by the path of the file that they may reach."""
+    """One answer for each target. `seeds` are cases to start from, by the path of the file that they may reach.
+
+    `modes` are steps that may go before any case.
+    """
     if not bench.interpreter.can_fork:
         raise VerifygateError("The search for inputs needs fork(), which this system lacks.", "Run it under WSL.")
     hints, usage = Hints(bench.new_path()), Usage(list(_product(bench)))
@@ -185,6 +192,7 @@ def explore(
             "scratch": str(bench.new_path()),
             "out": str(out),
             "seeds": seeds.get(source.path, ()),
+            "modes": modes,
             "targets": [described[target] for target in batch],
             **msgspec.to_builtins(effort),
         }

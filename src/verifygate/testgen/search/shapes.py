@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from verifygate.languages.python.source.nodes import Function, spelled
+from verifygate.languages.python.source.nodes import Function, parameters, spelled
 from verifygate.testgen.search.source import Subject
 
 _DEEPEST_CALL = 3
@@ -43,6 +43,14 @@ def literals_in(node: ast.AST) -> Iterator[str]:
             yield repr(one.value)
 
 
+def _documented(function: Function, name: str) -> list[str]:
+    """What the docstring quotes where it describes that parameter."""
+    said, names = ast.get_docstring(function) or "", [one.arg for one in parameters(function)]
+    about = re.findall(rf"(?m)^.*\b{re.escape(name)}\b.*(?:\n(?: {{4,}}|[(a-z]).*)*", said) if name in names else []
+    quoted = re.findall(r"""(``|["'`])([^\n"'`]{1,60})\1""", " ".join(about))
+    return [repr(text) for _, text in quoted if text not in names]
+
+
 class Shapes:
     def __init__(self, resolve: Resolve) -> None:
         self._resolve = resolve
@@ -55,6 +63,7 @@ class Shapes:
     def _collect(self, source: Subject, scope: ast.AST, name: str, shape: Shape, depth: int) -> None:
         if (scope, name) not in self._seen:
             self._seen.add((scope, name))
+            shape.literals += _documented(scope, name) if isinstance(scope, Function) else ()
             for node in ast.walk(scope):
                 is_read = isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
                 if is_read and spelled(node) == name:

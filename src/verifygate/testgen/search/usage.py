@@ -136,7 +136,7 @@ class Usage:
                 built = [self._sample(shape, name, chance, 0) for _ in range(_SAMPLES * bool(is_built))]
                 ready = self._defaults.get(name, []) or self._defaults.get(name.partition("_")[0], [])
                 imports.update(f"import {module}" for module, _ in ready)
-                said = [*self._named.get(name, ()), *shape.literals, *_documented(one.node, name)]
+                said = [*self._named.get(name, ()), *shape.literals]
                 values[name] += [text for text in (*built, *said) if len(text) <= _LONGEST]
                 values[name] += [text for _, text in ready] * (_SAMPLES // 3)
             for name, shape in self._loaded(home, one):
@@ -199,9 +199,3 @@ def _names(one: Definition) -> list[str]:
 def _last_name(node: ast.AST) -> str:
     key = getattr(getattr(node, "slice", None), "value", None)
     return key if isinstance(key, str) else spelled(node).rpartition(".")[2]
-
-
-def _documented(function: Function, name: str) -> list[str]:
-    """What the docstring quotes where it describes that parameter."""
-    about = re.findall(rf"(?m)^.*\b{name}\b.*(?:\n {{4,}}.*)*", ast.get_docstring(function) or "")
-    return [repr(text) for _, text in re.findall(r"""(``|["'`])([^\n"'`]{1,60})\1""", " ".join(about)) if text != name]

@@ -185,8 +185,8 @@ def _search(
     unrun = [row for row in unrun if sources[row.path].at(row.line)]
     targets = _targets(sources, [mutant for mutant in mutants if mutant.path in sources], unrun, allow)
 
-    seeds = record_seeds(bench, targets, report.ledger, pytest_args) if targets else {}
-    answers = dict(zip(targets, explore(bench, targets, effort, seeds), strict=True))
+    seeds, modes = record_seeds(bench, targets, report.ledger, pytest_args) if targets else ({}, [])
+    answers = dict(zip(targets, explore(bench, targets, effort, seeds, modes), strict=True))
     tests = []
     for target, found in answers.items():
         source = target.source

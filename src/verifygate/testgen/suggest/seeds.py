@@ -52,8 +52,8 @@ def _thinned(cases: list[Seed], count: int) -> list[Seed]:
 
 def record_seeds(
     bench: Searcher, targets: Sequence[Target], rows: Sequence[Row], args: Sequence[str]
-) -> dict[str, list[Seed]]:
-    """By the path of the file that they may reach."""
+) -> tuple[dict[str, list[Seed]], list[Seed]]:
+    """The seeds, by the path of the file that they may reach, and the modes that the tests switch on."""
     chosen = [_nearest(target, rows) for target in targets]
     out = bench.new_path()
     job = {"tests": sorted(set(chain(*chosen))), "others": 0 if all(chosen) else _OTHER_TESTS, "out": str(out)}
@@ -67,4 +67,4 @@ def record_seeds(
     for target, tests in zip(targets, chosen, strict=True):
         own = list(dict.fromkeys(case for test in tests for case in by_test.get(short_id(test), ())))
         seeds[target.source.path] += _thinned(own, _SEEDS_A_UNIT) if own else _likeliest(target, everything)
-    return {path: [*own, *modes] for path, own in seeds.items()}
+    return seeds, modes

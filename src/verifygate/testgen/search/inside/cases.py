@@ -14,6 +14,7 @@ FIXTURES = ("tmp_path", "monkeypatch")
 # What shows that a test needs each. The last two are common names of variables.
 _USES = {**{name: name for name in FIXTURES}, "caplog": r"caplog\.messages", "request": r"request\.addfinalizer"}
 _SLOW_CALLS = 100_000
+YES, NO = "y\n", 3 * "n\n"  # answers; a password and its repetition may come before the question
 MODES = "modes"  # among the recorded cases, the key of those that are no test's
 GIVES_WAY = """async def gives_way(call):
     task = asyncio.ensure_future(call)

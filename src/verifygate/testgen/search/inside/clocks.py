@@ -9,10 +9,10 @@ from types import FrameType
 
 PREFIX = "Frozen"
 _CLASSES = {
-    "datetime": "now = today = utcnow = classmethod(lambda cls, tz=None: cls(2020, 1, 2, 3, 4, 5, tzinfo=tz))",
-    "date": "today = classmethod(lambda cls: cls(2020, 1, 2))",
+    "datetime": "now = today = utcnow = classmethod(lambda cls, tz=None: cls(2020, 3, 10, 3, 4, 5, tzinfo=tz))",
+    "date": "today = classmethod(lambda cls: cls(2020, 3, 10))",
 }
-_MOMENT = 1577934245.0
+_MOMENT = 1583809445.0
 
 
 def stopping(reader: FrameType) -> Iterator[str]:

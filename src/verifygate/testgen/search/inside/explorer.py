@@ -83,16 +83,15 @@ def _explore(job: dict[str, Any], observer: Describer, project: LoadedProject) -
     words = {entry[1].split(".")[0] for target in job["targets"] for entry in target["entries"]}
     shown = documented_cases(sys.modules[job["module"]], tree)
     cases = [case for case in shown if any(word in case.text for word in words)]
-    cases += [Scenario(tuple(imports), tuple(steps)) for imports, steps in job["seeds"]]
-    cases = _preload(list(dict.fromkeys(cases)), observer, project)
+    recorded, modes = ([Scenario(tuple(one[0]), tuple(one[1])) for one in job[kind]] for kind in ("seeds", "modes"))
+    cases, modes = (_preload(list(dict.fromkeys(own)), observer, project) for own in ([*cases, *recorded], modes))
     for target in job["targets"]:
         wanted = [Scenario((line,), ()) for line in target["imports"]]
         target["imports"] = [case.imports[0] for case in _preload(wanted, observer, project)]
     observer.places += tuple(value for value in observer.guard.imported_values if len(value) >= _TELLING_LENGTH)
     project.index([job["file"]])
     observer.wanted = _lines(job["targets"])
-    modes = [case for case in cases if case.text.startswith("request.addfinalizer")]
-    seeds = observe_all(observer, [case for case in cases if case not in modes])
+    seeds = observe_all(observer, cases)
     for target in job["targets"]:
         target.update(file=job["file"], module=job["module"], smallest=job["smallest"])
         observer.wanted = _lines([target])

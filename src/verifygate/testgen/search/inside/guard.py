@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from types import FrameType
+from functools import lru_cache
+from types import CodeType, FrameType
 from typing import Callable
 
 FILESYSTEM, CLOCK, RANDOMNESS, ENVIRONMENT = ALLOWABLE = ("filesystem", "clock", "randomness", "environment")
@@ -40,13 +42,27 @@ def _frames(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _real(paths: tuple[object, ...]) -> Iterator[str]:
-    return (os.path.realpath(os.fsdecode(path)) for path in paths if isinstance(path, (str, bytes, os.PathLike)))
+def _real(paths: tuple[object, ...]) -> list[str]:
+    return [os.path.realpath(os.fsdecode(path)) for path in paths if isinstance(path, (str, bytes, os.PathLike))]
+
+
+@lru_cache(maxsize=4096)
+def _is_excused(module: str, group: str, what: str) -> bool:
+    excused = _BOOKKEEPING.get(what, ()) + _BOOKKEEPING.get(group, ())
+    name = f"{module}."
+    return name.startswith(excused) or (name.startswith(_MACHINERY) and not name.startswith(_RELAYS))
 
 
 def _is_importing(frame: FrameType) -> bool:
-    codes = (one.f_code for one in _frames(frame))
-    return any(code.co_filename.startswith("<frozen importlib") and code.co_name in _IMPORTING for code in codes)
+    """Nothing above a case's own frame is."""
+    for one in _frames(frame):
+        if _imports(one.f_code) or one.f_code.co_filename == CASE_FILE:
+            return _imports(one.f_code)
+    return False
+
+
+def _imports(code: CodeType) -> bool:
+    return code.co_name in _IMPORTING and code.co_filename.startswith("<frozen importlib")
 
 
 class Trip(BaseException):
@@ -83,6 +99,15 @@ class Guard:
     def owns(self, filename: str) -> bool:
         return filename == CASE_FILE or (filename.startswith(self.root) and "site-packages" not in filename)
 
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        """For the search's own housekeeping, which nobody need be blamed for."""
+        self._busy.on = True
+        try:
+            yield
+        finally:
+            self._busy.on = False
+
     def check(self, group: str, what: str, subjects: tuple[object, ...] = (), writes: bool = False) -> bool:
         """Raises if the operation may not go on; otherwise says whether it is the project's."""
         if getattr(self._busy, "on", False):
@@ -93,7 +118,7 @@ class Guard:
             if place is None:
                 return False
             if self.at_import and group in ALLOWABLE and _is_importing(sys._getframe(1)):
-                self._keep_in(self.at_import, subjects if writes else ())
+                self._keep_in(self.at_import, _real(subjects) if writes else [])
                 names = (name for name in subjects if group == ENVIRONMENT and isinstance(name, str))
                 self.imported_values.update(os.environ.get(name, "") for name in names)
                 return True
@@ -110,45 +135,40 @@ class Guard:
                 raise OutOfBounds("sleep")
             elif group == FILESYSTEM and self.fence:
                 folders = (self.fence, *self.temporary, *(() if writes else (self.root, *self.readable)))
-                self._keep_in(folders, subjects, above=what in _LOOKS)
-                self._note_missing(self.fence, subjects, writes)
+                self._keep_in(folders, paths := _real(subjects), above=what in _LOOKS)
+                self._note_missing(self.fence, paths, writes)
             return True
         finally:
             self._busy.on = False
 
-    def _keep_in(self, folders: tuple[str, ...], paths: tuple[object, ...], above: bool = False) -> None:
+    def _keep_in(self, folders: tuple[str, ...], paths: list[str], above: bool = False) -> None:
         """With `above`, the folders that lead to these are allowed too."""
-        for real in _real(paths):
+        for real in paths:
             path = os.path.join(real, "")
             if not path.startswith(folders) and not (above and any(one.startswith(path) for one in folders)):
                 self.strayed, self.stray = True, real
                 raise OutOfBounds(path)
 
-    def _note_missing(self, fence: str, paths: tuple[object, ...], writes: bool) -> None:
+    def _note_missing(self, fence: str, paths: list[str], writes: bool) -> None:
         """What is written needs its folder."""
-        for real in map(os.path.dirname, _real(paths)) if writes else _real(paths):
+        for real in map(os.path.dirname, paths) if writes else paths:
             if real.startswith(fence) and not os.path.exists(real):
                 self.missing.add(real[len(fence) :] + os.sep * writes)
 
     def _blame(self, group: str, what: str, frame: FrameType | None) -> str | None:
         """The project's line that asked for this, or None where the project did not."""
-        excused = _BOOKKEEPING.get(what, ()) + _BOOKKEEPING.get(group, ())
         has_caller = False
         while frame is not None:
             filename = frame.f_code.co_filename
             if self.owns(filename):
                 return f"{filename.replace(self.root, '', 1)}:{frame.f_lineno}"
             has_caller = has_caller or not filename.startswith(_HERE) or frame.f_code.co_name == "<module>"
-            importing = filename.startswith("<frozen importlib") and frame.f_code.co_name in _IMPORTING
+            importing = _imports(frame.f_code)
             if importing and what == "socket.bind":
                 # HTTP libraries bind a socket as they load, to learn whether IPv6 works.
                 raise PermissionError("no network under the guard")
-            if group in ALLOWABLE:
-                module = f"{frame.f_globals.get('__name__')}."
-                if importing or module.startswith(excused):
-                    return None
-                if module.startswith(_MACHINERY) and not module.startswith(_RELAYS):
-                    return None
+            if group in ALLOWABLE and (importing or _is_excused(str(frame.f_globals.get("__name__")), group, what)):
+                return None
             frame = frame.f_back
         if threading.get_ident() != self._main:
             return "another thread"

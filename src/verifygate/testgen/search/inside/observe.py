@@ -23,7 +23,7 @@ from types import CodeType, FrameType, SimpleNamespace
 from typing import Any
 
 from . import clocks, forks, homes
-from .cases import PinnedCase, Scenario, function, is_expression, needed, typing
+from .cases import NO, PinnedCase, Scenario, function, is_expression, needed, typing
 from .endings import closing_files, consuming
 from .errors import failed_step, innermost, is_suspicious, lacking, nameable
 from .guard import CASE_FILE, CLOCK, CLOCK_SHIFT, ENVIRONMENT, FILESYSTEM, RANDOMNESS, Guard
@@ -114,11 +114,13 @@ class Describer:
 
     def enter(self) -> None:
         """Make this child the place that a controlled boundary promises: no variables, an empty folder."""
-        os.environ.clear()
-        os.environ.update(HOME=self.scratch, USER=_USER, LOGNAME=_USER)
+        with self.guard.aside():
+            for name in list(os.environ):
+                del os.environ[name]
+            os.environ.update(HOME=self.scratch, USER=_USER, LOGNAME=_USER)
+            self._empty_scratch()
         sys.stdin = self._keyboard
         sys.argv = CommandLine(self.guard)
-        self._empty_scratch()
         tempfile.tempdir = self._temporary
         self.guard.fence, self.guard.temporary = os.path.join(self.scratch, ""), (os.path.join(self._temporary, ""),)
 
@@ -204,7 +206,7 @@ class Describer:
             except BaseException as error:
                 seen = Declined(f"the call ended in {type(error).__name__}")
             if self.trips and typing("") in case.steps:  # the answer that it suggests may be what leads there
-                seen = replace(case, steps=tuple(typing("n\n") if step == typing("") else step for step in case.steps))
+                seen = replace(case, steps=tuple(typing(NO) if step == typing("") else step for step in case.steps))
             elif self.trips:
                 return Declined(self.trips[0][1], self.trips[0][0], self._tripping)
             elif self.guard.strayed:
@@ -256,7 +258,9 @@ class Describer:
                     step = failed_step(error, statements)
                     shorter = replace(case, steps=case.steps[: step + 1], documented="")
                     return shorter if 0 <= step < len(setup) else Declined("")
-                if stops := [step for step in self._stops if step not in setup]:
+                reads_the_clock = any(clocks.PREFIX in step for step in self._stops) or clocks.PREFIX in case.text
+                wanted = {**self._stops, **(self._spare_stops if reads_the_clock else {})}
+                if stops := [step for step in wanted if step not in setup]:
                     return replace(case, steps=(*stops, *case.steps), documented="")
                 if (closing := closing_files(case.steps, variables)) != case.steps:
                     return replace(case, steps=closing)
@@ -294,7 +298,7 @@ class Describer:
             raises = nameable(type(watch.error), imports)
             if self._deliberate(watch.error):
                 viewer.names["raised"] = SimpleNamespace(value=watch.error)
-                viewer.view("raised.value")
+                viewer.view("raised.value", 4)
                 viewer.exact("type(raised.value.__cause__).__name__")
             else:
                 # An error in the case's own lines, as in a lambda that it passes, is a misuse like any TypeError.

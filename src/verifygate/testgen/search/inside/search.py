@@ -9,7 +9,7 @@ import random
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from .calls import Calls, Known
 from .cases import PinnedCase, Scenario
 from .mutants import LoadedProject
 from .observe import PASSED, TRIPPED, WARNED, Declined, Describer, compiled
+from .pools import Pools
 from .shrink import smaller
 from .values import Values
 from .vary import Variations
@@ -29,11 +30,11 @@ _TRACED_AFTER = 150  # inputs; most mutants are dead by then, and tracing is slo
 _HOPELESS = 800  # inputs of which none entered the unit
 _LATE = "the call did not end in time"
 _SLOW_CPU_SECONDS = 2.0
+_PATIENCE = 6  # times the limit, before a mutant counts as hung
 # In calls: of the cases that are observed, and of a round's runs of all the mutants.
 _WORK_AN_INPUT, _WORK_A_ROUND = 12_000, 4_000_000
-_FRONT = 8  # the cases that get furthest into the unit, and are varied most
 _SHRINK_ROUNDS, _SHRINK_ROUNDS_FOR_A_NET = 25, 6
-_SHRINK_WIDTH, _WORK_A_SHRINK = 150, 300_000
+_SHRINK_WIDTH, _SHRINK_BATCH, _WORK_A_SHRINK = 150, 30, 300_000
 _GRACE = 30  # seconds past the deadline, for shrinking
 
 
@@ -67,7 +68,7 @@ class Search:
         )
         calls.values.imports.update(target["imports"])
         entries = [tuple(entry) for entry in target["entries"]]
-        self.variations = Variations(calls, entries, observer.guard.allow)
+        self.variations = Variations(calls, entries, observer.guard.allow, is_a_net=not target["smallest"])
         self.killers: dict[str, tuple[PinnedCase, int]] = {}
         self.tried: Counter[str] = Counter()
         self.inputs = 0
@@ -79,14 +80,13 @@ class Search:
         self.suspects: dict[str, PinnedCase] = {}
         spans = filter(None, (target["span"], *target["cover"]))
         self._lines = {line for first, last in spans for line in range(first, last + 1)}
-        self._parents: list[PinnedCase] = []
-        self._near: dict[str, list[PinnedCase]] = {}
-        self._warm: dict[str, dict[object, PinnedCase]] = {}  # by mutant: cases that it nearly fails
-        self._stones: dict[object, PinnedCase] = {}  # cases that fail on the way to the unit, by where they got to
+        self._pools = Pools(self.chance, self.own_arcs)
         self._faced: dict[str, set[PinnedCase]] = defaultdict(set)
         self._sound: list[PinnedCase] = []
         self._cpu, self._has_doubted_limit, self._work = forks.CPU_SECONDS, False, 0
-        self._features: set[object] = set()
+        self._swept: list[Scenario] = []
+        self._shrunk: dict[Scenario, PinnedCase | Declined] = {}
+        self._passing: set[PinnedCase] = set()
         self._seen: set[tuple[str, ...]] = set()
 
     def reaches(self, seen: PinnedCase | Declined, span: Sequence[int]) -> bool:
@@ -103,6 +103,7 @@ class Search:
         every: bool = False,
         deaths: int = 1,
         traced: bool = False,
+        patience: float = 1,
     ) -> list[int]:
         """How each pin fares with the mutant in force (or none), up to the first that fails.
 
@@ -127,16 +128,16 @@ class Search:
             return not every and answer[0] not in (PASSED, TRIPPED)
 
         cpu = _SLOW_CPU_SECONDS if any(pin.is_slow for pin in pins) else forks.CPU_SECONDS
+        cpu *= patience
         found = [answer or (HUNG, frozenset()) for answer in forks.each(run, tests, prepare, last, cpu, deaths)]
         for pin, (outcome, detour) in zip(pins, found):
             if mutant_id and detour and outcome == PASSED and not pin.misuse:
-                warm = self._warm.setdefault(mutant_id, {})
-                warm[detour] = min(warm.get(detour, pin), pin, key=lambda one: one.cost)
+                self._pools.note_warm(mutant_id, detour, pin)
         return [outcome for outcome, _ in found]
 
     def run(self, seeds: Sequence[PinnedCase | Declined], budget: int, stop_on_trip: bool) -> None:
         """With `stop_on_trip`, it gives up if the unit's own lines trip the guard."""
-        self._take(seeds, counted=False)
+        self._hunt_with(self._take(seeds, counted=False))
         for pin in (pin for pin in seeds if isinstance(pin, PinnedCase) and "=" in pin.case.text):
             self.variations.learn_keywords(pin)
         strangers = [pin for pin in seeds if isinstance(pin, PinnedCase) and not self.reaches(pin, self.target["span"])]
@@ -144,19 +145,16 @@ class Search:
         size, spent, stale = _FIRST_ROUND, 0, 0
         while spent < budget and time.monotonic() < self.deadline and not (stop_on_trip and self.trips_itself):
             before = len(self.by_arc), len(self.killers)
-            cases = [*self.chance.sample(aimed, min(len(aimed), 20)), *self._new_cases(min(size, budget - spent))]
-            self._take(self._observe(cases))
-            if not spent:
-                plainest = sorted(
-                    (p for p in self._parents if re.search(r"\d", p.case.steps[-1])), key=lambda p: p.cost
-                )
-                edges = dict.fromkeys(case for pin in plainest[:2] for case in self.variations.edges(pin) if case)
-                self._take(self._observe(list(edges)))
+            pins = self._take(self._observe(self.chance.sample(aimed, min(len(aimed), 20))))
+            for done in range(0, count := min(size, budget - spent), _FIRST_ROUND):
+                if time.monotonic() < self.deadline:
+                    pins += self._take(self._observe(self._new_cases(min(_FIRST_ROUND, count - done))))
             if spent <= _FIRST_ROUND:
-                self._take(self._observe(self._with_options()))
+                pins += self._take(self._observe([*self._at_edges() * (not spent), *self._with_options()]))
+            self._hunt_with(pins)
             spent, size = spent + size, min(2 * size, _LARGEST_ROUND if self._cpu < _SLOW_CPU_SECONDS else _FIRST_ROUND)
             stale = stale + 1 if before == (len(self.by_arc), len(self.killers)) else 0
-            if (spent >= _HOPELESS and not self._parents) or self._work > budget * _WORK_AN_INPUT:
+            if (spent >= _HOPELESS and not self._pools.parents) or self._work > budget * _WORK_AN_INPUT:
                 return
             if not self._open() and ((stale and self.by_arc) or not self.target["cover"]):
                 return
@@ -173,35 +171,40 @@ class Search:
                 seen += again
         return seen
 
+    def _at_edges(self) -> list[Scenario]:
+        numbered = (pin for pin in self._pools.parents if re.search(r"\d", pin.case.steps[-1]))
+        plainest = sorted(numbered, key=lambda pin: pin.cost)[:2]
+        return list(dict.fromkeys(case for pin in plainest for case in self.variations.edges(pin)))
+
     def _with_options(self) -> list[Scenario]:
-        working = sorted((pin for pin in self._parents if not pin.raises), key=lambda pin: pin.cost)
-        lists = filter(None, ([*filter(None, self.variations.options(pin))] for pin in working))
+        working = sorted((pin for pin in self._pools.parents if not pin.raises), key=lambda pin: pin.cost)
+        lists = filter(None, map(self.variations.options, working))
         return [case for cases in itertools.islice(lists, 3) for case in cases if case.steps not in self._seen]
 
     def _open(self) -> list[str]:
         """Mutants without a killer, or with one that misuses the code or leaves a file open."""
         return [key for key in self.mutants if key not in self.killers or not self.killers[key][0].is_sound]
 
-    def _new_cases(self, count: int) -> Iterator[Scenario]:
-        near = [self._near[key] for key in self._open() if self._near.get(key)]
-        warm = [list(self._warm[key].values()) for key in self._open() if self._warm.get(key)]
-        furthest = sorted(self._parents, key=lambda pin: (pin.misuse, pin.is_slow, -len(self.own_arcs(pin))))[:_FRONT]
-        for _ in range(3 * count):
-            roll, pick = self.chance.random(), self.chance.choice
-            pool = pick(warm) if warm and roll < 0.3 else pick(near) if near and roll < 0.55 else self._parents
-            if self._stones and self.chance.random() < (0.05 if self.by_arc else 0.4):
-                pool = list(self._stones.values())
-            elif pool is self._parents and self.chance.random() < 0.6:
-                pool = furthest
-            case = self.variations.vary(pick(pool)) if pool and roll < 0.85 else self.variations.fresh()
-            if case and case.steps not in self._seen and count:
+    def _new_cases(self, count: int) -> list[Scenario]:
+        """Up to half come from sweeps, which follow each case that has got somewhere new."""
+        while len(self._swept) < count // 2 and self._pools.lacking:
+            self._swept += self.variations.provided(self._pools.lacking.pop())
+        while len(self._swept) < count // 2 and (pin := self._pools.next_to_sweep()):
+            self._swept += (case for case in self.variations.each_input(pin) if case.steps not in self._seen)
+        swept, self._swept = self._swept[: count // 2], self._swept[count // 2 :]
+        pick = self._pools.picker(self._open(), is_lost=not self.by_arc)
+        varied = (self.variations.vary(pin) if (pin := pick()) else self.variations.fresh() for _ in range(3 * count))
+        cases: list[Scenario] = []
+        for case in itertools.chain(swept, varied):
+            if case and case.steps not in self._seen:
                 self._seen.add(case.steps)
-                count -= 1
-                yield case
-            if not count:
-                return
+                cases.append(case)
+            if len(cases) == count:
+                break
+        return cases
 
-    def _take(self, observed: Sequence[PinnedCase | Declined], counted: bool = True) -> None:
+    def _take(self, observed: Sequence[PinnedCase | Declined], counted: bool = True) -> list[PinnedCase]:
+        """Notes what they show, and returns those that are worth running against mutants."""
         pins = []
         for seen in observed:
             reached = self.reaches(seen, self.target["span"])
@@ -210,7 +213,7 @@ class Search:
             if isinstance(seen, PinnedCase) and reached:
                 pins.append(seen)
             elif isinstance(seen, PinnedCase) and counted and (seen.arcs or seen.lacks):
-                self._stones[seen.arcs, seen.lacks[:1]] = seen
+                self._pools.note_stone(seen)
             elif isinstance(seen, Declined) and seen.group and reached:
                 self._note_trip(seen)
             elif isinstance(seen, Declined) and seen.reason and (counted or reached):
@@ -219,16 +222,20 @@ class Search:
         pins.sort(key=lambda pin: pin.cost)
         pins = [pin for pin in pins if self._note(pin) or not pin.is_slow]
         self._sound += (pin for pin in pins if not pin.cost[0])
+        return pins
+
+    def _hunt_with(self, pins: list[PinnedCase]) -> None:
         ways: Counter[object] = Counter()
         turns = {}
-        for pin in pins:  # one of each way through the file before a second of any
+        for pin in sorted(pins, key=lambda pin: pin.cost):  # one of each way through the file before a second of any
             ways[pin.arcs] += 1
             turns[pin] = ways[pin.arcs]
+        pins = sorted(turns, key=turns.__getitem__)
         lines = {line for pin in pins for file, _, line in pin.arcs if file == self.number}
         spans = {key: self.mutants[key]["reach"] for key in self._open()}
         hunted = [key for key, span in spans.items() if not span or not lines.isdisjoint(range(span[0], span[1] + 1))]
         for key in hunted:
-            self._hunt(key, sorted(pins, key=turns.__getitem__), _WORK_A_ROUND // len(hunted))
+            self._hunt(key, pins, _WORK_A_ROUND // len(hunted))
 
     def _note_trip(self, seen: Declined) -> None:
         path, _, line = seen.reason.partition(" at ")[2].rpartition(":")
@@ -249,15 +256,8 @@ class Search:
         oddity = pin.case.text if pin.contradicts else pin.accident if pin.suspicious and not pin.case.strain else ""
         if oddity and (oddity not in self.suspects or pin.cost < self.suspects[oddity].cost):
             self.suspects[oddity] = pin
-        features = {
-            (pin.misuse, feature)
-            for feature in (*pin.arcs, pin.raises, *pin.lacks[:1], *[frozenset(own)] * (not pin.misuse))
-        }
-        if not features <= self._features:
-            self._features |= features
-            self._parents.append(pin)
-            if not pin.accident and not pin.case.strain:
-                self.variations.learn(pin)
+        if self._pools.admit(pin) and not pin.accident and not pin.case.strain:
+            self.variations.learn(pin)
         return is_new
 
     def _hunt(self, key: str, pins: list[PinnedCase], work: int) -> None:
@@ -268,23 +268,34 @@ class Search:
         reaching = within(reaching, work)
         if not reaching or time.monotonic() > self.deadline:
             return
-        near = self._near.setdefault(key, [])
+        near = self._pools.near.setdefault(key, [])
         near += self.chance.sample(reaching, min(len(reaching), 12))
         proven = (pin for pin, _ in self.killers.values() if pin.is_sound and self.reaches(pin, span))
         order = [*within([pin for pin in dict.fromkeys(proven) if pin not in self._faced[key]], work), *reaching]
         self._faced[key].update(order)
-        traced = self.inputs > _TRACED_AFTER and (self.target["smallest"] or self.chance.random() < 0.2)
+        is_worth_it = self.target["smallest"] or (self.chance.random() < 0.2 and not any(pin.is_slow for pin in order))
+        traced = self.inputs > _TRACED_AFTER and is_worth_it
         outcomes = self.failures(key, order, deaths=3 if self.target["smallest"] else 1, traced=traced)
         self.tried[key] += sum(outcome == PASSED for outcome in outcomes[len(order) - len(reaching) :])
-        if outcomes and outcomes[-1] not in (PASSED, TRIPPED) and (outcomes[-1] != HUNG or not self.target["smallest"]):
-            pin = order[len(outcomes) - 1]
-            # Alone, since what an earlier case left behind may have made the difference.
-            if self.failures(None, [pin]) == [PASSED] and (
-                len(outcomes) == 1 or outcomes[-1] == HUNG or self.failures(key, [pin]) == outcomes[-1:]
-            ):
-                self.killers[key] = pin, outcomes[-1]
-                if not pin.is_sound:
-                    self._warm.setdefault(key, {})[pin.accident] = pin
+        if self._has_a_killer(key, order, outcomes) and not (pin := self.killers[key][0]).is_sound:
+            self._pools.note_warm(key, pin.accident, pin)
+
+    def _has_a_killer(self, key: str, pins: Sequence[PinnedCase], outcomes: Sequence[int]) -> bool:
+        """Takes the last that ran, if it also fails alone: an earlier case may have left something behind."""
+        if not outcomes or outcomes[-1] in (PASSED, TRIPPED) or (outcomes[-1] == HUNG and self.target["smallest"]):
+            return False
+        pin, how = pins[len(outcomes) - 1], outcomes[-1]
+        if pin not in self._passing and self.failures(None, [pin]) != [PASSED]:
+            return False
+        self._passing.add(pin)
+        if how == HUNG:  # it may only have been slow
+            (how,) = self.failures(key, [pin], patience=_PATIENCE) or [PASSED]
+        elif len(outcomes) > 1 and self.failures(key, [pin]) != [how]:
+            return False
+        if how in (PASSED, TRIPPED):
+            return False
+        self.killers[key] = pin, how
+        return True
 
     def prefer_a_plainer(self, key: str) -> None:
         """The first killer may have odd values, where a later case that has none would do."""
@@ -298,23 +309,24 @@ class Search:
 
     def _take_killer(self, key: str, pins: Sequence[PinnedCase]) -> bool:
         outcomes = self.failures(key, pins, deaths=2)
-        if not outcomes or outcomes[-1] in (PASSED, TRIPPED, HUNG):
-            return False
-        pin = pins[len(outcomes) - 1]
-        if self.failures(None, [pin]) != [PASSED] or self.failures(key, [pin]) != outcomes[-1:]:
-            return False
-        self.killers[key] = pin, outcomes[-1]
-        return True
+        return outcomes[-1:] != [HUNG] and self._has_a_killer(key, pins, outcomes)
 
     def shrink(self, key: str) -> None:
         for _ in range(_SHRINK_ROUNDS if self.target["smallest"] else _SHRINK_ROUNDS_FOR_A_NET):
             best = self.killers[key][0]
             width = min(_SHRINK_WIDTH, _WORK_A_SHRINK // max(best.work, 1))
-            seen = self._observe(smaller(best.case)[:width] if time.monotonic() < self.deadline + _GRACE else [])
-            reaching = (p for p in seen if isinstance(p, PinnedCase) and self.reaches(p, self.target["span"]))
-            better = sorted((pin for pin in reaching if pin.cost < best.cost), key=lambda pin: pin.cost)
-            if not self._take_killer(key, better):
+            cases = smaller(best.case)[:width] if time.monotonic() < self.deadline + _GRACE else []
+            batches = (cases[at : at + _SHRINK_BATCH] for at in range(0, len(cases), _SHRINK_BATCH))
+            if not any(self._take_killer(key, self._better(best, batch)) for batch in batches):
                 return
+
+    def _better(self, best: PinnedCase, cases: Sequence[Scenario]) -> list[PinnedCase]:
+        """The same small cases come up for many mutants, so each is observed once."""
+        fresh = [case for case in cases if case not in self._shrunk]
+        self._shrunk.update(zip(fresh, observe_all(self.observer, fresh, self._cpu)))
+        pins = (pin for pin in map(self._shrunk.get, cases) if isinstance(pin, PinnedCase))
+        reaching = (pin for pin in pins if self.reaches(pin, self.target["span"]) and pin.cost < best.cost)
+        return sorted(reaching, key=lambda pin: pin.cost)
 
 
 def within(pins: Sequence[PinnedCase], work: int) -> list[PinnedCase]:

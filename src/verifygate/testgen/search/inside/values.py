@@ -39,6 +39,7 @@ _BY_KIND = {
     "path": ["'input.txt'", "'output.txt'", "pathlib.Path('input.txt')"],
     "address": ["'https://example.com/'", "'http://ann:secret@example.com:8080/a/b?c=1#d'", "'example.com'"],
 }
+_BY_KIND["moment"] += ["'December 25'", "'February'", "'2020-03-10'", "'2020-04-07'"]  # around the stopped clock
 _BY_KIND["float"].append("float('nan')")
 _BY_KIND["list"] += ["range(7)", "iter([1, 2, 3])", "(x for x in [1, 2, 3])"]
 _ANNOTATION_WORDS = {
@@ -83,6 +84,7 @@ class Values:
         own = [ast.literal_eval(text) for text in constants]
         self.numbers = [value for value in own if type(value) in (int, float)]
         self.strings = [value for value in own if type(value) is str]
+        self.endings = [word for word in self.strings if re.fullmatch(r"\.\w[\w.]*|/", word)]  # of a path
         settings = (
             text for key in self.strings for text in hints.get(key, ()) if re.fullmatch(r"'[^\w\s'\\]{1,3}'", text)
         )

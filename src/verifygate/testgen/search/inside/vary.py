@@ -10,72 +10,19 @@ import inspect
 import json
 import pathlib
 import re
-import sys
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from .calls import Calls, Parameter, find, method_parameters, parameters, variable_for
-from .cases import GIVES_WAY, STANDARD, PinnedCase, Scenario, bound_name, is_control, is_expression, needed, typing
+from . import sweeps
+from .calls import Calls, Parameter, find, variable_for
+from .cases import GIVES_WAY, STANDARD, PinnedCase, Scenario, bound_name, is_expression, needed, typing
+from .drafts import NAMEABLE, Draft, bound, put
 from .values import parse
 
 MAX_STEPS = 40
 _ANSWERS = ("y", "n", "1", "2", "abc", "")
 _READY_MADE = re.compile(r"(?i)default|deepcopy")
-_NAMEABLE = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
-
-
-def put(tree: ast.AST, old: ast.AST, new: ast.AST) -> None:
-    for node in ast.walk(tree):
-        for field, value in ast.iter_fields(node):
-            if value is old:
-                setattr(node, field, new)
-            elif isinstance(value, list) and any(item is old for item in value):
-                value[:] = [new if item is old else item for item in value]
-
-
-def _imported(statement: str) -> Any:
-    words = statement.split()
-    if words[0] == "from":
-        return find(words[1], words[3])
-    return sys.modules.get(words[1] if "as" in words else bound_name(statement))
-
-
-class _Draft:
-    """A case being changed, with what is known of the names in it."""
-
-    def __init__(self, pin: PinnedCase) -> None:
-        self.steps = list(pin.case.steps)
-        self.imports = {bound_name(line): line for line in pin.case.imports}
-        self.classes = {name: find(module, kind) for name, module, kind in pin.types}
-        self.functions = [name for name, _, kind in pin.types if kind == "function"]
-
-    def resolve(self, node: ast.expr) -> Any:
-        if isinstance(node, ast.Name):
-            return _imported(self.imports[node.id]) if node.id in self.imports else None
-        if isinstance(node, ast.Attribute):
-            owner = self.resolve(node.value)
-            return inspect.getattr_static(owner, node.attr, None) if inspect.ismodule(owner) else None
-        return None
-
-    def signature(self, call: ast.Call) -> tuple[Any, list[Parameter]]:
-        callee = self.resolve(call.func)
-        if callee is not None:
-            return callee, parameters(callee) or []
-        holder, name = (call.func.value, call.func.attr) if isinstance(call.func, ast.Attribute) else (call.func, "")
-        kind = self.classes.get(holder.id) if isinstance(holder, ast.Name) else None
-        kind = kind or self.resolve(holder.func if isinstance(holder, ast.Call) else holder)
-        if not inspect.isclass(kind):
-            return None, []
-        return getattr(kind, name or "__call__", None), method_parameters(kind, name or "__call__") or []
-
-
-def _bound(call: ast.Call, wanted: list[Parameter]) -> Iterator[tuple[Parameter, ast.expr]]:
-    positional = [p for p in wanted if p.kind not in (Parameter.KEYWORD_ONLY, Parameter.VAR_KEYWORD)]
-    for number, argument in enumerate(call.args):
-        if positional and not isinstance(argument, ast.Starred):
-            yield positional[min(number, len(positional) - 1)], argument
-    by_name = {parameter.name: parameter for parameter in wanted}
-    yield from ((by_name[word.arg], word.value) for word in call.keywords if word.arg in by_name)
 
 
 def _names_in(node: ast.AST) -> list[ast.expr | None]:
@@ -90,9 +37,13 @@ def _names_in(node: ast.AST) -> list[ast.expr | None]:
 
 
 class Variations:
-    """`entries` are the (module, name) ways in to the code under test."""
+    """`entries` are the (module, name) ways in to the code under test.
 
-    def __init__(self, calls: Calls, entries: list[tuple[str, str]], allow: frozenset[str]) -> None:
+    A test of a net is about the unit's own call, so steps are seldom added after that.
+    """
+
+    def __init__(self, calls: Calls, entries: list[tuple[str, str]], allow: frozenset[str], is_a_net: bool) -> None:
+        self.is_a_net = is_a_net
         self.calls = calls
         self.values = calls.values
         self.chance = calls.chance
@@ -103,11 +54,11 @@ class Variations:
 
     def learn(self, pin: PinnedCase) -> None:
         """Keep the arguments that need nothing else of their case, for parameters of the same name."""
-        draft = _Draft(pin)
+        draft = Draft(pin)
         for call in ast.walk(ast.parse(pin.case.text)):
             if isinstance(call, ast.Constant) and isinstance(call.value, str) and len(call.value) > 1:
                 self.values.texts.append(call.value)
-            for parameter, argument in _bound(call, draft.signature(call)[1]) if isinstance(call, ast.Call) else ():
+            for parameter, argument in bound(call, draft.signature(call)[1]) if isinstance(call, ast.Call) else ():
                 nodes = list(ast.walk(argument))
                 names = {n.id for n in nodes if isinstance(n, ast.Name)} - {n.arg for n in nodes if type(n) is ast.arg}
                 if all(name in STANDARD or name in draft.imports or hasattr(builtins, name) for name in names):
@@ -116,7 +67,7 @@ class Variations:
 
     def learn_keywords(self, pin: PinnedCase) -> None:
         """What `**options` takes is told only by the calls that others make."""
-        draft = _Draft(pin)
+        draft = Draft(pin)
         for call in (node for node in ast.walk(ast.parse(pin.case.text)) if isinstance(node, ast.Call)):
             for word in (word for word in call.keywords if word.arg and isinstance(word.value, ast.Constant)):
                 known = self.values.keywords[id(draft.resolve(call.func))]
@@ -131,9 +82,8 @@ class Variations:
 
     def vary(self, pin: PinnedCase) -> Scenario | None:
         self.values.strained = False
-        draft = _Draft(pin)
-        texts = (text for step in draft.steps if not is_control(step) for text in re.findall(r"'([^']*)'", step))
-        self.values.local = [word for text in texts for word in re.findall(r"[^\s\\]+", text)]
+        draft = Draft(pin)
+        self.values.local = draft.words()
         if pin.variables and self.chance.random() < 0.12:
             value = self.chance.choice((self.values.of_kind("str"), repr(self.values.of_kind("int"))))
             draft.steps.insert(0, f"monkeypatch.setenv({self.chance.choice(pin.variables)!r}, {value})")
@@ -145,7 +95,7 @@ class Variations:
         if pin.lacks and self.chance.random() < 0.5:
             self._provide(draft, *self.chance.choice(pin.lacks))
             return self._case(draft.steps, pin.case.imports, pin.case.strain)
-        if self.modes and "addfinalizer" not in pin.case.text and self.chance.random() < 0.08:
+        if self.modes and not any(mode.steps[0] in draft.steps for mode in self.modes) and self.chance.random() < 0.08:
             mode = self.chance.choice(self.modes)
             return self._case([*mode.steps, *draft.steps], (*pin.case.imports, *mode.imports), pin.case.strain)
         awaited = re.fullmatch(r"asyncio\.run(\(.*\))", draft.steps[-1])
@@ -153,18 +103,17 @@ class Variations:
             steps = [GIVES_WAY, *draft.steps[:-1], f"asyncio.run(gives_way{awaited[1]})"]
             return self._case(steps, pin.case.imports, pin.case.strain)
         for _ in range(self.chance.choice((1, 1, 1, 2, 2, 3))):
-            if self.chance.random() < 0.2 and self._restep(draft):
+            roll = self.chance.random()
+            if (roll < 0.2 and self._restep(draft)) or (roll > 0.94 and self._rename(draft)):
                 continue
-            last = len(draft.steps) - 1
-            free = [at for at, step in enumerate(draft.steps) if not is_control(step)] or [last]
-            at = last if self.chance.random() < 0.4 else self.chance.choice(free)
+            at = len(draft.steps) - 1 if self.chance.random() < 0.4 else self.chance.choice(draft.free())
             with contextlib.suppress(SyntaxError, ValueError, OverflowError):
                 tree = ast.parse(draft.steps[at])
                 self._edit(tree, draft)
                 draft.steps[at] = ast.unparse(tree)
         return self._case(draft.steps, pin.case.imports, pin.case.strain)
 
-    def _provide(self, draft: _Draft, kind: str, name: str) -> None:
+    def _provide(self, draft: Draft, kind: str, name: str) -> None:
         """Give a case what it has looked for."""
         if kind == "path":
             draft.steps[:0] = self._making(name)
@@ -199,32 +148,38 @@ class Variations:
         folder = [f"(tmp_path / {str(path.parent)!r}).mkdir(parents=True, exist_ok=True)"] * bool(path.parent.name)
         return [*folder, f"(tmp_path / {str(path)!r}).write_text({self.values.content()}, encoding='utf-8')"]
 
-    def edges(self, pin: PinnedCase) -> Iterator[Scenario | None]:
-        """Each number of the last step, set to each of the code's own and to its neighbours. Not left to chance."""
-        tree = ast.parse(pin.case.steps[-1])
-        numbers = [n for n in ast.walk(tree) if isinstance(n, ast.Constant) and type(n.value) in (int, float)]
-        for node in numbers[:3]:
-            original = node.value
-            for edge in self.values.numbers[:12]:
-                for node.value in (edge, edge + 1, abs(edge - 1)):
-                    yield self._case([*pin.case.steps[:-1], ast.unparse(tree)], pin.case.imports, pin.case.strain)
-            node.value = original
+    def edges(self, pin: PinnedCase) -> list[Scenario]:
+        return self._swept(pin, sweeps.edges(pin, self.values))
 
-    def options(self, pin: PinnedCase) -> Iterator[Scenario | None]:
-        """Adds each of the code's nearest options to a list of strings in the last step, with a value and without."""
-        nodes = ast.walk(tree := ast.parse(pin.case.steps[-1]))
-        lists = [
-            n for n in nodes if isinstance(n, ast.List) and all(type(getattr(e, "value", 0)) is str for e in n.elts)
-        ]
-        flags = [word for word in dict.fromkeys(self.values.strings) if re.fullmatch(r"--?\w[\w-]*", word)]
-        for node, original in [(node, node.elts) for node in lists[:1]]:
-            for more in (words for flag in flags[:4] for words in ([flag], [flag, "1"])):
-                node.elts = [*original, *map(ast.Constant, more)]
-                yield self._case([*pin.case.steps[:-1], ast.unparse(tree)], pin.case.imports, pin.case.strain)
+    def options(self, pin: PinnedCase) -> list[Scenario]:
+        return self._swept(pin, sweeps.options(pin, self.values))
+
+    def each_input(self, pin: PinnedCase) -> list[Scenario]:
+        names = {name.removesuffix(".__init__").rpartition(".")[2] for _, name in self.entries}
+        changes = sweeps.switches(pin), sweeps.folders(pin, self.values), sweeps.arguments(pin, self.calls, names)
+        return [case for each in changes for case in self._swept(pin, each)]
+
+    def provided(self, pin: PinnedCase) -> list[Scenario]:
+        """With each thing that it has looked for in vain. A path may be a folder or a file."""
+
+        def changes() -> Iterator[list[str]]:
+            for kind, name in pin.lacks[:2]:
+                for spelling in (name, name, f"{name.rstrip('/')}/" if kind == "path" else name):
+                    self._provide(draft := Draft(pin), kind, spelling)
+                    yield draft.steps
+
+        return self._swept(pin, changes())
+
+    def _swept(self, pin: PinnedCase, changes: Iterator[list[str]]) -> list[Scenario]:
+        self.values.strained, cases = False, []
+        with contextlib.suppress(SyntaxError, ValueError, OverflowError):
+            for steps in changes:
+                cases.append(self._case(steps, pin.case.imports, pin.case.strain))
+        return [case for case in dict.fromkeys(cases) if case]
 
     def aim(self, pin: PinnedCase) -> Scenario | None:
         """Call a way in on an object that some other case knew how to build."""
-        draft = _Draft(pin)
+        draft = Draft(pin)
         for module, name in self.entries:
             owner_name, _, member = name.rpartition(".")
             owner = find(module, owner_name) if owner_name and member != "__init__" else None
@@ -241,7 +196,7 @@ class Variations:
         more = [line for line in self.values.imports if bound_name(line) not in taken]
         return Scenario(needed([*imports, *more], "\n".join(steps)), tuple(steps), strain + self.values.strained)
 
-    def _restep(self, draft: _Draft) -> bool:
+    def _restep(self, draft: Draft) -> bool:
         """Add, repeat or drop a step."""
         steps, pick = draft.steps, self.chance.choice
         objects: list[tuple[str, Any]] = [
@@ -250,8 +205,10 @@ class Variations:
         objects += [(name, None) for name in draft.functions if name == "result"]
         if objects and self.chance.random() < 0.75:
             name, kind = pick(objects)
-            at = pick((len(steps), len(steps), len(steps) - 1))
+            at = len(steps) - (self.chance.random() < (0.85 if self.is_a_net else 0.33))
             if name == "result" and is_expression(steps[-1]):
+                if self.is_a_net and at < len(steps):
+                    return False
                 name, at = variable_for(kind.__name__ if kind else "function"), len(steps)
                 steps[-1] = f"{name} = {steps[-1]}"
                 del draft.classes["result"]
@@ -261,16 +218,40 @@ class Variations:
             else:
                 steps.insert(at, self.calls.use(name, kind, pick(self.calls.methods(kind))))
             return True
-        if len(steps) > 1:
-            at = self.chance.randrange(len(steps))
-            steps[at : at + 1] = pick(([], [steps[at]] * 2))
+        if self.chance.random() < 0.5 and self._name_an_argument(draft):
             return True
-        held = re.fullmatch(r"([\w.]+\()([\[{][^][{}]*[]}])([,)].*)", steps[0])
-        if held:  # in a variable, an argument that the call changes can be looked at afterwards
-            steps[:] = [f"data = {held[2]}", f"{held[1]}data{held[3]}"]
-        return bool(held)
+        at = self.chance.randrange(len(steps))
+        steps[at : at + 1] = pick(([], [steps[at]] * 2)) if len(steps) > 1 else steps
+        return len(steps) != 1
 
-    def _edit(self, tree: ast.AST, draft: _Draft) -> None:
+    def _name_an_argument(self, draft: Draft) -> bool:
+        """In a variable, an argument that the call changes can be looked at afterwards."""
+        with contextlib.suppress(SyntaxError):
+            call = getattr((tree := ast.parse(draft.steps[-1])).body[0], "value", None)
+            given = bound(call, draft.signature(call)[1]) if isinstance(call, ast.Call) else ()
+            if held := [pair for pair in given if isinstance(pair[1], (ast.Dict, ast.List, ast.Set, ast.Call))]:
+                parameter, argument = self.chance.choice(held)
+                put(tree, argument, ast.Name(name := variable_for(parameter.name)))
+                if name not in draft.classes and name not in draft.imports:
+                    draft.steps[-1:] = [f"{name} = {ast.unparse(argument)}", ast.unparse(tree)]
+                    return True
+        return False
+
+    def _rename(self, draft: Draft) -> bool:
+        """Changes a text wherever it stands. A file's name or a key is of no use if it changes in one place only."""
+        texts = Counter(text for at in draft.free() for text in re.findall(r"'[\w./-]+'", draft.steps[at]))
+        if repeated := [text for text, count in texts.items() if count > 1 and text != "'utf-8'"]:
+            old = self.chance.choice(repeated)
+            ends = self.values.endings
+            new = (
+                old[1:-1] + self.chance.choice(ends)
+                if ends and self.chance.random() < 0.5
+                else self.values.text(old[1:-1])
+            )
+            draft.steps[:] = [step.replace(old, repr(new)) for step in draft.steps]
+        return bool(repeated)
+
+    def _edit(self, tree: ast.AST, draft: Draft) -> None:
         nodes = list(ast.walk(tree))
         inert = {id(part) for node in nodes if isinstance(node, ast.JoinedStr) for part in ast.walk(node)}
         inert |= {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
@@ -292,8 +273,8 @@ class Variations:
             put(tree, constant, parse(self.values.anything() if odd else repr(self.values.tweak(constant.value))))
 
     def _edit_call(self, tree: ast.AST, call: ast.Call, callee: Any, wanted: list[Parameter]) -> None:
-        given = list(_bound(call, wanted))
-        absent = [p for p in wanted if p.kind in _NAMEABLE and p.name not in {taken.name for taken, _ in given}]
+        given = list(bound(call, wanted))
+        absent = [p for p in wanted if p.kind in NAMEABLE and p.name not in {taken.name for taken, _ in given}]
         spread = [p for p in wanted if p.kind is Parameter.VAR_POSITIONAL]
         open_ended = any(p.kind is Parameter.VAR_KEYWORD for p in wanted)
         words = [word for word in (*self.values.strings, *self.values.hints, *self.names) if word.isidentifier()]

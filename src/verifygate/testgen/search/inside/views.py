@@ -18,7 +18,7 @@ _STABLE_REPR = ("datetime", "decimal", "fractions", "uuid", "pathlib", "collecti
 
 
 def public_attributes(value: Any) -> list[str]:
-    names = list(getattr(value, "__dict__", ()))
+    names = [*getattr(value, "__dict__", ()), *(getattr(value, "_fields", ()) if isinstance(value, tuple) else ())]
     for kind in type(value).__mro__[:-1]:
         readable = (property, functools.cached_property)
         names += [n for n, m in vars(kind).items() if isinstance(m, readable) or inspect.ismemberdescriptor(m)]
@@ -67,26 +67,36 @@ class Viewer:
             self.exact(f"len({expression}.splitlines())")
             for number in range(min(len(value.splitlines()), _MOST_LINES)):
                 self.exact(f"{expression}.splitlines()[{number}]")
+        if kind is str and depth > 1 and len(value) > MAX_LENGTH and not any(place in value for place in self.places):
+            self.exact(f"len({expression})")
         if kind in (str, bytes, int, set, frozenset):
             return
+        if any(base.__module__ == "datetime" for base in kind.__mro__[1:]) and self.exact(f"{expression}.isoformat()"):
+            return  # a stopped clock makes values of its own class
         if isinstance(value, Iterator) and not hasattr(value, "getvalue"):
             self.exact(f"list(itertools.islice({expression}, 20))")
             return
-        plain = kind.__module__ in _STABLE_REPR or kind in (float, complex, range) or isinstance(value, enum.Enum)
+        if isinstance(value, enum.Enum) and self.exact(f"{expression}.name"):
+            return
+        plain = kind.__module__ in _STABLE_REPR or kind in (float, complex, range)
         if (plain or source(value, set()) is not None) and self.exact(f"repr({expression})"):
             return
         if hasattr(value, "getvalue") and self.exact(f"{expression}.getvalue()"):
             return
-        if isinstance(value, BaseException):
+        if isinstance(value, BaseException) and literal(value.args):
             self.exact(f"str({expression})")
-        self._contents(expression, value, depth)
+        elif isinstance(value, BaseException) and not public_attributes(value):
+            self.view(f"{expression}.args", depth - 1)
+        is_a_record = isinstance(value, tuple) and hasattr(kind, "_fields")
+        if not is_a_record:
+            self._contents(expression, value, depth)
         if kind in (list, tuple, dict):
             return
         attributes = [f"{expression}.{name}" for name in public_attributes(value)[:24]] if depth else []
         deeper = [attribute for attribute in attributes if not self.exact(attribute)]
         for show in ("repr", "str"):
             method = getattr(kind, f"__{show}__")
-            if inspect.isfunction(method):
+            if inspect.isfunction(method) and not is_a_record:
                 self.exact(f"{show}({expression})")
         self.exact(f"type({expression}).__name__")
         for attribute in deeper:

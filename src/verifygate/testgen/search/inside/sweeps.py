@@ -1,0 +1,99 @@
+"""Changes to a case that are too likely to matter to be left to chance. Each yields the steps of new cases."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from .calls import Calls
+from .cases import NO, YES, PinnedCase, typing
+from .drafts import NAMEABLE, Draft, bound, put
+from .values import Values, parse
+
+_DRAWS, _WORDS, _MOST_NAMES = 3, 3, 12
+
+
+def edges(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
+    """Each number of the last step, set to each of the code's own and to its neighbours."""
+    tree = ast.parse(pin.case.steps[-1])
+    numbers = [n for n in ast.walk(tree) if isinstance(n, ast.Constant) and type(n.value) in (int, float)]
+    for node in numbers[:3]:
+        original = node.value
+        for edge in values.numbers[:12]:
+            for node.value in (edge, edge + 1, abs(edge - 1)):
+                yield [*pin.case.steps[:-1], ast.unparse(tree)]
+        node.value = original
+
+
+def options(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
+    """Adds each of the code's nearest options to a list of strings in the last step, with a value and without."""
+    nodes = ast.walk(tree := ast.parse(pin.case.steps[-1]))
+    lists = [n for n in nodes if isinstance(n, ast.List) and all(type(getattr(e, "value", 0)) is str for e in n.elts)]
+    flags = [word for word in dict.fromkeys(values.strings) if re.fullmatch(r"--?\w[\w-]*", word)]
+    for node, original in [(node, node.elts) for node in lists[:1]]:
+        for more in (words for flag in flags[:4] for words in ([flag], [flag, "1"])):
+            node.elts = [*original, *map(ast.Constant, more)]
+            yield [*pin.case.steps[:-1], ast.unparse(tree)]
+
+
+def switches(pin: PinnedCase) -> Iterator[list[str]]:
+    """Each truth value turned round, each answer to its questions, and each variable that it reads switched on."""
+    steps = list(pin.case.steps)
+    for at in Draft(pin).free():
+        for node in ast.walk(tree := ast.parse(steps[at])):
+            if isinstance(node, ast.Constant) and isinstance(node.value, bool) and ".mkdir(" not in steps[at]:
+                node.value = not node.value
+                yield [*steps[:at], ast.unparse(tree), *steps[at + 1 :]]
+                node.value = not node.value
+    for answer in (YES, NO) if typing("") in steps else ():
+        yield [typing(answer) if step == typing("") else step for step in steps]
+    for name in pin.variables[:_MOST_NAMES]:
+        yield [f"monkeypatch.setenv({name!r}, '1')", *steps]
+
+
+def folders(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
+    """A folder that it makes, with each of the code's endings to its name, and with each of its words inside."""
+    for name in re.findall(r"(?m)^\(tmp_path / '([\w./-]+)'\)\.mkdir", pin.case.text)[:1]:
+        for ending in values.endings[:_WORDS]:
+            yield [step.replace(repr(name), repr(name + ending)) for step in pin.case.steps]
+        for word in [word for word in values.strings if word.isidentifier()][:_MOST_NAMES]:
+            yield [f"(tmp_path / {f'{name}/{word}'!r}).mkdir(parents=True, exist_ok=True)", *pin.case.steps]
+
+
+def arguments(pin: PinnedCase, calls: Calls, names: set[str]) -> Iterator[list[str]]:
+    """A few values for each parameter in turn, where the case calls one of these functions or methods.
+
+    Text is also taken from the case itself: a filter or a look-up has to repeat what an earlier step stored.
+    """
+    draft, chance = Draft(pin), calls.chance
+    calls.values.local = draft.words()
+    for at in draft.free()[::-1]:
+        tree = ast.parse(draft.steps[at])
+        nodes = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+        if call := next((node for node in nodes if ast.unparse(node.func).rpartition(".")[2] in names), None):
+            break
+    else:
+        return
+    callee, wanted = draft.signature(call)
+    given = {parameter.name: argument for parameter, argument in bound(call, wanted)}
+    for parameter in (one for one in wanted if one.name in given or one.kind in NAMEABLE):
+        place = given.get(parameter.name)
+        if place is None:
+            call.keywords.append(ast.keyword(parameter.name, place := ast.Constant(None)))
+        original, kinds = place, set()
+        for turn in range(_DRAWS + _WORDS):
+            calls.values.strained = False
+            if turn < _DRAWS:
+                text = calls.value(parameter, callee)
+                kinds.update(re.findall(r"^\[?'", text))
+            elif kinds and calls.values.local:
+                word = chance.choice(calls.values.local)
+                text = repr([word] if "['" in kinds else word)
+            else:
+                break
+            put(tree, place, place := parse(text))
+            yield [*draft.steps[:at], ast.unparse(tree), *draft.steps[at + 1 :]]
+        put(tree, place, original)
+        if parameter.name not in given:
+            call.keywords.pop()
