@@ -19,12 +19,13 @@ from verifygate.model.evidence import Mutant
 from verifygate.testgen.search.bench import PACKAGE, Searcher
 from verifygate.testgen.search.hints import Hints
 from verifygate.testgen.search.outcome import read_lines
-from verifygate.testgen.search.source import Definition, Subject, mentioned
+from verifygate.testgen.search.source import Definition, Subject, compared, mentioned
 from verifygate.testgen.search.usage import Usage
 
 TASK = "units"
 _MAX_ENTRIES = 8
 _MOST_FILES = 1000
+_MOST_COMPARED = 12
 
 
 @dataclass(frozen=True)
@@ -137,13 +138,16 @@ def _describe(target: Target, hints: Hints, usage: Usage) -> dict[str, Any]:
     partners = source.partners(definition)[:4] if definition else []
     nodes = (node for tree in (*trees[:1], *(each.node for each in partners)) for node in ast.walk(tree))
     around = [*statements, *trees, *(each.node for each in (*partners, *entries[:3]))]
+    callees = usage.callees(definition.node) if definition else ()
+    sought = [*dict.fromkeys(text for tree in (*statements, *trees, *callees) for text in compared(tree))]
     return {
         "name": target.key,
         "span": definition.span if definition else [],
         "cover": target.cover,
         "entries": [(source.module, entry.name) for entry in entries],
         # Words on the mutated lines come first, and twice, as they are the likeliest to matter.
-        "constants": [*near, *near, *source.constants(around)],
+        "constants": [*near, *near, *dict.fromkeys([*source.constants(around), *sought[:_MOST_COMPARED]])],
+        "compared": sought[:_MOST_COMPARED],
         "hints": {name: [*drawn.get(name, ()), *used.get(name, ())] for name in {**drawn, **used}},
         "imports": arguments.imports,
         "known": {**arguments.known, "attributes": sorted({n.attr for n in nodes if isinstance(n, ast.Attribute)})},

@@ -131,6 +131,18 @@ class Subject:
         return list(dict.fromkeys(repr(value) for value in values if value is not None))[:_MAX_CONSTANTS]
 
 
+def compared(tree: ast.AST) -> Iterator[str]:
+    """The constants with which it compares something, or its start or end."""
+    for node in ast.walk(tree):
+        sides: list[ast.expr] = []
+        if isinstance(node, ast.Compare):
+            sides = [node.left, *node.comparators]
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("startswith", "endswith"):
+            sides = node.args[:1]
+        values = (_value(one) for side in sides for one in getattr(side, "elts", [side]))
+        yield from (repr(value) for value in values if value is not None)
+
+
 def _value(node: ast.AST) -> str | float | None:
     if isinstance(node, ast.BinOp):
         left, right = (getattr(side, "value", None) for side in (node.left, node.right))

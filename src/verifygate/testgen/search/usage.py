@@ -88,6 +88,11 @@ class Usage:
         found = self._functions.get(spelled(call.func).rpartition(".")[2], [])
         return (found[0][0], found[0][1].node, _names(found[0][1])) if len(found) == 1 else None
 
+    def callees(self, function: Function) -> Iterator[Function]:
+        """The project's functions that it calls, in any file, where the name tells which."""
+        calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
+        return (found[1] for call in calls if (found := self._resolve(call)))
+
     def _given(self, node: ast.AST) -> Iterator[tuple[str, str | None]]:
         """Each name, key or parameter to which this node gives a literal, or with which it compares one."""
         match node:

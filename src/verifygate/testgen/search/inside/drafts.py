@@ -75,3 +75,14 @@ def bound(call: ast.Call, wanted: list[Parameter]) -> Iterator[tuple[Parameter, 
             yield positional[min(number, len(positional) - 1)], argument
     by_name = {parameter.name: parameter for parameter in wanted}
     yield from ((by_name[word.arg], word.value) for word in call.keywords if word.arg in by_name)
+
+
+def names_in(node: ast.AST) -> list[ast.expr | None]:
+    """Its parts that name a key, a file, a variable or an encoding."""
+    if isinstance(node, ast.Dict):
+        return node.keys if len(node.keys) > 2 else []
+    if isinstance(node, ast.BinOp) and ast.unparse(node.left) == "tmp_path":
+        return [node.right]
+    if isinstance(node, ast.keyword) and node.arg in ("encoding", "parents", "exist_ok"):
+        return [node.value]
+    return [*node.args[:1]] if isinstance(node, ast.Call) and ast.unparse(node.func) == "monkeypatch.setenv" else []

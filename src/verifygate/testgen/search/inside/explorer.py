@@ -1,8 +1,8 @@
 """`python -m _verifygate_witness.explorer JOB`: search for tests of some units of one module, under the guard.
 
-The job's targets each have a `name`, the `span` of their lines, the `entries` that lead to them, their `constants`,
-`hints` for each parameter with the `imports` that those need, `mutants`, and the spans to `cover`. One line of JSON is
-written for each. A job with tests to `replay` runs only those.
+The job's targets each have a `name`, the `span` of their lines, the `entries` that lead to them, their `constants`
+and those that are `compared`, `hints` for each parameter with the `imports` that those need, `mutants`, and the spans
+to `cover`. One line of JSON is written for each. A job with tests to `replay` runs only those.
 """
 
 from __future__ import annotations

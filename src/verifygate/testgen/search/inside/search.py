@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import importlib.util
 import itertools
@@ -66,6 +67,7 @@ class Search:
         calls = Calls(
             Values(self.chance, target["constants"], target["hints"]), observer.guard, Known(**target["known"])
         )
+        calls.values.compared = [ast.literal_eval(text) for text in target["compared"]]
         calls.values.imports.update(target["imports"])
         entries = [tuple(entry) for entry in target["entries"]]
         self.variations = Variations(calls, entries, observer.guard.allow, is_a_net=not target["smallest"])

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from .calls import Calls
 from .cases import NO, YES, PinnedCase, typing
-from .drafts import NAMEABLE, Draft, bound, put
+from .drafts import NAMEABLE, Draft, bound, names_in, put
 from .values import Values, parse
 
-_DRAWS, _WORDS, _MOST_NAMES = 3, 3, 12
+_DRAWS, _WORDS, _MOST_NAMES, _MOST_MATCHES = 3, 3, 12, 24
 
 
 def edges(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
@@ -59,6 +59,23 @@ def folders(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
             yield [step.replace(repr(name), repr(name + ending)) for step in pin.case.steps]
         for word in [word for word in values.strings if word.isidentifier()][:_MOST_NAMES]:
             yield [f"(tmp_path / {f'{name}/{word}'!r}).mkdir(parents=True, exist_ok=True)", *pin.case.steps]
+
+
+def matches(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
+    """Its constants, set to those of their type that the code compares with. An ending is added at each use."""
+    steps, found = list(pin.case.steps), []
+    for at in Draft(pin).free():
+        nodes = list(ast.walk(tree := ast.parse(steps[at])))
+        fixed = {id(part) for node in nodes for part in names_in(node)}
+        for node in (node for node in nodes if isinstance(node, ast.Constant) and id(node) not in fixed):
+            original = node.value
+            for node.value in [one for one in values.compared if type(one) is type(original) and one != original]:
+                if node.value in values.endings:
+                    found.append([step.replace(repr(original), repr(f"{original!s}{node.value!s}")) for step in steps])
+                else:
+                    found.append([*steps[:at], ast.unparse(tree), *steps[at + 1 :]])
+            node.value = original
+    yield from values.chance.sample(found, min(len(found), _MOST_MATCHES))
 
 
 def arguments(pin: PinnedCase, calls: Calls, names: set[str]) -> Iterator[list[str]]:

@@ -81,6 +81,7 @@ class Values:
         self.local: list[str] = []  # the words of the case being varied, which a later step may have to repeat
         self.keywords: dict[object, dict[str, list[str]]] = defaultdict(dict)
         self.strained = False
+        self.compared: list[Any] = []  # what the code tests its values against
         own = [ast.literal_eval(text) for text in constants]
         self.numbers = [value for value in own if type(value) in (int, float)]
         self.strings = [value for value in own if type(value) is str]

@@ -17,23 +17,12 @@ from typing import Any
 from . import sweeps
 from .calls import Calls, Parameter, find, variable_for
 from .cases import GIVES_WAY, STANDARD, PinnedCase, Scenario, bound_name, is_expression, needed, typing
-from .drafts import NAMEABLE, Draft, bound, put
+from .drafts import NAMEABLE, Draft, bound, names_in, put
 from .values import parse
 
 MAX_STEPS = 40
 _ANSWERS = ("y", "n", "1", "2", "abc", "")
 _READY_MADE = re.compile(r"(?i)default|deepcopy")
-
-
-def _names_in(node: ast.AST) -> list[ast.expr | None]:
-    """Its parts that name a key, a file, a variable or an encoding."""
-    if isinstance(node, ast.Dict):
-        return node.keys if len(node.keys) > 2 else []
-    if isinstance(node, ast.BinOp) and ast.unparse(node.left) == "tmp_path":
-        return [node.right]
-    if isinstance(node, ast.keyword) and node.arg in ("encoding", "parents", "exist_ok"):
-        return [node.value]
-    return [*node.args[:1]] if isinstance(node, ast.Call) and ast.unparse(node.func) == "monkeypatch.setenv" else []
 
 
 class Variations:
@@ -156,7 +145,12 @@ class Variations:
 
     def each_input(self, pin: PinnedCase) -> list[Scenario]:
         names = {name.removesuffix(".__init__").rpartition(".")[2] for _, name in self.entries}
-        changes = sweeps.switches(pin), sweeps.folders(pin, self.values), sweeps.arguments(pin, self.calls, names)
+        changes = (
+            sweeps.switches(pin),
+            sweeps.folders(pin, self.values),
+            sweeps.arguments(pin, self.calls, names),
+            sweeps.matches(pin, self.values),
+        )
         return [case for each in changes for case in self._swept(pin, each)]
 
     def provided(self, pin: PinnedCase) -> list[Scenario]:
@@ -256,7 +250,7 @@ class Variations:
         inert = {id(part) for node in nodes if isinstance(node, ast.JoinedStr) for part in ast.walk(node)}
         inert |= {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
         if self.chance.random() < 0.85:  # with another of these, most cases only fail sooner
-            inert |= {id(part) for node in nodes for part in _names_in(node)}
+            inert |= {id(part) for node in nodes for part in names_in(node)}
         constants = [node for node in nodes if isinstance(node, ast.Constant) and id(node) not in inert]
         groups = [n for n in nodes if isinstance(n, (ast.List, ast.Tuple, ast.Set, ast.Dict))]
         groups = [n for n in groups if not isinstance(getattr(n, "ctx", None), (ast.Store, ast.Del))]
