@@ -58,6 +58,12 @@ def typing(answers: str) -> str:
     return f"monkeypatch.setattr('sys.stdin', io.StringIO({answers!r} + 9 * '\\n'))"
 
 
+def unsetting(variables: list[str]) -> list[str]:
+    if len(variables) > 2:
+        return [f"for variable in {tuple(variables)!r}:\n    monkeypatch.delenv(variable, raising=False)"]
+    return [f"monkeypatch.delenv({name!r}, raising=False)" for name in variables]
+
+
 def is_control(step: str) -> bool:
     """It sets the scene, and is kept or dropped as it stands."""
     return bool(_CONTROL.match(step))

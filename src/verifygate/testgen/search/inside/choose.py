@@ -105,9 +105,15 @@ def choose(search: Search, smallest: bool) -> list[dict[str, Any]]:
     worth = {pin: {*kills[pin], *hangs[pin], *(search.own_arcs(pin) & arcs)} for pin in pins}
     chosen = [short[pin] for pin in suspects if pin in short]
     covered = set().union(*(worth[pin] for pin in chosen))
+
+    def gain(pin: PinnedCase) -> tuple[int, int]:
+        """A test that was shrunk for its mutants is not given up for a longer one that runs more lines."""
+        killed = len(kills[pin] - covered) * smallest
+        return killed, len(worth[pin] - covered) * (not killed)
+
     for doubt in sorted({pin.cost[0] for pin in pins}):  # a doubtful test is kept only for what no better one does
         peers = [pin for pin in pins if pin.cost[0] == doubt]
         while any(worth[pin] - covered for pin in peers):
-            chosen.append(max(peers, key=lambda pin: len(worth[pin] - covered)))
+            chosen.append(max(peers, key=gain))
             covered |= worth[chosen[-1]]
     return [_describe(search, pin, kills[pin], hangs[pin]) for pin in sorted(set(chosen), key=lambda pin: pin.cost)]

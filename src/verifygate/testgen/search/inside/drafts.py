@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import inspect
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from .calls import Parameter, find, method_parameters, parameters
@@ -86,3 +88,16 @@ def names_in(node: ast.AST) -> list[ast.expr | None]:
     if isinstance(node, ast.keyword) and node.arg in ("encoding", "parents", "exist_ok"):
         return [node.value]
     return [*node.args[:1]] if isinstance(node, ast.Call) and ast.unparse(node.func) == "monkeypatch.setenv" else []
+
+
+@lru_cache(maxsize=4096)
+def without_twin_keys(step: str) -> str:
+    """Only the last of a table's equal keys counts, and a linter objects to the others."""
+    with contextlib.suppress(SyntaxError, ValueError):
+        tree = ast.parse(step)
+        for table in [node for node in ast.walk(tree) if isinstance(node, ast.Dict)]:
+            last = {ast.dump(key) if key else at: at for at, key in enumerate(table.keys)}.values()
+            if len(last) < len(table.keys):
+                table.keys, table.values = [table.keys[at] for at in last], [table.values[at] for at in last]
+                step = ast.unparse(tree)
+    return step

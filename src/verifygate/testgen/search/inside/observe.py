@@ -23,7 +23,7 @@ from types import CodeType, FrameType, SimpleNamespace
 from typing import Any
 
 from . import clocks, forks, homes
-from .cases import NO, PinnedCase, Scenario, function, is_expression, needed, typing
+from .cases import NO, PinnedCase, Scenario, function, is_expression, needed, typing, unsetting
 from .endings import closing_files, consuming
 from .errors import failed_step, innermost, is_suspicious, lacking, nameable
 from .guard import CASE_FILE, CLOCK, CLOCK_SHIFT, ENVIRONMENT, FILESYSTEM, RANDOMNESS, Guard
@@ -83,11 +83,8 @@ class Describer:
         self.guard = guard
         self.files = {path: number for number, path in enumerate(files)}
         self.scratch = scratch
-        self.places: tuple[str, ...] = (
-            guard.root.rstrip(os.sep),
-            os.path.dirname(scratch),
-            sys.prefix + os.sep + "lib",
-        )
+        self._folders = (guard.root.rstrip(os.sep), os.path.dirname(scratch), sys.prefix + os.sep + "lib")
+        self.places: tuple[str, ...] = self._folders
         self._stops: dict[str, None] = {}  # statements that control what this case has been seen to read
         self._keyboard = Keyboard(self._stops)
         self._spare_stops: dict[str, None] = {}  # for what libraries read, which seldom matters
@@ -196,6 +193,8 @@ class Describer:
         return replace(seen, loaded=tuple(name for name in sys.modules if name not in before))
 
     def _observe(self, case: Scenario) -> PinnedCase | Declined:
+        if any(place in case.text for place in self._folders):
+            return Declined("it names a folder of this machine")
         seen: Scenario | PinnedCase | Declined = case
         for _ in range(_MOST_TRIES):
             if not isinstance(seen, Scenario):
@@ -333,7 +332,7 @@ class Describer:
         if not viewer.checks and not raises:
             return Declined("its result has no literal", arcs=frozenset(self._arcs))
         environment = tuple(sorted(self.guard.variables))
-        controls = [f"monkeypatch.delenv({name!r}, raising=False)" for name in environment if name not in _SET]
+        controls = unsetting([name for name in environment if name not in _SET])
         controls += [f"monkeypatch.setenv({name!r}, {_SET[name]})" for name in environment if name in _SET]
         controls += ["monkeypatch.chdir(tmp_path)"] * (FILESYSTEM in groups)
         controls += ["random.seed(0)"] * (RANDOMNESS in groups)

@@ -19,6 +19,7 @@ from .carve import carve, tree_of
 from .cases import MODES, Scenario, needed, short_id
 from .literals import reference, source
 from .modes import modes_in
+from .portable import with_own_files
 
 MAX_CALLS = 25
 MAX_EVENTS = 100_000
@@ -116,7 +117,9 @@ def pytest_runtest_call(item: Any) -> Iterator[None]:
     sys.setprofile(calls)
     yield
     sys.setprofile(None)
-    _cases[item.nodeid] += calls.cases
+    _cases[item.nodeid] = [
+        *filter(None, (with_own_files(case, _ROOT) for case in (*_cases[item.nodeid], *calls.cases)))
+    ]
 
 
 def pytest_sessionfinish() -> None:

@@ -17,7 +17,7 @@ from typing import Any
 from . import sweeps
 from .calls import Calls, Parameter, find, variable_for
 from .cases import GIVES_WAY, STANDARD, PinnedCase, Scenario, bound_name, is_expression, needed, typing
-from .drafts import NAMEABLE, Draft, bound, names_in, put
+from .drafts import NAMEABLE, Draft, bound, names_in, put, without_twin_keys
 from .values import parse
 
 MAX_STEPS = 40
@@ -186,6 +186,7 @@ class Variations:
         steps, self.calls.before = [*self.calls.before, *steps] if steps else [], []
         if not 0 < len(steps) <= MAX_STEPS:
             return None
+        steps = [without_twin_keys(step) if "{" in step else step for step in steps]
         taken = {bound_name(line) for line in imports if not line.startswith("import ") or " as " in line}
         more = [line for line in self.values.imports if bound_name(line) not in taken]
         return Scenario(needed([*imports, *more], "\n".join(steps)), tuple(steps), strain + self.values.strained)
