@@ -40,14 +40,15 @@ def passes(root: Path, python: Path, *args: str, seconds: float | None = None) -
 
 
 def suggest(root: Path, python: Path, base: str) -> str:
+    before = {finding["id"] for finding in verifygate(root, python, "check", base)["findings"]}
     claim = verifygate(root, python, "suggest", base, "--write")
     report = verifygate(root, python, "check", base)
     left = sum(mutant["status"] in ("survived", "no-coverage") for mutant in report["mutants"])
-    files = {test["test"].partition("::")[0] for test in claim["tests"] if not test["extends"]}
-    faults = [finding["rule"] for finding in report["findings"] if finding["path"] in files]
+    faults = [f"{one['rule']} {one['path']}" for one in report["findings"] if one["id"] not in before]
+    alone = sum("_suggested" in test["test"].partition("::")[0] for test in claim["tests"])
     return (
-        f"{claim['survivors']} survivors; {len(claim['tests'])} tests claim {claim['killed']}; check then finds "
-        f"{left} survivors, {report['suite']['failed']} failing tests, and in the new files {faults or 'nothing'}"
+        f"{claim['survivors']} survivors; {len(claim['tests'])} tests ({alone} in a new file) claim {claim['killed']}; "
+        f"check then finds {left} survivors, {report['suite']['failed']} failing tests, and new: {faults or 'nothing'}"
     )
 
 

@@ -31,8 +31,14 @@ FILES = {
 
             def __len__(self):
                 return len(self._notes)
+
+            def sealed(self):
+                for note in self._notes:
+                    if hash(len(note) + 0.5) == 0:
+                        yield note
     """,
     "diary/core.py": """
+        import datetime
         import logging
         import os
         import subprocess
@@ -56,6 +62,12 @@ FILES = {
 
         def signed():
             return f"{settings.TOKEN} {settings.HOME}"
+
+        def due(late: bool):
+            return datetime.datetime.now().replace(hour=23 if late else 9)
+
+        def kind(path: str):
+            return ("set" if path.endswith(".set") else "folder") if os.path.isdir(path) else None
 
         def confirmed():
             return input("Sure?") == "y"
@@ -100,10 +112,16 @@ def test_should_net_a_unit_when_it_needs_tables_objects_or_answers_and_another_m
     assert proved["heading"]["killed"] == proved["heading"]["mutants"]
 
 
+@pytest.mark.parametrize("name", ["due", "kind"])
+def test_should_kill_each_mutant_when_it_takes_a_stopped_clock_or_a_folder_with_a_certain_name(pinned, name):
+    assert [mutant["mutated"] for mutant in pinned[1][name]["survivors"]] == []
+
+
 def test_should_give_the_reason_when_the_tests_would_give_false_comfort(pinned):
     reasons = {unit["name"]: unit["reason"] for unit in pinned[2]["unproved"]}
-    assert sorted(reasons) == ["signed", "tidy", "unsealed"]
+    assert sorted(reasons) == ["Book.sealed", "signed", "tidy", "unsealed"]
     assert "still pass when its body returns `text`" in reasons["tidy"]
+    assert "still pass when its body yields nothing" in reasons["Book.sealed"]
     assert "working path was not reached" in reasons["unsealed"]
 
 

@@ -202,7 +202,7 @@ def test_should_set_the_scene_when_only_a_mode_or_the_event_loop_shows_a_differe
     repo.change({"spool.py": SPOOL, "test_spool.py": SPOOL_TESTS, "pyproject.toml": settings}, {"spool.py": changed})
     said = repo.run("suggest", "base", "--inputs", "300").stdout
     assert (
-        "request.addfinalizer(spool.forget)\n        spool.speak('de')\n        assert spool.warning() == 'voll'"
+        'request.addfinalizer(spool.forget)\n        spool.speak("de")\n        assert spool.warning() == "voll"'
         in said
     )
     assert "def test_store_lets_other_tasks_run_when" in said

@@ -73,10 +73,15 @@ def _why_no_net(prover: Prover, target: Target, tests: Sequence[NewTest]) -> str
     sound = [test for test in tests if not test.draft.accident]
     returns = target.definition and not isinstance(target.definition.node.body[-1], ast.Raise)
     if not any(not test.draft.raises or not returns for test in sound):
+        if lost := [one for one in prover.refused if one.test.target is target and not one.test.draft.raises]:
+            return f"the tests of its working path were discarded, since {lost[0].reason}"
         return "every call that was found ends in an error, so its working path was not reached"
     for gut in (mutant for mutant in target.mutants if mutant.operator == GUTTED):
         if not prover.red_on(gut, *sound):
             return f"its tests still pass when its body {gut.note}"
+    mutants = {mutant.id for mutant in target.mutants if mutant.operator != GUTTED}
+    if mutants and not any(mutants.intersection(test.draft.kills) for test in tests):
+        return "its tests kill none of its mutants"
     return ""
 
 

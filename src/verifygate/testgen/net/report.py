@@ -92,6 +92,8 @@ def pin_lines(outcome: Netting, ranking: Ranking) -> Iterator[str]:
         for each in proved
     ]
     yield from _section("Proved", rows, None)
+    if thin := [each.unit.name for each in proved if 2 * each.killed < each.mutants]:
+        yield f"  Most mutants survive in {', '.join(thin)}. Add tests by hand before you change that code."
     suspects = [f"{s.call}: {s.reason}\n    {s.test}" for each in proved for s in each.suspects]
     yield from _section("Suspected bugs: pinned, not blessed", suspects, None)
     discarded = [

@@ -1,6 +1,7 @@
 """What a function does with a parameter, here and wherever it passes it on: the keys, attributes and items it needs."""
 
 import ast
+import builtins
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from verifygate.languages.python.source.nodes import Function, parameters, spell
 from verifygate.testgen.search.source import Subject
 
 _DEEPEST_CALL = 3
+_BUILT_IN = frozenset(dir(builtins))
 _TAKES_A_PATH = re.compile(
     r"open|(?:pathlib\.)?Path|os\.(?:path\.\w+|listdir|makedirs|mkdir|walk|remove|chdir|stat)|shutil\.\w+"
 )
@@ -21,13 +23,17 @@ Resolve = Callable[[ast.Call], tuple[Subject, Function, list[str]] | None]
 
 @dataclass
 class Shape:
-    """`kinds` are among str, int, bool, list, dict, container and path. `literals` are what it is compared with."""
+    """`kinds` are among str, int, bool, list, dict, container and path. `literals` are what it is compared with.
+
+    `classes` are the full names of those that `isinstance` tests it for.
+    """
 
     keys: dict[str, "Shape"] = field(default_factory=lambda: defaultdict(Shape))
     attributes: dict[str, "Shape"] = field(default_factory=lambda: defaultdict(Shape))
     items: list["Shape"] = field(default_factory=list)
     kinds: set[str] = field(default_factory=set)
     literals: list[str] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
     optional: bool = False
 
     @property
@@ -91,6 +97,11 @@ class Shapes:
                 self._collect(source, scope, spelled(target), shape.item, depth)
             case ast.Call(ast.Name("hasattr" | "getattr"), [holder, ast.Constant(str(name)), *_]) if holder is node:
                 shape.attributes[name].optional = True
+            case ast.Call(ast.Name("isinstance"), [holder, kinds]) if holder is node:
+                names = [source.parsed.resolve(one) for one in getattr(kinds, "elts", [kinds])]
+                shape.classes += [
+                    one if "." in one else f"{source.module}.{one}" for one in names if one not in _BUILT_IN
+                ]
             case ast.Assign([target]) | ast.AnnAssign(target) | ast.NamedExpr(target):
                 home = parents.get(scope, scope) if spelled(target).startswith("self.") else scope
                 self._collect(source, home, spelled(target), shape, depth)
@@ -98,7 +109,7 @@ class Shapes:
                 self._follow(source, scope, outer, shape, depth)
             case ast.If() | ast.IfExp() | ast.While() | ast.UnaryOp(ast.Not()):
                 shape.kinds.add("bool")
-            case ast.BinOp(_, ast.Sub() | ast.Mult() | ast.FloorDiv()):
+            case ast.BinOp(_, ast.Sub() | ast.Mult() | ast.FloorDiv()) | ast.BinOp(_, ast.Add(), ast.Constant(int())):
                 shape.kinds.add("int")
             case ast.Call() | ast.keyword():
                 self._passed(source, scope, node, outer, shape, depth)

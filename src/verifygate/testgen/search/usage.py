@@ -3,11 +3,12 @@
 import ast
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from verifygate.languages.python.source.nodes import Function, defaults, parameters, spelled
+from verifygate.testgen.search.inside.values import READY_MADE
 from verifygate.testgen.search.shapes import Shape, Shapes, literals_in
 from verifygate.testgen.search.source import Definition, Subject, mentioned
 
@@ -18,6 +19,7 @@ _PLAIN = {
     "int": ("0", "1", "5", "40"),
     "bool": ("True", "False"),
 }
+_MOST_READY_MADE = 3
 _KEYS = ("default", "name", "abc")
 _ASSORTED = (
     "'a'",
@@ -117,6 +119,10 @@ class Usage:
         imports = {"import argparse", "import copy", "import types"}
         classes, made, optional = dict(self.classes), dict[str, list[tuple[str, str]]](), list[str]()
         read: dict[str, list[str]] = defaultdict(list)
+        tested: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for callee, _ in _ready_made(source).most_common(_MOST_READY_MADE):
+            values[READY_MADE].append(f"{callee}()")
+            imports.update(f"import {module}" for module in (callee.partition(".")[0], callee.rpartition(".")[0]))
         for home, one in wanted:
             chance, words = random.Random(one.name), {one.name.rpartition(".")[0], *self._classes_named(one)}
             makers = (found for word in sorted(words & self.classes.keys()) for found in self._functions[word])
@@ -134,7 +140,10 @@ class Usage:
                 optional += [key for key, inner in shape.attributes.items() if inner.optional and key.isidentifier()]
                 read[name] += [key for key in shape.attributes if not key.startswith("_")]
                 for key, inner in shape.attributes.items():
-                    values[key] += inner.literals
+                    parts = (self._sample(inner, key, chance, 1) for _ in range(_SAMPLES // 3 * bool(inner.attributes)))
+                    values[key] += [*inner.literals, *parts]
+                tested[name] += [(module, kind) for module, _, kind in (one.rpartition(".") for one in shape.classes)]
+                imports.update(f"import {module}" for module, _ in tested[name])
                 is_built = "dict" in shape.kinds or (
                     shape.keys or shape.attributes or shape.items or "path" in shape.kinds or _A_PLACE.search(name)
                 )
@@ -149,7 +158,13 @@ class Usage:
             keys = (node.value for node in ast.walk(one.node) if isinstance(node, ast.Constant))
             for key in (key for key in keys if isinstance(key, str) and key in self._named and key not in values):
                 values[key] += self._named[key]
-        known = {"classes": classes, "makers": made, "optional": list(dict.fromkeys(optional)), "read": read}
+        known = {
+            "classes": classes,
+            "makers": made,
+            "optional": list(dict.fromkeys(optional)),
+            "read": read,
+            "tested": tested,
+        }
         return Arguments({name: own for name, own in values.items() if own}, sorted(imports), known)
 
     def _loaded(self, home: Subject, one: Definition) -> Iterator[tuple[str, Shape]]:
@@ -194,6 +209,15 @@ class Usage:
         kinds = sorted(shape.kinds & _PLAIN.keys() | {"path"} if _A_PLACE.search(name) else shape.kinds & _PLAIN.keys())
         plain = [text for kind in kinds or ["str", "str", "int"][: 2 + (not known)] for text in _PLAIN[kind]]
         return chance.choice(known if known and chance.random() < 0.7 else plain)
+
+
+def _ready_made(source: Subject) -> Counter[str]:
+    """Imported functions from which this file's own get a value for nothing, such as the present moment."""
+    nodes = (node for one in source.definitions for node in ast.walk(one.node))
+    calls = (node for node in nodes if isinstance(node, ast.Call) and not node.args and not node.keywords)
+    used = (call for call in calls if isinstance(source.parsed.parents[call], ast.Assign | ast.Compare | ast.Call))
+    imported = (call for call in used if spelled(call.func).partition(".")[0] in source.parsed.imports)
+    return Counter(name for call in imported if re.fullmatch(r"\w+(\.\w+)+", name := source.parsed.resolve(call.func)))
 
 
 def _names(one: Definition) -> list[str]:

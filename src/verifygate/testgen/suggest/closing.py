@@ -114,6 +114,8 @@ def _why_open(item: Mutant | Row, target: Target | None, found: Found | None, pr
     if tried:
         more = f"; other inputs tripped the guard ({trips})" if trips else ", and then time ran out" * found.late
         return because(f"no difference in {tried} inputs{more}", waivable=True)
+    if isinstance(item, Mutant) and any(item.line in arc for draft in found.tests for arc in draft.arcs):
+        return because("with it each call takes too long or is stopped by the guard, which no assertion shows", True)
     if trips and not found.tests:
         return because(f"the guard tripped ({trips}), so it is tier 3 and needs a seam")
     if isinstance(item, Row) and (item.tests or any(_runs(item, target, draft) for draft in found.tests)):

@@ -66,8 +66,18 @@ def parameters(callee: Any, bound: bool = False) -> list[Parameter] | None:
 
 
 def method_parameters(kind: type, name: str) -> list[Parameter] | None:
-    raw = inspect.getattr_static(kind, name, None)
-    return parameters(getattr(kind, name, None), bound=not isinstance(raw, (staticmethod, classmethod)))
+    """One that takes anything, and calls another method, is taken to hand it all to that."""
+
+    def own(name: str) -> list[Parameter] | None:
+        raw = inspect.getattr_static(kind, name, None)
+        return parameters(getattr(kind, name, None), bound=not isinstance(raw, (staticmethod, classmethod)))
+
+    wanted = own(name)
+    if [one.kind for one in wanted or ()] == [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]:
+        named = getattr(getattr(getattr(kind, name), "__code__", None), "co_names", ())
+        others = (other for other in named if other != name and inspect.isfunction(getattr(kind, other, None)))
+        return next(filter(None, map(own, others)), wanted)
+    return wanted
 
 
 def variable_for(name: str) -> str:
@@ -81,7 +91,7 @@ class Known:
     """By a class's name: its module, and the project's functions that return one.
 
     `optional` are attributes that an object may lack, and `read` those that are read of each parameter.
-    `attributes` are all that the code under test names.
+    `attributes` are all that the code under test names, and `tested` the classes that it tests each parameter for.
     """
 
     classes: dict[str, str]
@@ -89,6 +99,7 @@ class Known:
     optional: list[str]
     read: dict[str, list[str]]
     attributes: list[str]
+    tested: dict[str, list[tuple[str, str]]]
 
 
 class Calls:
@@ -106,6 +117,11 @@ class Calls:
 
     def value(self, parameter: Parameter, home: Any, depth: int = 0) -> str:
         """`home` is the callable whose module gives meaning to the names in the annotation."""
+        tested = [kind for name in self.known.tested.get(parameter.name, ()) if inspect.isclass(kind := find(*name))]
+        if tested and depth < 2 and self.chance.random() < (0.7 if parameter.annotation is parameter.empty else 0.2):
+            kind = self.chance.choice(tested)
+            if built := self.instance(kind, depth + 1):
+                return built
         module = getattr(home, "__module__", None) or ""
         note = str(parameter.annotation) if parameter.annotation is not parameter.empty else ""
         words = re.findall(r"\w+", note) or [parameter.name.title().replace("_", "")]

@@ -14,6 +14,7 @@ import shutil
 import sys
 import tempfile
 import textwrap
+import time
 import traceback
 import warnings
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ _STRAYS = "it reaches for a file outside its folder"
 _USER = "user"
 # Without these, Python asks the system who the user is.
 _SET = {"HOME": "str(tmp_path)", "USER": repr(_USER), "LOGNAME": repr(_USER)}
+_ZONE = "AAA-12:45"
 _MOST_FILES = 4
 _MOST_TRIES = 8
 
@@ -115,6 +117,7 @@ class Describer:
             for name in list(os.environ):
                 del os.environ[name]
             os.environ.update(HOME=self.scratch, USER=_USER, LOGNAME=_USER)
+            time.tzset()
             self._empty_scratch()
         sys.stdin = self._keyboard
         sys.argv = CommandLine(self.guard)
@@ -218,11 +221,24 @@ class Describer:
                 seen = self._steady(seen)
         return Declined("its result has no literal") if isinstance(seen, Scenario) else seen
 
+    @contextlib.contextmanager
+    def _abroad(self) -> Iterator[None]:
+        """In another time zone, of which `os.environ` says nothing."""
+        with self.guard.aside():
+            os.putenv("TZ", _ZONE)
+            time.tzset()
+        try:
+            yield
+        finally:
+            with self.guard.aside():
+                os.unsetenv("TZ")
+                time.tzset()
+
     def _steady(self, pin: PinnedCase) -> Scenario | PinnedCase | Declined:
-        """Less the checks that a second run fails, such as of a file with a random name. Its result must hold."""
+        """Less the checks that a second run fails, on another day in another zone. Its result must hold."""
         for _ in range(_MOST_TRIES):
             self.guard.clock_shift = CLOCK_SHIFT * (CLOCK in pin.groups)
-            with warnings.catch_warnings(record=True) as warned:
+            with self._abroad(), warnings.catch_warnings(record=True) as warned:
                 warnings.simplefilter("always", ResourceWarning)
                 failed = self.run(pin.case.imports, body := tuple(pin.body()))
             self.guard.clock_shift = 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from .cases import PinnedCase
 
@@ -37,7 +37,8 @@ class Pools:
         """Whether it is a new parent."""
         way = frozenset(self._steps(pin))
         lacks = [(lack, way) for lack in _lack(pin)]
-        features = {(pin.misuse, feature) for feature in (*pin.arcs, pin.raises, *lacks, *[way] * (not pin.misuse))}
+        scene = way, ".mkdir(" in pin.case.text, ".write_text(" in pin.case.text
+        features = {(pin.misuse, feature) for feature in (*pin.arcs, pin.raises, *lacks, *[scene] * (not pin.misuse))}
         if features <= self._features:
             return False
         self._features |= features
@@ -54,10 +55,15 @@ class Pools:
         warm = self.warm.setdefault(mutant, {})
         warm[detour] = min(warm.get(detour, pin), pin, key=lambda one: one.cost)
 
-    def next_to_sweep(self) -> PinnedCase | None:
-        """Of the parents that work, the one with most steps that no earlier one has taken."""
+    def next_to_sweep(self, killers: Iterable[PinnedCase]) -> PinnedCase | None:
+        """Of the parents that work, the one with most steps that no earlier one has taken.
+
+        Then come the `killers` and the other parents, which may have taken another way within one line.
+        """
         done = {step for pin in self._swept for step in self._steps(pin)}
         fresh = [pin for pin in self.parents if not pin.accident and not self._steps(pin) <= done]
+        others = (pin for pin in (*killers, *self.parents) if not pin.accident and not pin.is_slow)
+        fresh = fresh or [pin for pin in others if pin not in self._swept]
         best = min(fresh, key=lambda pin: (pin.is_slow, -len(self._steps(pin) - done), pin.cost), default=None)
         self._swept.update(filter(None, [best]))
         return best
@@ -66,7 +72,8 @@ class Pools:
         """For one round against these mutants. A search that `is_lost` has no working case. None: start anew."""
         near = [self.near[key] for key in mutants if self.near.get(key)]
         warm = [list(self.warm[key].values()) for key in mutants if self.warm.get(key)]
-        furthest = sorted(self.parents, key=lambda pin: (pin.misuse, pin.is_slow, -len(self._steps(pin))))[:_FRONT]
+        ranked = sorted(self.parents, key=lambda pin: (pin.misuse, pin.is_slow, -len(self._steps(pin))))
+        furthest = [*ranked[:_FRONT], *[pin for pin in ranked if not pin.raises][: _FRONT // 2]]
         stones, roll, pick = list(self.stones.values()), self._chance.random, self._chance.choice
 
         def one() -> PinnedCase | None:

@@ -189,9 +189,10 @@ class Search:
 
     def _new_cases(self, count: int) -> list[Scenario]:
         """Up to half come from sweeps, which follow each case that has got somewhere new."""
+        killers = [pin for pin, _ in self.killers.values()]
         while len(self._swept) < count // 2 and self._pools.lacking:
             self._swept += self.variations.provided(self._pools.lacking.pop())
-        while len(self._swept) < count // 2 and (pin := self._pools.next_to_sweep()):
+        while len(self._swept) < count // 2 and (pin := self._pools.next_to_sweep(killers)):
             self._swept += (case for case in self.variations.each_input(pin) if case.steps not in self._seen)
         swept, self._swept = self._swept[: count // 2], self._swept[count // 2 :]
         pick = self._pools.picker(self._open(), is_lost=not self.by_arc)

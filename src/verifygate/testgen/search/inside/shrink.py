@@ -30,7 +30,8 @@ def _simpler(value: Any) -> list[Any]:
 def _smaller_steps(step: str) -> Iterator[str]:
     tree = ast.parse(step)
     for node in list(ast.walk(tree))[1:]:
-        for field in _LISTS:
+        is_set_up = isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("write_text", "mkdir")
+        for field in () if is_set_up else _LISTS:
             items = getattr(node, field, None)
             if isinstance(items, list) and items and not isinstance(node, ast.arguments):
                 halves = [items[: len(items) // 2], items[len(items) // 2 :]] * (len(items) > 3)
@@ -44,7 +45,7 @@ def _smaller_steps(step: str) -> Iterator[str]:
                 node.keys, node.values = keys[:at] + keys[at + 1 :], values[:at] + values[at + 1 :]
                 yield ast.unparse(tree)
             node.keys, node.values = keys, values
-        elif isinstance(node, ast.Constant):
+        elif isinstance(node, ast.Constant) and node.value != "utf-8":
             value = node.value
             for node.value in _simpler(value):
                 yield ast.unparse(tree)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import inspect
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from .calls import Calls
 from .cases import NO, YES, PinnedCase, typing
@@ -12,6 +14,8 @@ from .drafts import NAMEABLE, Draft, bound, names_in, put
 from .values import Values, parse
 
 _DRAWS, _WORDS, _MOST_NAMES, _MOST_MATCHES = 3, 3, 12, 24
+_LONGEST = 130
+_EMPTY: dict[type, str] = {ast.List: "[]", ast.Dict: "{}", str: "''", int: "0"}
 
 
 def edges(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
@@ -52,6 +56,28 @@ def switches(pin: PinnedCase) -> Iterator[list[str]]:
         yield [f"monkeypatch.setenv({name!r}, '1')", *steps]
 
 
+def fewer_keys(pin: PinnedCase) -> Iterator[list[str]]:
+    """For a case that is refused: its last step, without each key in turn."""
+    tree = ast.parse(pin.case.steps[-1])
+    places = [(node, at) for node in ast.walk(tree) if isinstance(node, ast.Dict) for at in range(len(node.keys))]
+    for table, at in places[:_MOST_NAMES] if pin.raises else ():
+        key, value = table.keys.pop(at), table.values.pop(at)
+        yield [*pin.case.steps[:-1], ast.unparse(tree)]
+        table.keys.insert(at, key)
+        table.values.insert(at, value)
+
+
+def preludes(pin: PinnedCase, calls: Calls) -> Iterator[list[str]]:
+    """Each other method of the object, before the last step's own: one of them may put it in the state it needs."""
+    *setup, act = pin.case.steps
+    for name, kind in Draft(pin).classes.items():
+        if inspect.isclass(kind) and calls.is_own(kind) and re.match(rf"(?:list\()?{name}\.", act):
+            methods = [one for one in calls.methods(kind) if one[0] != "_" and f"{name}.{one}(" not in act]
+            for method in calls.chance.sample(methods, min(len(methods), _MOST_MATCHES)):
+                calls.values.strained = False
+                yield [*setup, calls.use(name, kind, method), act]
+
+
 def folders(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
     """A folder that it makes, with each of the code's endings to its name, and with each of its words inside."""
     for name in re.findall(r"(?m)^\(tmp_path / '([\w./-]+)'\)\.mkdir", pin.case.text)[:1]:
@@ -59,6 +85,15 @@ def folders(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
             yield [step.replace(repr(name), repr(name + ending)) for step in pin.case.steps]
         for word in [word for word in values.strings if word.isidentifier()][:_MOST_NAMES]:
             yield [f"(tmp_path / {f'{name}/{word}'!r}).mkdir(parents=True, exist_ok=True)", *pin.case.steps]
+
+
+def _like(value: Any, compared: list[Any]) -> list[Any]:
+    """Those of its type. A text is also made as long as each small number, and one longer."""
+    found = [one for one in compared if type(one) is type(value)]
+    if isinstance(value, (str, bytes)) and value:
+        sizes = [size for one in compared if type(one) is int and 1 < one < _LONGEST for size in (one, one + 1)]
+        found += [(value * size)[:size] for size in sizes[:4]]
+    return [one for one in found if one != value]
 
 
 def matches(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
@@ -69,7 +104,7 @@ def matches(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
         fixed = {id(part) for node in nodes for part in names_in(node)}
         for node in (node for node in nodes if isinstance(node, ast.Constant) and id(node) not in fixed):
             original = node.value
-            for node.value in [one for one in values.compared if type(one) is type(original) and one != original]:
+            for node.value in _like(original, values.compared):
                 if node.value in values.endings:
                     found.append([step.replace(repr(original), repr(f"{original!s}{node.value!s}")) for step in steps])
                 else:
@@ -79,7 +114,7 @@ def matches(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
 
 
 def arguments(pin: PinnedCase, calls: Calls, names: set[str]) -> Iterator[list[str]]:
-    """A few values for each parameter in turn, where the case calls one of these functions or methods.
+    """For each parameter in turn an empty value and a few others, where the case calls something of these `names`.
 
     Text is also taken from the case itself: a filter or a look-up has to repeat what an earlier step stored.
     """
@@ -99,9 +134,14 @@ def arguments(pin: PinnedCase, calls: Calls, names: set[str]) -> Iterator[list[s
         if place is None:
             call.keywords.append(ast.keyword(parameter.name, place := ast.Constant(None)))
         original, kinds = place, set()
-        for turn in range(_DRAWS + _WORDS):
+        if empty := _EMPTY.get(type(getattr(place, "value", place))):
             calls.values.strained = False
-            if turn < _DRAWS:
+            put(tree, place, place := parse(empty))
+            yield [*draft.steps[:at], ast.unparse(tree), *draft.steps[at + 1 :]]
+        draws = _DRAWS + min(len(calls.known.tested.get(parameter.name, ())), _MOST_NAMES)
+        for turn in range(draws + _WORDS):
+            calls.values.strained = False
+            if turn < draws:
                 text = calls.value(parameter, callee)
                 kinds.update(re.findall(r"^\[?'", text))
             elif kinds and calls.values.local:

@@ -13,6 +13,7 @@ from typing import Any
 
 from .literals import source
 
+READY_MADE = "()"  # among the hints, the key of values for any parameter that nothing else is known of
 _BY_KIND = {
     "int": ["0", "1", "2", "3", "4", "5", "7", "10", "-1", "-2", "100"],
     "float": ["0.0", "0.5", "1.0", "1.5", "-1.5", "2.25", "100.0", "0.001", "float('inf')", "float('-inf')"],
@@ -151,7 +152,8 @@ class Values:
         # The code names a section next to its options.
         runs = ([*words[at : at + pick((2, 4))], *self.chance.sample(words, min(len(words), 2))] for at in starts)
         sections = {run[0]: "".join(f"{word} = {pick(words)}\n" for word in dict.fromkeys(run[1:])) for run in runs}
-        return pick((repr("".join(f"[{name}]\n{body}" for name, body in sections.items())), self.of_kind("str")))
+        text = pick((repr("".join(f"[{name}]\n{body}" for name, body in sections.items())), self.of_kind("str")))
+        return text.replace("é", "e")  # the code may read it in the encoding of the locale
 
     def anything(self) -> str:
         self.strained = True
@@ -176,6 +178,8 @@ class Values:
         options = [pool for pool in (self.hints.get(parameter.name), self.seen.get(parameter.name)) if pool] * 2
         options += [[self.of_kind(pick(kinds))]] * 3 if kinds else []
         options += [[default]] if default and default != "None" else []
+        if READY_MADE in self.hints and not words and self.chance.random() < (0.1 if kinds else 0.3):
+            return pick(self.hints[READY_MADE])
         if not options or self.chance.random() < 0.12:
             return self.anything()
         return pick(pick(options))

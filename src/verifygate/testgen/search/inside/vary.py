@@ -150,6 +150,8 @@ class Variations:
             sweeps.folders(pin, self.values),
             sweeps.arguments(pin, self.calls, names),
             sweeps.matches(pin, self.values),
+            sweeps.fewer_keys(pin),
+            sweeps.preludes(pin, self.calls) if pin.raises or not pin.case.steps[2:] else iter(()),
         )
         return [case for each in changes for case in self._swept(pin, each)]
 
@@ -223,7 +225,8 @@ class Variations:
         """In a variable, an argument that the call changes can be looked at afterwards."""
         with contextlib.suppress(SyntaxError):
             call = getattr((tree := ast.parse(draft.steps[-1])).body[0], "value", None)
-            given = bound(call, draft.signature(call)[1]) if isinstance(call, ast.Call) else ()
+            callee, wanted = draft.signature(call) if isinstance(call, ast.Call) else (None, [])
+            given = bound(call, wanted) if isinstance(call, ast.Call) and self.calls.is_own(callee) else ()
             if held := [pair for pair in given if isinstance(pair[1], (ast.Dict, ast.List, ast.Set, ast.Call))]:
                 parameter, argument = self.chance.choice(held)
                 put(tree, argument, ast.Name(name := variable_for(parameter.name)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 import inspect
+import types
 from collections.abc import Iterator, Mapping, Sequence, Set, Sized
 from typing import Any
 
@@ -14,6 +15,8 @@ from .literals import MAX_LENGTH, literal, source
 MAX_CHECKS = 80
 _WIDTH = 4
 _MOST_LINES = 40
+# These show how the code is written. Any edit changes that, so it tells nothing of what the code does.
+_MACHINERY = (types.CodeType, types.FrameType, types.TracebackType, types.CoroutineType, types.AsyncGeneratorType)
 _STABLE_REPR = ("datetime", "decimal", "fractions", "uuid", "pathlib", "collections")
 
 
@@ -59,6 +62,8 @@ class Viewer:
 
     def _parts(self, expression: str, value: Any, depth: int) -> None:
         kind = type(value)
+        if kind in _MACHINERY:
+            return
         if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
             if depth > 1:
                 self.exact(f"{expression}.__name__")
