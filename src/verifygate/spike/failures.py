@@ -90,6 +90,27 @@ def why_unfair(control: Red, baseline: Collection[Red], idea: Collection[Mapping
     return "" if any(map(is_the_ideas_doing, shared)) else NOT_PASSED if shared else ANOTHER_CHECK
 
 
+class Earlier:
+    """What the baseline and the idea were seen to do, which each run of the control is held against."""
+
+    def __init__(self, harness: Collection[str], edited: Collection[str]) -> None:
+        self._harness, self._edited = harness, edited
+        self._reds: list[Red] = []
+        self._greens: list[Mapping[str, Outcome] | None] = []
+        self.control_loads = True
+
+    def note(self, arm: str, status: int, output: str, junit: bytes) -> None:
+        if arm == "baseline" and status:
+            self._reds.append(read_red(status, output, junit, self._harness, ()))
+        elif arm == "idea" and not status:
+            self._greens.append(read_green(junit))
+
+    def why_no_control(self, status: int, output: str, junit: bytes) -> str:
+        """Empty if this red run of the control is fair."""
+        red = read_red(status, output, junit, self._harness, self._edited)
+        return why_unfair(red, self._reds, self._greens) if self.control_loads else NOT_LOADED
+
+
 def breaks_syntax(path: str, before: bytes, after: bytes) -> bool:
     """Whatever the command does with the error. Only Python can be read without its tools."""
 

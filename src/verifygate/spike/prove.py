@@ -20,7 +20,7 @@ from verifygate.lab.session import Lab
 from verifygate.lab.snapshot import Snapshot
 from verifygate.languages.paths import is_test_code
 from verifygate.model.change import FileChange
-from verifygate.spike.failures import NOT_LOADED, breaks_syntax, read_green, read_red, why_unfair
+from verifygate.spike.failures import Earlier, breaks_syntax
 from verifygate.spike.records import PROOF, Spike, SpikeProof, TrialArm, worktree
 from verifygate.spike.traces import traces_of
 
@@ -29,8 +29,6 @@ _SHOWN = 2000
 _INTERPRETER = re.compile(r"python[\d.]*|(?:ba|da|z)?sh|node|ruby|perl")
 _NOT_STARTED = (126, 127)
 _PYTEST_RAN_NOTHING = (3, 4, 5)
-# From an arm's name and a run's status, output and report: why it does not count as red.
-_Judge = Callable[[str, int, str, bytes], str]
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def _is_harness(file: FileChange, trial: Trial, root: Path, controlled: Sequence
     return named or is_test_code(file.path) or any(map(place.is_relative_to, trial.harness))
 
 
-def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path, judge: _Judge) -> TrialArm:
+def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path, earlier: Earlier) -> TrialArm:
     root, wanted = snapshot.root, GREEN if name == "idea" else RED
     env = lab.environment_in(snapshot)
     # An editable install would otherwise load the real checkout's code in every arm.
@@ -82,7 +80,10 @@ def _run_arm(lab: Lab, snapshot: Snapshot, name: str, trial: Trial, kept: Path, 
         write_atomic(kept / f"{name}-{number:02}.txt", output)
         if (result := _result(done, command)) in (RED, GREEN):
             report = junit.read_bytes() if junit.exists() else b""
-            result = judge(name, done.status, re.sub(rf"{re.escape(str(root))}/(?:\./)?", "", output), report) or result
+            run = done.status, re.sub(rf"{re.escape(str(root))}/(?:\./)?", "", output), report
+            earlier.note(name, *run)
+            if name == "control" and result == RED:
+                result = earlier.why_no_control(*run) or RED
         results.append(result)
         outputs.append(sha256(output))
         if number == 1 or results[-1] != wanted:
@@ -113,16 +114,7 @@ def prove(git: Git, spike: Spike, trial: Trial, tell: Callable[[TrialArm], None]
     kept.mkdir(parents=True, exist_ok=True)
     kept = Path(tempfile.mkdtemp(prefix=f"{len(spike.proofs) + 1:03}-", dir=kept))
     (kept / "control.patch").write_bytes(patch.data)
-    arms, reds, greens, is_broken = [], [], [], False
-
-    def judge(arm: str, status: int, output: str, junit: bytes) -> str:
-        if not status:
-            greens.extend([read_green(junit)] * (arm == "idea"))
-            return ""
-        red = read_red(status, output, junit, [file.path for file in harness], patch.paths * (arm == "control"))
-        reds.extend([red] * (arm == "baseline"))
-        return "" if arm != "control" else NOT_LOADED if is_broken else why_unfair(red, reds, greens)
-
+    arms, earlier = [], Earlier([file.path for file in harness], patch.paths)
     with open_lab(there) as lab:
         tree = lab.tree.digest
         for name in ("baseline", "idea", "control"):
@@ -131,8 +123,10 @@ def prove(git: Git, spike: Spike, trial: Trial, tell: Callable[[TrialArm], None]
                 patch.apply(Git(snapshot.root))
                 snapshot.adopt()
                 before, after = reader(lab.master), reader(snapshot.root)
-                is_broken = any(breaks_syntax(path, before(path) or b"", after(path) or b"") for path in patch.paths)
-            arms.append(_run_arm(lab, snapshot, name, trial, kept, judge))
+                earlier.control_loads = not any(
+                    breaks_syntax(path, before(path) or b"", after(path) or b"") for path in patch.paths
+                )
+            arms.append(_run_arm(lab, snapshot, name, trial, kept, earlier))
             tell(arms[-1])
     proof = SpikeProof(
         name=spike.name,

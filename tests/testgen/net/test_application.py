@@ -37,6 +37,20 @@ FILES = {
                     if hash(len(note) + 0.5) == 0:
                         yield note
     """,
+    "diary/cli.py": """
+        import click
+
+        @click.group()
+        @click.pass_context
+        def main(context):
+            context.obj = "Dear diary"
+
+        @main.command()
+        @click.argument("count", type=int)
+        @click.pass_obj
+        def greet(opening, count):
+            click.echo(f"{opening}: {count + 1}")
+    """,
     "diary/core.py": """
         import datetime
         import logging
@@ -115,6 +129,13 @@ def test_should_net_a_unit_when_it_needs_tables_objects_or_answers_and_another_m
 @pytest.mark.parametrize("name", ["due", "kind"])
 def test_should_kill_each_mutant_when_it_takes_a_stopped_clock_or_a_folder_with_a_certain_name(pinned, name):
     assert [mutant["mutated"] for mutant in pinned[1][name]["survivors"]] == []
+
+
+def test_should_run_a_command_through_its_group_when_that_hands_it_an_object(pinned):
+    text = (pinned[0].root / "tests/test_net_diary_cli.py").read_text()
+    assert ".invoke(diary.cli.main, ['greet', '" in text
+    assert "assert result.output == 'Dear diary: " in text
+    assert "greet" in pinned[1]
 
 
 def test_should_give_the_reason_when_the_tests_would_give_false_comfort(pinned):

@@ -153,6 +153,7 @@ def _describe(target: Target, hints: Hints, usage: Usage) -> dict[str, Any]:
         "known": {**arguments.known, "attributes": sorted({n.attr for n in nodes if isinstance(n, ast.Attribute)})},
         "mutants": [
             {"id": m.id, "line": m.line, "end_line": m.end_line, "mutated": m.mutated, "reach": _reach(target, m)}
+            | {"above_body": bool(definition and m.line < definition.node.body[0].lineno)}
             for m in target.mutants
         ],
     }

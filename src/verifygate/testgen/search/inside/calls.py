@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .cases import STANDARD
+from .commands import invocations, is_a_command
 from .guard import Guard
 from .literals import reference
 from .values import Values
@@ -46,9 +47,13 @@ _SYNTAX = {
 _FILLS = re.compile(r"(?:add|append|extend|import|insert|new|push|put|register|set|update)(?![a-z])")
 
 
+def _file_of(module: object) -> str:
+    return str(getattr(module, "__dict__", {}).get("__file__") or "")
+
+
 def _is_a_librarys(kind: type) -> bool:
     """Of an installed package, and not of Python itself."""
-    return "-packages" in (getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+    return "-packages" in _file_of(sys.modules.get(kind.__module__))
 
 
 def find(module: str, name: str) -> Any:
@@ -112,8 +117,7 @@ class Calls:
         self.guard = guard
 
     def is_own(self, thing: Any) -> bool:
-        module = sys.modules.get(getattr(thing, "__module__", None) or "")
-        return self.guard.owns(getattr(module, "__file__", None) or "")
+        return self.guard.owns(_file_of(sys.modules.get(getattr(thing, "__module__", None) or "")))
 
     def value(self, parameter: Parameter, home: Any, depth: int = 0) -> str:
         """`home` is the callable whose module gives meaning to the names in the annotation."""
@@ -233,6 +237,9 @@ class Calls:
             callee = find(module, name)
             if not callable(callee):
                 return []
+            if is_a_command(callee):
+                own = (name for name, one in sorted(sys.modules.items()) if self.guard.owns(_file_of(one)))
+                return invocations(callee, [module, *own], self.values)
             self.values.imports.add(f"import {module}")
             return [self.call(callee) or f"{module}.{name}({', '.join(self.arguments(parameters(callee), callee))})"]
         if member in ("__init__", "__new__", "__post_init__"):

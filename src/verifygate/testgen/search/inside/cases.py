@@ -15,6 +15,8 @@ FIXTURES = ("tmp_path", "monkeypatch")
 _USES = {**{name: name for name in FIXTURES}, "caplog": r"caplog\.messages", "request": r"request\.addfinalizer"}
 _SLOW_CALLS = 100_000
 YES, NO = "y\n", 3 * "n\n"  # answers; a password and its repetition may come before the question
+# Without these a test would depend on the locale or on an earlier step, or would take a crash for a result.
+KEPT_KEYWORDS = ("encoding", "parents", "exist_ok", "catch_exceptions")
 MODES = "modes"  # among the recorded cases, the key of those that are no test's
 GIVES_WAY = """async def gives_way(call):
     task = asyncio.ensure_future(call)

@@ -19,7 +19,8 @@ _WORK_A_MUTANT = 150_000
 def _short(search: Search, pin: PinnedCase, outcomes: list[int], smallest: bool) -> PinnedCase | None:
     """None if it does not pass by itself: an earlier case had left state behind when it was pinned."""
     telling = bool(pin.checks) and pin.checks[0].actual == "result" and pin.checks[0].expected != "None"
-    short = trimmed(pin, outcomes, 1 if pin.raises or pin.warns else 0 if smallest else 1 if telling else 3)
+    leading = 1 if telling else 2 if pin.checks and pin.checks[0].actual == "result.exit_code" else 3
+    short = trimmed(pin, outcomes, 1 if pin.raises or pin.warns else 0 if smallest else leading)
     short = replace(short, quiet=short.quiet and pin.quiet)
     short = replace(short, case=replace(short.case, steps=tuple(_used(short))))
     return next((one for one in (short, pin) if search.failures(None, [one]) == [PASSED]), None)

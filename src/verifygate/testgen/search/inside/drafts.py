@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any
 
 from .calls import Parameter, find, method_parameters, parameters
-from .cases import PinnedCase, bound_name, is_control
+from .cases import KEPT_KEYWORDS, PinnedCase, bound_name, is_control
 
 NAMEABLE = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 
@@ -85,7 +85,7 @@ def names_in(node: ast.AST) -> list[ast.expr | None]:
         return node.keys if len(node.keys) > 2 else []
     if isinstance(node, ast.BinOp) and ast.unparse(node.left) == "tmp_path":
         return [node.right]
-    if isinstance(node, ast.keyword) and node.arg in ("encoding", "parents", "exist_ok"):
+    if isinstance(node, ast.keyword) and node.arg in KEPT_KEYWORDS:
         return [node.value]
     return [*node.args[:1]] if isinstance(node, ast.Call) and ast.unparse(node.func) == "monkeypatch.setenv" else []
 

@@ -31,12 +31,13 @@ _TRACED_AFTER = 150  # inputs; most mutants are dead by then, and tracing is slo
 _HOPELESS = 800  # inputs of which none entered the unit
 _LATE = "the call did not end in time"
 _SLOW_CPU_SECONDS = 2.0
+_MOST_IMPORTS = 25
 _PATIENCE = 6  # times the limit, before a mutant counts as hung
 # In calls: of the cases that are observed, and of a round's runs of all the mutants.
 _WORK_AN_INPUT, _WORK_A_ROUND = 12_000, 4_000_000
 _SHRINK_ROUNDS, _SHRINK_ROUNDS_FOR_A_NET = 25, 6
 _SHRINK_WIDTH, _SHRINK_BATCH, _WORK_A_SHRINK = 150, 30, 300_000
-_GRACE = 30  # seconds past the deadline, for shrinking
+_GRACE = 30  # seconds past the deadline, for what was put off and for shrinking
 
 
 def observe_all(
@@ -88,6 +89,9 @@ class Search:
         self._cpu, self._has_doubted_limit, self._work = forks.CPU_SECONDS, False, 0
         self._swept: list[Scenario] = []
         self._shrunk: dict[Scenario, PinnedCase | Declined] = {}
+        # Each run of a mutant above the body imports the project anew. Where there are many, they are run last.
+        above = {key for key, mutant in self.mutants.items() if mutant["above_body"] and not target["smallest"]}
+        self._put_off = above if len(above) > _MOST_IMPORTS else set()
         self._passing: set[PinnedCase] = set()
         self._seen: set[tuple[str, ...]] = set()
 
@@ -144,6 +148,12 @@ class Search:
             self.variations.learn_keywords(pin)
         strangers = [pin for pin in seeds if isinstance(pin, PinnedCase) and not self.reaches(pin, self.target["span"])]
         aimed = [case for case in map(self.variations.aim, strangers) if case]
+        self._rounds(aimed, budget, stop_on_trip)
+        if self._put_off:
+            self._put_off, self.deadline = set(), max(self.deadline, time.monotonic()) + _GRACE
+            self._hunt_with([*self._pools.parents, *(pin for pin, _ in self.killers.values())])
+
+    def _rounds(self, aimed: list[Scenario], budget: int, stop_on_trip: bool) -> None:
         size, spent, stale = _FIRST_ROUND, 0, 0
         while spent < budget and time.monotonic() < self.deadline and not (stop_on_trip and self.trips_itself):
             before = len(self.by_arc), len(self.killers)
@@ -185,7 +195,8 @@ class Search:
 
     def _open(self) -> list[str]:
         """Mutants without a killer, or with one that misuses the code or leaves a file open."""
-        return [key for key in self.mutants if key not in self.killers or not self.killers[key][0].is_sound]
+        keys = (key for key in self.mutants if key not in self._put_off)
+        return [key for key in keys if key not in self.killers or not self.killers[key][0].is_sound]
 
     def _new_cases(self, count: int) -> list[Scenario]:
         """Up to half come from sweeps, which follow each case that has got somewhere new."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from .cases import Scenario, is_control, needed
+from .cases import KEPT_KEYWORDS, Scenario, is_control, needed
 
 _LISTS = ("body", "decorator_list", "keywords", "args", "elts", "orelse")
 
@@ -30,8 +30,8 @@ def _simpler(value: Any) -> list[Any]:
 def _smaller_steps(step: str) -> Iterator[str]:
     tree = ast.parse(step)
     for node in list(ast.walk(tree))[1:]:
-        is_set_up = isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("write_text", "mkdir")
-        for field in () if is_set_up else _LISTS:
+        is_fixed = any(word.arg in KEPT_KEYWORDS for word in getattr(node, "keywords", ()))
+        for field in () if is_fixed else _LISTS:
             items = getattr(node, field, None)
             if isinstance(items, list) and items and not isinstance(node, ast.arguments):
                 halves = [items[: len(items) // 2], items[len(items) // 2 :]] * (len(items) > 3)

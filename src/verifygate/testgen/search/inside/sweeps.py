@@ -18,6 +18,11 @@ _LONGEST = 130
 _EMPTY: dict[type, str] = {ast.List: "[]", ast.Dict: "{}", str: "''", int: "0"}
 
 
+def _constants(tree: ast.AST) -> list[ast.Constant]:
+    fixed = {id(part) for node in ast.walk(tree) for part in names_in(node)}
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Constant) and id(node) not in fixed]
+
+
 def edges(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
     """Each number of the last step, set to each of the code's own and to its neighbours."""
     tree = ast.parse(pin.case.steps[-1])
@@ -45,8 +50,8 @@ def switches(pin: PinnedCase) -> Iterator[list[str]]:
     """Each truth value turned round, each answer to its questions, and each variable that it reads switched on."""
     steps = list(pin.case.steps)
     for at in Draft(pin).free():
-        for node in ast.walk(tree := ast.parse(steps[at])):
-            if isinstance(node, ast.Constant) and isinstance(node.value, bool) and ".mkdir(" not in steps[at]:
+        for node in _constants(tree := ast.parse(steps[at])):
+            if isinstance(node.value, bool):
                 node.value = not node.value
                 yield [*steps[:at], ast.unparse(tree), *steps[at + 1 :]]
                 node.value = not node.value
@@ -100,9 +105,7 @@ def matches(pin: PinnedCase, values: Values) -> Iterator[list[str]]:
     """Its constants, set to those of their type that the code compares with. An ending is added at each use."""
     steps, found = list(pin.case.steps), []
     for at in Draft(pin).free():
-        nodes = list(ast.walk(tree := ast.parse(steps[at])))
-        fixed = {id(part) for node in nodes for part in names_in(node)}
-        for node in (node for node in nodes if isinstance(node, ast.Constant) and id(node) not in fixed):
+        for node in _constants(tree := ast.parse(steps[at])):
             original = node.value
             for node.value in _like(original, values.compared):
                 if node.value in values.endings:

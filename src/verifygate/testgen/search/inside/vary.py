@@ -260,6 +260,7 @@ class Variations:
         groups = [n for n in groups if not isinstance(getattr(n, "ctx", None), (ast.Store, ast.Del))]
         calls = [(node, *draft.signature(node)) for node in nodes if isinstance(node, ast.Call)]
         calls = [call for call in calls if call[2] and call[1] is not json.dumps]
+        calls = [call for call in calls if not any(word.arg == "catch_exceptions" for word in call[0].keywords)]
         roll = self.chance.random()
         if calls and (roll < 0.45 or not (constants or groups)):
             self._edit_call(tree, *self.chance.choice(calls))

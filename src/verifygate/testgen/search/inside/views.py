@@ -17,6 +17,7 @@ _WIDTH = 4
 _MOST_LINES = 40
 # These show how the code is written. Any edit changes that, so it tells nothing of what the code does.
 _MACHINERY = (types.CodeType, types.FrameType, types.TracebackType, types.CoroutineType, types.AsyncGeneratorType)
+_MOST_TELLING = ("exit_code", "status_code", "output")
 _STABLE_REPR = ("datetime", "decimal", "fractions", "uuid", "pathlib", "collections")
 
 
@@ -25,6 +26,7 @@ def public_attributes(value: Any) -> list[str]:
     for kind in type(value).__mro__[:-1]:
         readable = (property, functools.cached_property)
         names += [n for n, m in vars(kind).items() if isinstance(m, readable) or inspect.ismemberdescriptor(m)]
+    names.sort(key=lambda name: name not in _MOST_TELLING)
     return [name for name in dict.fromkeys(names) if isinstance(name, str) and name.isidentifier() and name[0] != "_"]
 
 
