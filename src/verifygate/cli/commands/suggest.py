@@ -22,7 +22,7 @@ from verifygate.model.options import Options, Step
 )
 @click.option("--inputs", type=click.IntRange(1), default=3000, show_default=True, help="Inputs to try for each unit.")
 @click.option(
-    "--budget", type=click.FloatRange(1, 86400), default=120, show_default=True, help="Seconds to search each unit."
+    "--budget", type=click.FloatRange(1, 86400), default=120, show_default=True, help="CPU seconds for each unit."
 )
 @click.option("--python", metavar="P", help="The project's interpreter. Default: as for `check`.")
 @click.option("--workers", type=click.IntRange(1), help="Default: one for each core.")

@@ -201,7 +201,7 @@ def explore(
             "targets": [described[target] for target in batch],
             **msgspec.to_builtins(effort),
         }
-        limit = 120 + 3 * effort.seconds * len(batch)
+        limit = 120 + (120 + 4 * effort.seconds) * len(batch)
         done = bench.python(["-m", f"{PACKAGE}.explorer", str(bench.job(job))], {"PYTHONHASHSEED": "0"}, limit)
         answers = {facts["name"]: msgspec.convert(facts, Found) for facts in read_lines(out)}
         said = "it ran out of time" if done.timed_out else done.stderr.strip().rpartition("\n")[2]

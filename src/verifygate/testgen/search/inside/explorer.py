@@ -13,7 +13,6 @@ import importlib
 import json
 import os
 import sys
-import time
 import tokenize
 import warnings
 from typing import Any
@@ -95,10 +94,10 @@ def _explore(job: dict[str, Any], observer: Describer, project: LoadedProject) -
     for target in job["targets"]:
         target.update(file=job["file"], module=job["module"], smallest=job["smallest"])
         observer.wanted = _lines([target])
-        search = Search(observer, project, target, time.monotonic() + job["seconds"])
+        search = Search(observer, project, target, job["seconds"])
         search.variations.modes = modes
         search.run(seeds, job["inputs"], stop_on_trip=not job["smallest"])
-        late = time.monotonic() > search.deadline
+        late = search.elapsed() > search.deadline
         misused = sorted(key for key, (pin, _) in search.killers.items() if pin.misuse)
         search.killers = {key: killer for key, killer in search.killers.items() if key not in misused}
         tests = choose(search, job["smallest"]) if job["smallest"] or not search.trips_itself else []

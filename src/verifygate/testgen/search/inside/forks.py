@@ -7,6 +7,7 @@ import pickle
 import resource
 import signal
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, Callable, TypeVar
 
@@ -18,6 +19,7 @@ PREPARE_CPU_SECONDS = 20.0
 _IMPORT_CPU_SECONDS = 3.0
 _TICK_SECONDS = 0.25
 _IDLE_TICKS = 3
+_MOST_SLOWDOWN = 2
 
 
 class _Limits:
@@ -50,6 +52,23 @@ class _Limits:
         self._idle += self._usage.ru_nvcsw > before.ru_nvcsw
         if self._idle >= self._patience:
             os._exit(1)
+
+
+class Stopwatch:
+    """Seconds of processor time, with those of ended children, so that a busy machine does not cut work short.
+
+    Waiting takes none, so the watch never runs at less than half the speed of the clock.
+    """
+
+    def __init__(self) -> None:
+        self._started, self._used = time.monotonic(), self._cpu()
+
+    def _cpu(self) -> float:
+        usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+        return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+    def __call__(self) -> float:
+        return max(self._cpu() - self._used, (time.monotonic() - self._started) / _MOST_SLOWDOWN)
 
 
 def again() -> None:

@@ -8,7 +8,6 @@ import importlib.util
 import itertools
 import random
 import re
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -57,11 +56,11 @@ def observe_all(
 class Search:
     """`target` is described in `explorer.py`. `killers` holds, for each mutant, the pin and how it failed."""
 
-    def __init__(self, observer: Describer, project: LoadedProject, target: dict[str, Any], deadline: float) -> None:
+    def __init__(self, observer: Describer, project: LoadedProject, target: dict[str, Any], seconds: float) -> None:
         self.observer = observer
         self.project = project
         self.target = target
-        self.deadline = deadline
+        self.elapsed, self.deadline = forks.Stopwatch(), seconds
         self.number = observer.files[target["file"]]
         self.mutants: dict[str, dict[str, Any]] = {mutant["id"]: mutant for mutant in target["mutants"]}
         self.chance = random.Random(target["name"])
@@ -150,16 +149,16 @@ class Search:
         aimed = [case for case in map(self.variations.aim, strangers) if case]
         self._rounds(aimed, budget, stop_on_trip)
         if self._put_off:
-            self._put_off, self.deadline = set(), max(self.deadline, time.monotonic()) + _GRACE
+            self._put_off, self.deadline = set(), max(self.deadline, self.elapsed()) + _GRACE
             self._hunt_with([*self._pools.parents, *(pin for pin, _ in self.killers.values())])
 
     def _rounds(self, aimed: list[Scenario], budget: int, stop_on_trip: bool) -> None:
         size, spent, stale = _FIRST_ROUND, 0, 0
-        while spent < budget and time.monotonic() < self.deadline and not (stop_on_trip and self.trips_itself):
+        while spent < budget and self.elapsed() < self.deadline and not (stop_on_trip and self.trips_itself):
             before = len(self.by_arc), len(self.killers)
             pins = self._take(self._observe(self.chance.sample(aimed, min(len(aimed), 20))))
             for done in range(0, count := min(size, budget - spent), _FIRST_ROUND):
-                if time.monotonic() < self.deadline:
+                if self.elapsed() < self.deadline:
                     pins += self._take(self._observe(self._new_cases(min(_FIRST_ROUND, count - done))))
             if spent <= _FIRST_ROUND:
                 pins += self._take(self._observe([*self._at_edges() * (not spent), *self._with_options()]))
@@ -280,7 +279,7 @@ class Search:
         sound = (pin for pin in pins if lenient or not (pin.misuse if self.target["smallest"] else pin.accident))
         reaching = [pin for pin in sound if self.reaches(pin, span) and (key not in self.killers or pin.is_sound)]
         reaching = within(reaching, work)
-        if not reaching or time.monotonic() > self.deadline:
+        if not reaching or self.elapsed() > self.deadline:
             return
         near = self._pools.near.setdefault(key, [])
         near += self.chance.sample(reaching, min(len(reaching), 12))
@@ -329,7 +328,7 @@ class Search:
         for _ in range(_SHRINK_ROUNDS if self.target["smallest"] else _SHRINK_ROUNDS_FOR_A_NET):
             best = self.killers[key][0]
             width = min(_SHRINK_WIDTH, _WORK_A_SHRINK // max(best.work, 1))
-            cases = smaller(best.case)[:width] if time.monotonic() < self.deadline + _GRACE else []
+            cases = smaller(best.case)[:width] if self.elapsed() < self.deadline + _GRACE else []
             batches = (cases[at : at + _SHRINK_BATCH] for at in range(0, len(cases), _SHRINK_BATCH))
             if not any(self._take_killer(key, self._better(best, batch)) for batch in batches):
                 return
