@@ -55,33 +55,39 @@ class Pools:
         warm = self.warm.setdefault(mutant, {})
         warm[detour] = min(warm.get(detour, pin), pin, key=lambda one: one.cost)
 
-    def next_to_sweep(self, killers: Iterable[PinnedCase]) -> PinnedCase | None:
+    def next_to_sweep(
+        self, killers: Iterable[PinnedCase], is_promising: Callable[[PinnedCase], bool]
+    ) -> PinnedCase | None:
         """Of the parents that work, the one with most steps that no earlier one has taken.
 
         Then come the `killers` and the other parents, which may have taken another way within one line.
         """
         done = {step for pin in self._swept for step in self._steps(pin)}
-        fresh = [pin for pin in self.parents if not pin.accident and not self._steps(pin) <= done]
-        others = (pin for pin in (*killers, *self.parents) if not pin.accident and not pin.is_slow)
+        parents = [pin for pin in self.parents if not pin.accident and is_promising(pin)]
+        fresh = [pin for pin in parents if not self._steps(pin) <= done]
+        others = (pin for pin in (*filter(is_promising, killers), *parents) if not pin.accident and not pin.is_slow)
         fresh = fresh or [pin for pin in others if pin not in self._swept]
         best = min(fresh, key=lambda pin: (pin.is_slow, -len(self._steps(pin) - done), pin.cost), default=None)
         self._swept.update(filter(None, [best]))
         return best
 
-    def picker(self, mutants: Sequence[str], is_lost: bool) -> Callable[[], PinnedCase | None]:
+    def picker(
+        self, mutants: Sequence[str], is_lost: bool, is_promising: Callable[[PinnedCase], bool]
+    ) -> Callable[[], PinnedCase | None]:
         """For one round against these mutants. A search that `is_lost` has no working case. None: start anew."""
         near = [self.near[key] for key in mutants if self.near.get(key)]
         warm = [list(self.warm[key].values()) for key in mutants if self.warm.get(key)]
-        ranked = sorted(self.parents, key=lambda pin: (pin.misuse, pin.is_slow, -len(self._steps(pin))))
+        parents = [*filter(is_promising, self.parents)] or self.parents
+        ranked = sorted(parents, key=lambda pin: (pin.misuse, pin.is_slow, -len(self._steps(pin))))
         furthest = [*ranked[:_FRONT], *[pin for pin in ranked if not pin.raises][: _FRONT // 2]]
         stones, roll, pick = list(self.stones.values()), self._chance.random, self._chance.choice
 
         def one() -> PinnedCase | None:
             first = roll()
-            pool = pick(warm) if warm and first < 0.3 else pick(near) if near and first < 0.55 else self.parents
+            pool = pick(warm) if warm and first < 0.3 else pick(near) if near and first < 0.55 else parents
             if stones and roll() < (0.4 if is_lost else 0.05):
                 pool = stones
-            elif pool is self.parents and roll() < 0.6:
+            elif pool is parents and roll() < 0.6:
                 pool = furthest
             return pick(pool) if pool and first < 0.85 else None
 

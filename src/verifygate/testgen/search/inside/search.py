@@ -9,7 +9,7 @@ import itertools
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -34,6 +34,7 @@ _MOST_IMPORTS = 25
 _PATIENCE = 6  # times the limit, before a mutant counts as hung
 # In calls: of the cases that are observed, and of a round's runs of all the mutants.
 _WORK_AN_INPUT, _WORK_A_ROUND = 12_000, 4_000_000
+_FALSE_ALARMS = 12  # in a round: cases that fail on a survivor only through what an earlier one left behind
 _SHRINK_ROUNDS, _SHRINK_ROUNDS_FOR_A_NET = 25, 6
 _SHRINK_WIDTH, _SHRINK_BATCH, _WORK_A_SHRINK = 150, 30, 300_000
 _GRACE = 30  # seconds past the deadline, for what was put off and for shrinking
@@ -197,15 +198,24 @@ class Search:
         keys = (key for key in self.mutants if key not in self._put_off)
         return [key for key in keys if key not in self.killers or not self.killers[key][0].is_sound]
 
+    def _promising(self) -> Callable[[PinnedCase], bool]:
+        """Once each open mutant has been run, and no lines are to be covered, only the cases that run one are."""
+        keys = self._open()
+        if self.target["cover"] or not all(self._pools.near.get(key) for key in keys):
+            return lambda pin: True
+        spans = {tuple(self.mutants[key]["reach"]) for key in keys}
+        return lambda pin: any(self.reaches(pin, span) for span in spans)
+
     def _new_cases(self, count: int) -> list[Scenario]:
         """Up to half come from sweeps, which follow each case that has got somewhere new."""
         killers = [pin for pin, _ in self.killers.values()]
+        is_promising = self._promising()
         while len(self._swept) < count // 2 and self._pools.lacking:
             self._swept += self.variations.provided(self._pools.lacking.pop())
-        while len(self._swept) < count // 2 and (pin := self._pools.next_to_sweep(killers)):
+        while len(self._swept) < count // 2 and (pin := self._pools.next_to_sweep(killers, is_promising)):
             self._swept += (case for case in self.variations.each_input(pin) if case.steps not in self._seen)
         swept, self._swept = self._swept[: count // 2], self._swept[count // 2 :]
-        pick = self._pools.picker(self._open(), is_lost=not self.by_arc)
+        pick = self._pools.picker(self._open(), is_lost=not self.by_arc, is_promising=is_promising)
         varied = (self.variations.vary(pin) if (pin := pick()) else self.variations.fresh() for _ in range(3 * count))
         cases: list[Scenario] = []
         for case in itertools.chain(swept, varied):
@@ -288,10 +298,17 @@ class Search:
         self._faced[key].update(order)
         is_worth_it = self.target["smallest"] or (self.chance.random() < 0.2 and not any(pin.is_slow for pin in order))
         traced = self.inputs > _TRACED_AFTER and is_worth_it
-        outcomes = self.failures(key, order, deaths=3 if self.target["smallest"] else 1, traced=traced)
-        self.tried[key] += sum(outcome == PASSED for outcome in outcomes[len(order) - len(reaching) :])
-        if self._has_a_killer(key, order, outcomes) and not (pin := self.killers[key][0]).is_sound:
-            self._pools.note_warm(key, pin.accident, pin)
+        new = set(reaching)
+        for _ in range(1 + _FALSE_ALARMS * self.target["smallest"]):
+            outcomes = self.failures(key, order, deaths=3 if self.target["smallest"] else 1, traced=traced)
+            self.tried[key] += sum(outcome == PASSED and pin in new for pin, outcome in zip(order, outcomes))
+            if self._has_a_killer(key, order, outcomes):
+                if not (pin := self.killers[key][0]).is_sound:
+                    self._pools.note_warm(key, pin.accident, pin)
+                return
+            order = order[len(outcomes) :]
+            if not order or outcomes[-1:] in ([], [HUNG]):
+                return
 
     def _has_a_killer(self, key: str, pins: Sequence[PinnedCase], outcomes: Sequence[int]) -> bool:
         """Takes the last that ran, if it also fails alone: an earlier case may have left something behind."""
